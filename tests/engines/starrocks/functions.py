@@ -32,6 +32,9 @@ for _unit in UNITS:
     TEMPLATES[f"{_unit}S_SUB", 2] = f"(TIMESTAMP({{0}}) - INTERVAL ({{1}}) {_unit})"
     TEMPLATES[f"{_unit}S_DIFF", 2] = f"TIMESTAMPDIFF({_unit}, {{1}}, {{0}})"
 
+# MariaDB has these, and StarRocks does not.
+MISSING = {"WEEKDAY"}
+
 DATE_SHIFTS = {"DATE_ADD": "+", "ADDDATE": "+", "DATE_SUB": "-", "SUBDATE": "-"}
 
 TRUNCATIONS = {

@@ -12,12 +12,16 @@ from engines.starrocks import columns as types
 from engines.starrocks import lexer, partitions, state, wire
 from engines.starrocks.backend import Backend, MariaDBError, literal, quoted
 from engines.starrocks.lexer import Nodes, Statement
+from engines.starrocks.operands import TYPE_FAMILIES, Family
 from engines.starrocks.state import DEFAULT_CATALOG, Cluster, Value
 from engines.starrocks.translate import Translation
 from engines.starrocks.wire import Column, SqlError, Type
 
 DENIED_CODES = {1044, 1045, 1142, 1143, 1227, 1370}
 UNGROUPED_CODES = {1055, 1463}
+# Their meaning depends on the types of columns.
+TYPED_OPERATIONS = {"/", "AVG", "SUM", "ROUND", "GREATEST", "LEAST", "BETWEEN", "IN", "CASE"}
+TYPED_OPERATIONS |= types.COMPARISONS
 # Keys and distribution are not kept, so every table shows as the plainest kind.
 TABLES_CONFIG = """SELECT TABLE_SCHEMA, TABLE_NAME, 'OLAP' AS TABLE_ENGINE,
     'DUP_KEYS' AS TABLE_MODEL, '' AS `PRIMARY_KEY`, '' AS PARTITION_KEY, '' AS DISTRIBUTE_KEY,
@@ -245,19 +249,19 @@ class Session:
 
     async def translate(self, nodes: Nodes) -> Translation:
         tokens = list(lexer.walk(nodes))
-        decimals: set[str] = set()
+        stored: set[tuple[str, Family]] = set()
         names = sorted({token.value for token in tokens if token.is_name})
         if "partitions_meta" in map(str.lower, names):
             await self._read_partitions_meta()
-        if names and any(token.key in ("/", "AVG", "SUM", "ROUND") for token in tokens):
+        if names and any(token.key in TYPED_OPERATIONS for token in tokens):
             rows = await self.cluster.root.run(
-                "SELECT LOWER(column_name) FROM information_schema.columns "
-                "WHERE table_schema IN %s AND table_name IN %s AND data_type = 'decimal'",
+                "SELECT LOWER(column_name), UPPER(data_type) FROM information_schema.columns "
+                "WHERE table_schema IN %s AND table_name IN %s",
                 [self.locate([""])[0], *names],
                 names,
             )
-            decimals = {name for (name,) in rows}
-        return Translation(nodes, self, decimals, self.variables)
+            stored = {(name, TYPE_FAMILIES.get(kind)) for name, kind in rows}
+        return Translation(nodes, self, stored, self.variables)
 
     async def evaluate(self, nodes: Nodes) -> tuple[Column, str | None]:
         translation = await self.translate(nodes)

@@ -1,12 +1,13 @@
 """Rewrites a StarRocks statement as one that means the same to MariaDB."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from typing import Protocol
 
-from engines.starrocks import functions
+from engines.starrocks import functions, optimizer
 from engines.starrocks.backend import quoted
 from engines.starrocks.columns import Output, default_name, evident_type
 from engines.starrocks.lexer import (
@@ -20,7 +21,8 @@ from engines.starrocks.lexer import (
     split,
     walk,
 )
-from engines.starrocks.wire import syntax_error
+from engines.starrocks.operands import TEMPORAL, Columns, Family, family_of
+from engines.starrocks.wire import SqlError, syntax_error
 
 SET_OPERATORS = {"UNION", "EXCEPT", "INTERSECT", "MINUS"}
 CLAUSES = {"SELECT", "FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT"} | SET_OPERATORS
@@ -73,6 +75,10 @@ def _item(nodes: Nodes) -> Item:
     if is_operand or is_typed_literal or is_unit:
         return Item(nodes, None)
     return Item(nodes[:-1], last.value)
+
+
+def _alias_families(items: list[Item], columns: Columns) -> dict[str, Family]:
+    return {item.alias.lower(): family_of(item.nodes, columns) for item in items if item.alias}
 
 
 def _is_values(node: Node) -> bool:
@@ -141,15 +147,24 @@ def _aggregate_groups(nodes: Nodes, groups: list[Nodes]) -> list[Node]:
 class Translation:
     """`sql` is the text for MariaDB, and `outputs` describes the outermost select list.
 
-    `decimals` names the DECIMAL columns in reach. An operand with none of them and no decimal
-    literal or cast is taken for an integer, whose quotient and average are DOUBLE.
+    `stored` has the name and family of each table column in reach. An operand with no DECIMAL
+    column, literal or cast is taken for an integer, whose quotient and average are DOUBLE.
     """
 
     def __init__(
-        self, nodes: Nodes, scope: Scope, decimals: set[str], variables: Mapping[str, object]
+        self,
+        nodes: Nodes,
+        scope: Scope,
+        stored: set[tuple[str, Family]],
+        variables: Mapping[str, object],
     ) -> None:
         self._scope = scope
-        self._decimals = set(decimals)
+        self._decimals = {name for name, family in stored if family == "DECIMAL"}
+        self._stored: dict[str, Family] = {}
+        for name, family in stored:  # a name with two families has none
+            self._stored[name] = None if name in self._stored else family
+        # The first map has the columns of the derived tables that the SELECT at hand reads.
+        self._families: ChainMap[str, Family] = ChainMap({}, self._stored)
         self._nulls_last = "SORT_NULLS_LAST" in str(variables["sql_mode"])
         self._outputs: list[Output] | None = None
         # Columns cast from a VALUES table. MariaDB would make every integer among them a BIGINT.
@@ -189,6 +204,10 @@ class Translation:
                 clauses[-1][1].append(node)
         names = [name for name, _ in clauses]
         compound = bool(SET_OPERATORS & set(names))
+        around = self._families
+        if "SELECT" in names:
+            self._families = ChainMap({}, self._stored, *around.maps)
+        aliases: dict[str, Family] = {}
         # Tables come first, so that the select list knows the types of their columns.
         done = {0: self._expression(clauses[0][1])}
         outer, shown = self._inline, self._found
@@ -211,11 +230,13 @@ class Translation:
                 if any(_is_values(node) for _, rows in clauses[at + 1 :][:1] for node in rows):
                     shown |= self._describe_inline(items)
                 self._inline = inline.get(at + 1, {})
+                aliases = aliases or _alias_families(items, self._families)
                 text = f"{modifier} {self._select_list(items, outermost and not compound)}"
             elif name == "GROUP":
                 groups = self._grouped_expressions(body[1:], items)
                 text = self._expression(body)
             elif name == "HAVING":
+                self._families.maps.append(aliases)
                 text = self._expression(_aggregate_groups(body, groups))
             elif name == "ORDER":
                 parts: list[Nodes] = [*split(body[1:])]
@@ -231,6 +252,8 @@ class Translation:
                 text = self._expression(body)
             out.append(f"{'EXCEPT' if name == 'MINUS' else name} {text}")
         self._inline, self._found = outer, shown
+        around.update({**self._families.maps[0], **aliases} if "SELECT" in names else {})
+        self._families = around
         return " ".join(out).strip()
 
     def _describe_inline(self, items: list[Item]) -> dict[str, Output]:
@@ -244,7 +267,18 @@ class Translation:
         is_extreme = is_call(nodes) and nodes[0].key in ("MIN", "MAX")
         value = nodes[1].children if is_extreme else nodes
         inline = self._inline.get(value[-1].value) if is_column(value) else None
+        if is_call(value) and (common := self._extreme_type(value[0], value[1].children)):
+            return None if common == "CHAR" else common
         return (inline and inline.type) or evident_type(nodes)
+
+    def _extreme_type(self, name: Node, inner: Nodes) -> str | None:
+        """GREATEST and LEAST have no form for a DATE, and take it as a number or as text."""
+        if name.key not in ("GREATEST", "LEAST"):
+            return None
+        families = {family_of(part, self._families) for part in split(inner)}
+        if "DATE" not in families or not families <= {"STRING", *TEMPORAL}:
+            return None
+        return "CHAR" if "STRING" in families else "BIGINT" if "DATETIME" in families else "INT"
 
     def _select_list(self, items: list[Item], outermost: bool) -> str:
         texts, outputs = [], []
@@ -335,6 +369,7 @@ class Translation:
         return f"({query}) AS {rest[0].text} {self._expression(rest[1 + named :])}"
 
     def _expression(self, nodes: Nodes) -> str:
+        nodes = optimizer.rewrite(nodes, self._families)
         out = []
         at = 0
         while at < len(nodes):
@@ -387,6 +422,11 @@ class Translation:
     def _call(self, name: Node, inner: Nodes) -> str:
         if not inner and (constant := self._scope.constant(f"{name.key}()")):
             return constant
+        if name.key in functions.MISSING:
+            raise SqlError(
+                "Getting analyzing error. Detail message: No matching function with signature: "
+                f"{name.text.lower()}({source(inner)})."
+            )
         if name.key == "CAST" and "AS" in keys(inner[1:-1]):
             value, target = split(inner, "AS")[0], split(inner, "AS")[-1]
             if target[0].key not in functions.CASTS:
@@ -399,6 +439,8 @@ class Translation:
         if CLAUSES & set(keys(inner)):
             return f"{name.text}({self._clauses(inner)})"
         arguments = [self._expression(part) for part in split(inner)]
+        if common := self._extreme_type(name, inner):
+            arguments = [functions.CASTS[common].format(argument) for argument in arguments]
         if name.key == "ROUND" and arguments and all(map(str.isdigit, arguments[1:])):
             places = arguments[1] if arguments[1:] else None
             return functions.rounded(arguments[0], places, self._is_decimal(inner))
