@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} serves no new clients; /readyz says why"
 
+      - alert: TurnoutCheckFailing
+        expr: turnout_problems > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The check `{{ $labels.check }}` fails or cannot run; the Overview has the cause"
+
       - alert: TurnoutFrontendDown
         expr: turnout_starrocks_frontend_up == 0
         for: 5m

@@ -14,6 +14,7 @@ struct accelerator {
     struct kylin_loader *loader;
     struct writes *writes;
     struct monitor *monitor;
+    struct problems *problems; /* the program's; NULL in a one-off command */
 
     /* Private. */
     const struct settings *settings;

@@ -39,6 +39,7 @@ sources += files(
   'input.c',
   'listener.c',
   'probe_cache.c',
+  'problems.c',
   'program.c',
   'registry.c',
   'reload.c',

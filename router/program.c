@@ -2,8 +2,10 @@
 
 #include "common/clock.h"
 #include "router/admin/admin.h"
+#include "router/admin/model_problems.h"
 #include "router/advisor/builds.h"
 #include "router/listener.h"
+#include "router/problems.h"
 #include "router/steering/steering.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/shadow.h"
@@ -32,10 +34,18 @@ static void raise_descriptor_limit(const struct settings *settings)
                   LOG_NUMBER("limit", limit.rlim_max), LOG_NUMBER("needed", needed));
 }
 
+/* Also while nobody asks for the status, so that it can say since when a problem has lasted. */
+static void note_model_problems(void *accelerator)
+{
+    model_problems_note(accelerator);
+}
+
 static bool start_kylin(struct program *p, struct error *err)
 {
     if (!accelerator_start(&p->accelerator, p->settings, err))
         return false;
+    p->accelerator.problems = p->problems;
+    kylin_loader_subscribe(p->accelerator.loader, note_model_problems, &p->accelerator);
     p->quarantine = quarantine_open(p->settings->data_dir, p->history);
     p->shadow = shadow_start(p->settings, &p->accelerator, p->quarantine, err);
     if (!p->shadow)
@@ -75,6 +85,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
     const struct settings *settings = p->settings;
     struct accelerator *a = &p->accelerator;
 
+    p->problems = problems_new();
     raise_descriptor_limit(settings);
     if (!open_ports(p, inherited, err))
         return false;
@@ -86,6 +97,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
         &(struct server_parts){.settings = settings,
                                .history = p->history,
                                .steering = p->steering,
+                               .problems = p->problems,
                                .writes = a->writes,
                                .monitor = a->monitor,
                                .quarantined =
@@ -109,6 +121,7 @@ bool program_accept(struct program *p, struct error *err)
             .settings = settings,
             .history = p->history,
             .steering = p->steering,
+            .problems = p->problems,
             .accelerator = a,
             .quarantine = p->quarantine,
             .shadow = p->shadow,
@@ -149,6 +162,7 @@ void program_stop(struct program *p)
     shadow_stop(p->shadow);
     quarantine_close(p->quarantine);
     accelerator_stop(&p->accelerator);
+    problems_free(p->problems);
     steering_stop(p->steering);
     history_close(p->history);
     settings_free(p->reloaded);

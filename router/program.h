@@ -11,6 +11,7 @@ struct program {
     struct takeover_sockets sockets;
     struct history *history;
     struct steering *steering;
+    struct problems *problems;
     struct accelerator accelerator;
     struct quarantine *quarantine; /* this and the next two are NULL without Kylin */
     struct shadow *shadow;

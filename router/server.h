@@ -13,6 +13,7 @@ struct history;
 struct kylin_cluster;
 struct kylin_loader;
 struct monitor;
+struct problems;
 struct quarantine_set;
 struct settings;
 struct steering;
@@ -24,6 +25,7 @@ struct server_parts {
     const struct settings *settings;
     struct history *history;
     struct steering *steering;
+    struct problems *problems;
     struct writes *writes; /* this and the rest are NULL when no Kylin is configured */
     struct monitor *monitor;
     struct kylin_cluster *kylin;

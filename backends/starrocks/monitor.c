@@ -178,6 +178,7 @@ static bool add_model(struct monitor *monitor, const struct input *input,
         if (!found[i] && !problem) {
             error_set(&text, "model %s is not used: %s", model->name, view.problem.text);
             cause = text.text;
+            state.trouble[i] = view.database && !view.waiting ? cause : NULL;
             /* Whoever may read the fact table is shown the problem. */
             error_set(&discreet,
                       "model %s is not used, because turnout cannot find or read a table that it "

@@ -13,6 +13,7 @@ sources += files(
   'indexes_api.c',
   'metrics.c',
   'model_health.c',
+  'model_problems.c',
   'origin.c',
   'policy_api.c',
   'predict.c',

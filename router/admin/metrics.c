@@ -155,6 +155,17 @@ static void write_process(struct writer *w, const struct admin_parts *parts, con
     single(w, "turnout_log_dropped_lines_total", s->log_dropped, "Log lines that were lost.");
 }
 
+static void write_problems(struct writer *w, const GArray *problems)
+{
+    uint64_t counts[PROBLEM_CHECK_COUNT] = {0};
+
+    for (unsigned i = 0; i < problems->len; i++)
+        counts[g_array_index(problems, struct problem, i).check]++;
+    family(w, "turnout_problems", "Subjects for which a check fails or cannot run.");
+    for (enum problem_check check = 0; check < PROBLEM_CHECK_COUNT; check++)
+        series(w, "check", problem_check_code(check), counts[check]);
+}
+
 static void write_starrocks(struct writer *w, const struct status *s)
 {
     single(w, "turnout_starrocks_up", s->starrocks_ready,
@@ -279,6 +290,7 @@ void metrics_write(const struct admin_parts *parts, const struct status *status,
     struct writer w = {.out = out};
 
     write_process(&w, parts, status);
+    write_problems(&w, status->problems);
     write_statements(&w, &status->history);
     write_latency(out, &status->history);
     write_starrocks(&w, status);

@@ -18,6 +18,7 @@ struct admin_parts {
     const struct settings *settings; /* as at the start */
     struct history *history;
     struct steering *steering;
+    struct problems *problems;
     const struct accelerator *accelerator; /* its members are NULL without Kylin */
     struct quarantine *quarantine;         /* this and the next two are NULL without Kylin */
     struct shadow *shadow;

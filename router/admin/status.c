@@ -1,6 +1,7 @@
 #include "router/admin/status.h"
 
 #include "common/clock.h"
+#include "router/admin/model_problems.h"
 
 #include <glib.h>
 #include <string.h>
@@ -87,11 +88,19 @@ struct status *status_read(const struct admin_parts *parts)
         read_models(parts->accelerator->monitor, status);
         quarantine_stats(parts->quarantine, &status->quarantine);
         shadow_stats(parts->shadow, &status->shadow);
+        model_problems_note(parts->accelerator);
     }
+    status->problems = problems_list(parts->problems);
     history_stats(parts->history, &status->history);
 
     /* Without Kylin every answer is still right, so it has no say. */
     status->ready =
         !status->stopping && !status->full && status->starrocks_ready && !status->history.refusing;
     return status;
+}
+
+void status_free(struct status *status)
+{
+    g_array_unref(status->problems);
+    g_free(status);
 }

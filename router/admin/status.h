@@ -5,6 +5,7 @@
 #include "router/admin/model_health.h"
 #include "router/admin/parts.h"
 #include "router/cache/answers.h"
+#include "router/problems.h"
 #include "router/steering/steering.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/shadow.h"
@@ -14,6 +15,7 @@ struct status {
     bool ready, stopping, full;
     uint64_t connections, memory_bytes, log_dropped;
     int64_t cpu_time;
+    GArray *problems; /* of struct problem */
 
     bool starrocks_ready; /* some frontend would take a new client */
     struct frontend_status frontends[FRONTENDS_MAX];
@@ -40,4 +42,5 @@ struct status {
     struct history_stats history;
 };
 
-struct status *status_read(const struct admin_parts *parts); /* for g_free() */
+struct status *status_read(const struct admin_parts *parts);
+void status_free(struct status *status);

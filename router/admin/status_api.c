@@ -14,22 +14,24 @@ static void get_health(struct api_call *call)
 
 static void get_readiness(struct api_call *call)
 {
-    g_autofree struct status *s = status_read(call->parts);
+    struct status *s = status_read(call->parts);
 
     api_send_json(call, s->ready ? API_OK : API_UNAVAILABLE,
                   json_pack("{sb,sb,sb,ss,ss,ss}", "ready", s->ready, "stopping", s->stopping,
                             "full", s->full, "starrocks", s->starrocks_ready ? "up" : "down",
                             "kylin", s->kylin_state, "history",
                             s->history.failing ? "failing" : "up"));
+    status_free(s);
 }
 
 static void get_metrics(struct api_call *call)
 {
     struct buf body = {.limit = API_REPLY_LIMIT};
-    g_autofree struct status *status = status_read(call->parts);
+    struct status *status = status_read(call->parts);
 
     metrics_write(call->parts, status, &body);
     api_send(call, API_OK, METRICS_CONTENT_TYPE, &body);
+    status_free(status);
 }
 
 static json_t *describe_starrocks(const struct status *s)
@@ -96,21 +98,37 @@ static json_t *describe_history(const struct history_stats *h)
             : NULL);
 }
 
+static json_t *describe_problems(const GArray *problems)
+{
+    json_t *items = json_array();
+
+    for (unsigned i = 0; i < problems->len; i++) {
+        const struct problem *p = &g_array_index(problems, struct problem, i);
+        json_array_append_new(items,
+                              json_pack("{ss,ss,so,so,so}", "check", problem_check_code(p->check),
+                                        "summary", problem_check_summary(p->check), "subject",
+                                        value_text(p->subject), "detail", value_text(p->detail.text),
+                                        "since", value_time(p->since)));
+    }
+    return items;
+}
+
 static void get_status(struct api_call *call)
 {
     const struct admin_parts *parts = call->parts;
-    g_autofree struct status *s = status_read(parts);
+    struct status *s = status_read(parts);
 
     api_send_json(
         call, API_OK,
-        json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so}", "version", TURNOUT_VERSION, "time",
+        json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so,so}", "version", TURNOUT_VERSION, "time",
                   value_time(clock_unix_us()), "started_at", value_time(parts->started_at), "ready",
                   s->ready, "stopping", s->stopping, "connections", (json_int_t)s->connections,
                   "max_connections", (json_int_t)parts->settings->clients.max_connections,
                   "memory_bytes", (json_int_t)s->memory_bytes, "policy_version",
                   (json_int_t)s->policy_version, "quarantines", (json_int_t)s->quarantine.held,
-                  "starrocks", describe_starrocks(s), "kylin", describe_kylin(s), "queues",
+                  "problems", describe_problems(s->problems), "starrocks", describe_starrocks(s), "kylin", describe_kylin(s), "queues",
                   describe_queues(s), "history", describe_history(&s->history)));
+    status_free(s);
 }
 
 static void get_description(struct api_call *call)

@@ -2,6 +2,7 @@
 
 #include "parser/wire/result.h"
 #include "router/client/client.h"
+#include "router/problems.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -145,6 +146,10 @@ static void take_reading(struct client *c, bool mysql)
         session->catalog = g_strdup(session->reading->state.catalog);
         session->database = g_strdup(session->reading->state.database);
     }
+    problems_note(c->shared->parts.problems, PROBLEM_SESSION, "",
+                  session->reading       ? NULL
+                  : c->link.reply.failed ? c->link.reply.error.message
+                                         : "its reply is not one that turnout understands");
     session->then(c);
 }
 

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "parser/wire/result.h"
 #include "router/accelerator.h"
+#include "router/problems.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/trial.h"
 
@@ -115,6 +116,11 @@ static void *tend_quarantine(void *arg)
         struct catalog *catalog = kylin_loader_catalog(shadow->accelerator->loader, NULL);
         quarantine_tend(shadow->quarantine, catalog);
         catalog_unref(catalog);
+
+        struct quarantine_stats stats;
+        quarantine_stats(shadow->quarantine, &stats);
+        problems_note(shadow->accelerator->problems, PROBLEM_QUARANTINE, "",
+                      stats.unreadable ? "no index is used; the log has the cause" : NULL);
 
         int64_t until = g_get_monotonic_time() + TEND_INTERVAL;
         g_mutex_lock(&shadow->lock);

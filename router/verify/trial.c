@@ -7,6 +7,7 @@
 #include "parser/sql/mask.h"
 #include "policy/freshness_state.h"
 #include "router/accelerator.h"
+#include "router/problems.h"
 #include "router/verify/quarantine.h"
 
 #include <string.h>
@@ -514,6 +515,9 @@ enum shadow_outcome trials_run(struct trials *trials, const struct trial_case *s
                   LOG_TEXT("outcome", shadow_outcome_code(outcome)),
                   LOG_TEXT("model", sample->plan->model), LOG_NUMBER("index", sample->plan->index),
                   LOG_TEXT("detail", outcome == SHADOW_FAILED ? t.why.text : NULL));
+    if (outcome != SHADOW_EXEMPT && outcome != SHADOW_TOO_LARGE && !trials->stopping)
+        problems_note(trials->accelerator->problems, PROBLEM_SHADOW, "",
+                      outcome == SHADOW_FAILED ? t.why.text : NULL);
     *starrocks_us += t.spent;
     grid_free(answer);
     clear_trial(&t);

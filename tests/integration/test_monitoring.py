@@ -19,6 +19,7 @@ MANUAL = ROOT / "docs/monitoring.md"
 TROUBLES = {
     "TurnoutDown": {"up": "0"},
     "TurnoutNotReady": {"turnout_ready": "0"},
+    "TurnoutCheckFailing": {'turnout_problems{check="project"': "1"},
     "TurnoutFrontendDown": {"turnout_starrocks_frontend_up": "0"},
     "TurnoutKylinNodeDown": {"turnout_kylin_node_up": "0"},
     "TurnoutBreakerOpen": {"turnout_kylin_breaker_open": "1"},

@@ -231,6 +231,7 @@ def test_an_unreadable_list_holds_every_index(scene):
     restart(scene)
     scene.assert_refused(total(), "quarantined", "cannot be read")
     assert watch.api.metrics()["turnout_quarantine_unreadable"] == 1
+    wait_for(lambda: watch.api.metrics()['turnout_problems{check="quarantine"}'], "the problem")
     assert "is not valid JSON at line 1" in scene.turnout.run("quarantine").stderr
     assert file.read_text().endswith("[")
     file.unlink()

@@ -1,9 +1,47 @@
 /** The parts of the overview that show the present moment. */
-import { bytes, count, duration, NONE, plural } from "../lib/format";
+import { bytes, count, dateTime, duration, NONE, plural, sentence } from "../lib/format";
 import type { Status } from "../lib/types";
 import { Badge, Card, Meter, type Tone } from "../ui/layout";
 import { Empty, Notice } from "../ui/states";
 import { Table } from "../ui/table";
+
+const SHOWN_SUBJECTS = 3;
+
+function ProblemItem({ problem }: { problem: Status["problems"][number] }) {
+  const { subject, detail, since } = problem;
+  return (
+    <li>
+      {subject && <code>{subject}</code>} {detail && sentence(detail)}{" "}
+      <span class="hint">Since {dateTime(since)}</span>
+    </li>
+  );
+}
+
+/** One notice for each check, however many subjects it fails for. */
+function Problems({ problems }: Pick<Status, "problems">) {
+  const summaries = [...new Set(problems.map(({ summary }) => summary))];
+  return (
+    <>
+      {summaries.map((summary) => {
+        const items = problems
+          .filter((problem) => problem.summary === summary)
+          .map((problem) => <ProblemItem key={problem.subject} problem={problem} />);
+        return (
+          <Notice key={summary} tone="bad">
+            <strong>{sentence(summary)}</strong>
+            <ul class="problems">{items.slice(0, SHOWN_SUBJECTS)}</ul>
+            {items.length > SHOWN_SUBJECTS && (
+              <details>
+                <summary>{count(items.length - SHOWN_SUBJECTS)} more</summary>
+                <ul class="problems">{items.slice(SHOWN_SUBJECTS)}</ul>
+              </details>
+            )}
+          </Notice>
+        );
+      })}
+    </>
+  );
+}
 
 export function Alerts({ status }: { status: Status }) {
   const { stopping, starrocks, kylin, history, quarantines } = status;
@@ -17,6 +55,7 @@ export function Alerts({ status }: { status: Status }) {
       {(kylin.state === "down" || kylin.breaker === "open") && (
         <Notice tone="warn">Kylin is not answering, so its queries go to StarRocks.</Notice>
       )}
+      <Problems problems={status.problems} />
       {quarantines > 0 && (
         <Notice tone="warn">
           {plural(quarantines, "index is", "indexes are")} in quarantine after a wrong answer.{" "}

@@ -1,0 +1,92 @@
+#include "router/admin/model_problems.h"
+
+#include "common/clock.h"
+#include "router/admin/model_health.h"
+#include "router/problems.h"
+
+static GHashTable *new_failures(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+/* NULL if the project has a usable model. */
+static char *project_failure(const struct sources *sources, const char *project,
+                             const struct kylin_loader_status *loader)
+{
+    const struct source_model *first = NULL;
+
+    for (size_t i = 0; i < sources_model_count(sources); i++) {
+        const struct source_model *source = sources_model_at(sources, i);
+        if (g_ascii_strcasecmp(source->model->project->name, project) != 0)
+            continue;
+        if (!model_problem_of(source))
+            return NULL;
+        first = first ? first : source;
+    }
+    if (first)
+        return g_strdup_printf("every model is set aside, such as %s: %s", first->model->name,
+                               model_problem_of(first));
+    return g_strdup_printf("Kylin lists no model in it%s%s", *loader->warning.text ? "; " : "",
+                           loader->warning.text);
+}
+
+/* NULL if the checks of all its tables run. */
+static char *freshness_failure(const struct source_model *source, int64_t now)
+{
+    const struct freshness_state *state = source->freshness;
+    bool checked = !source->problem && state->mode != FRESHNESS_TRUST;
+
+    for (size_t i = 0; i < source->model->table_count; i++) {
+        const struct catalog_table *table = &source->model->tables[i];
+        if (state->trouble[i])
+            return g_strdup(state->trouble[i]);
+        if (checked && now - state->checked_at[i] > state->max_staleness)
+            return g_strdup_printf("table %s.%s has not been checked within max_staleness",
+                                   table->database, table->name);
+    }
+    return NULL;
+}
+
+static void note_models(const struct accelerator *a, const struct sources *sources)
+{
+    g_autoptr(GHashTable) freshness = new_failures();
+    g_autoptr(GHashTable) access = new_failures();
+    int64_t now = clock_steady_us();
+
+    for (size_t i = 0; i < sources_model_count(sources); i++) {
+        const struct source_model *source = sources_model_at(sources, i);
+        const struct catalog_model *model = source->model;
+        char *failure = model->problem ? NULL : freshness_failure(source, now);
+        if (failure)
+            g_hash_table_insert(freshness, g_strjoin("/", model->project->name, model->name, NULL),
+                                failure);
+        for (size_t t = 0; !source->problem && t < model->table_count; t++) {
+            const struct source_table *table = source->tables[t];
+            if (table->access_problem)
+                g_hash_table_insert(
+                    access, g_strjoin(".", table->catalog, table->database, table->name, NULL),
+                    g_strdup(table->access_problem));
+        }
+    }
+    problems_note_all(a->problems, PROBLEM_FRESHNESS, freshness);
+    problems_note_all(a->problems, PROBLEM_ACCESS_CONTROL, access);
+}
+
+void model_problems_note(const struct accelerator *a)
+{
+    struct kylin_loader_status loader;
+    bool ready = monitor_is_ready(a->monitor);
+    struct sources *sources = monitor_sources(a->monitor);
+
+    catalog_unref(kylin_loader_catalog(a->loader, &loader));
+    problems_note(a->problems, PROBLEM_CATALOG, "",
+                  *loader.trouble.text ? loader.trouble.text : NULL);
+    if (sources)
+        note_models(a, sources);
+    for (size_t i = 0; ready && i < a->settings->database_count; i++) {
+        const char *project = a->settings->databases[i].kylin_project;
+        g_autofree char *failure = project_failure(sources, project, &loader);
+        problems_note(a->problems, PROBLEM_PROJECT, project, failure);
+    }
+    sources_unref(sources);
+}
