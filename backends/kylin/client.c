@@ -290,15 +290,14 @@ void kylin_client_free(struct kylin_client *client)
     free(client);
 }
 
-/* NULL if the SQL is not UTF-8. */
+/* NULL if the SQL is not UTF-8. Kylin's result cache is bypassed: if segments change during a
+ * query, it files the old rows as current, and repeats them until the next change. */
 static char *write_body(const struct kylin_request *request, const char *id)
 {
-    json_t *json = json_pack("{ss ss ss ss sb sb sb}", "project", request->project, "sql",
+    json_t *json = json_pack("{ss ss ss ss sb sb sb s{ss}}", "project", request->project, "sql",
                              request->sql, "queryId", id, "stopId", id, "forced_to_index", true,
-                             "forcedToPushDown", false, "partialMatchIndex", false);
-    if (request->uncached)
-        json_object_set_new(json, "backdoorToggles",
-                            json_pack("{ss}", "DEBUG_TOGGLE_DISABLE_QUERY_CACHE", "true"));
+                             "forcedToPushDown", false, "partialMatchIndex", false,
+                             "backdoorToggles", "DEBUG_TOGGLE_DISABLE_QUERY_CACHE", "true");
     char *body = json_dumps(json, JSON_COMPACT);
     json_decref(json);
     return body;

@@ -19,7 +19,6 @@ struct kylin_request {
     struct kylin_spelling spelling;
     uint8_t sequence; /* the sequence id of the first row packet */
     int64_t timeout;  /* µs; 0 for the cluster's query_timeout */
-    bool uncached;    /* Kylin must not answer from its result cache */
     /* If set, the reply counts only if the node that gave it has these segments. It is borrowed
      * until the query ends. */
     const struct split_roster *roster;
@@ -42,7 +41,6 @@ struct kylin_result {
     uint8_t sequence;                            /* the id of the packet after the last row */
     const struct plan_realization *realizations; /* at least one */
     size_t realization_count;
-    bool cached; /* Kylin answered from its own result cache */
 };
 
 typedef void kylin_query_done(const struct kylin_result *result, void *arg);

@@ -54,7 +54,6 @@ enum place {
     TIMED_OUT,
     REFUSED,
     STOPPED,
-    CACHED,
     VALID,
     LAYOUT_EXISTS,
     PARTIAL_MATCH,
@@ -88,7 +87,6 @@ static const struct {
     {"is_refused", DATA, REFUSED},
     {"stopByUser", DATA, STOPPED},
     {"is_stop_by_user", DATA, STOPPED},
-    {"storageCacheUsed", DATA, CACHED},
     {"columnType", META, COLUMN_TYPE},
     {"modelId", REALIZATION, MODEL_ID},
     {"modelAlias", REALIZATION, MODEL_NAME},
@@ -586,7 +584,6 @@ void kylin_reply_finish(struct kylin_reply *r, struct kylin_result *result)
     result->sequence = r->rows.sequence;
     result->realizations = r->realizations;
     result->realization_count = r->realization_count;
-    result->cached = r->marks.yes & BIT(CACHED);
 }
 
 const char *kylin_reply_message(const struct kylin_reply *r)

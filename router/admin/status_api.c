@@ -104,11 +104,10 @@ static json_t *describe_problems(const GArray *problems)
 
     for (unsigned i = 0; i < problems->len; i++) {
         const struct problem *p = &g_array_index(problems, struct problem, i);
-        json_array_append_new(items,
-                              json_pack("{ss,ss,so,so,so}", "check", problem_check_code(p->check),
-                                        "summary", problem_check_summary(p->check), "subject",
-                                        value_text(p->subject), "detail", value_text(p->detail.text),
-                                        "since", value_time(p->since)));
+        json_array_append_new(
+            items, json_pack("{ss,ss,so,so,so}", "check", problem_check_code(p->check), "summary",
+                             problem_check_summary(p->check), "subject", value_text(p->subject),
+                             "detail", value_text(p->detail.text), "since", value_time(p->since)));
     }
     return items;
 }
@@ -118,16 +117,18 @@ static void get_status(struct api_call *call)
     const struct admin_parts *parts = call->parts;
     struct status *s = status_read(parts);
 
-    api_send_json(
-        call, API_OK,
-        json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so,so}", "version", TURNOUT_VERSION, "time",
-                  value_time(clock_unix_us()), "started_at", value_time(parts->started_at), "ready",
-                  s->ready, "stopping", s->stopping, "connections", (json_int_t)s->connections,
-                  "max_connections", (json_int_t)parts->settings->clients.max_connections,
-                  "memory_bytes", (json_int_t)s->memory_bytes, "policy_version",
-                  (json_int_t)s->policy_version, "quarantines", (json_int_t)s->quarantine.held,
-                  "problems", describe_problems(s->problems), "starrocks", describe_starrocks(s), "kylin", describe_kylin(s), "queues",
-                  describe_queues(s), "history", describe_history(&s->history)));
+    api_send_json(call, API_OK,
+                  json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so,so}", "version",
+                            TURNOUT_VERSION, "time", value_time(clock_unix_us()), "started_at",
+                            value_time(parts->started_at), "ready", s->ready, "stopping",
+                            s->stopping, "connections", (json_int_t)s->connections,
+                            "max_connections", (json_int_t)parts->settings->clients.max_connections,
+                            "memory_bytes", (json_int_t)s->memory_bytes, "policy_version",
+                            (json_int_t)s->policy_version, "quarantines",
+                            (json_int_t)s->quarantine.held, "problems",
+                            describe_problems(s->problems), "starrocks", describe_starrocks(s),
+                            "kylin", describe_kylin(s), "queues", describe_queues(s), "history",
+                            describe_history(&s->history)));
     status_free(s);
 }
 

@@ -79,7 +79,7 @@ static void conclude(struct client *c, bool proved)
         sample_offer_answer(c, cmd->asking.answer);
         cmd->engine = HISTORY_ENGINE_KYLIN;
         cmd->rows = result->row_count;
-        cmd->cached = cmd->asking.shared || result->cached;
+        cmd->cached = cmd->asking.shared;
         c->state = CLIENT_ANSWERING;
         steer_answered(c);
     } else {

@@ -23,8 +23,7 @@ static struct asked ask_count(struct exam *e, const struct source_model *source,
                                     .sql = sql,
                                     .columns = &count,
                                     .column_count = 1,
-                                    .spelling.starrocks = true,
-                                    .uncached = true};
+                                    .spelling.starrocks = true};
     struct asked asked;
 
     exam_ask_kylin(e, &request, &asked.reply, &asked.node);

@@ -243,8 +243,7 @@ static bool check_answer(struct exam *e, const struct query *q, struct shape sha
                                     .sql = q->plan->kylin_sql,
                                     .columns = reference->columns,
                                     .column_count = reference->width,
-                                    .spelling.starrocks = !e->mysql,
-                                    .uncached = true};
+                                    .spelling.starrocks = !e->mysql};
     struct asker_reply reply;
     bool ok = exam_ask_kylin(e, &request, &reply, &node) &&
               plan_accept(q->plan, (void *)reply.realizations->data, reply.realizations->len,

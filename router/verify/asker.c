@@ -65,7 +65,6 @@ static void on_result(const struct kylin_result *result, void *arg)
         verdict_miss(&reply->verdict, REASON_KYLIN_REPLY_TOO_LARGE, "Kylin's rows are too large");
         return;
     }
-    reply->cached = result->cached;
     for (size_t i = 0; i < result->realization_count; i++) {
         struct plan_realization used = result->realizations[i];
         used.model_uuid = g_string_chunk_insert(reply->grid->text, used.model_uuid);

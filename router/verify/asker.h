@@ -12,7 +12,6 @@ struct asker_reply {
     struct verdict verdict; /* REASON_COVERED if there are rows */
     struct grid *grid;
     GArray *realizations; /* of struct plan_realization; their text lives in the grid */
-    bool cached;
 };
 
 /* A query ends soon after *stop is set; stop may be NULL. Returns NULL if out of memory. */

@@ -80,13 +80,12 @@ static json_t *rows_json(const struct grid *grid, const struct examples *example
     return rows;
 }
 
-json_t *evidence_of_answer(const struct evidence_origin *origin, bool cached, const char *kylin_sql,
+json_t *evidence_of_answer(const struct evidence_origin *origin, const char *kylin_sql,
                            const struct grid *answer, const struct grid *reference,
                            const struct rows_column *names, const struct comparison *comparison)
 {
     const struct replay_query *query = origin->query;
-    json_t *evidence =
-        start(origin, cached ? "cached_answer" : "answer", query->sql, query->sql_len, kylin_sql);
+    json_t *evidence = start(origin, "answer", query->sql, query->sql_len, kylin_sql);
 
     json_object_set_new(evidence, "kylin_row_count", json_integer((json_int_t)answer->height));
     json_object_set_new(evidence, "starrocks_row_count",

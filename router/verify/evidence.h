@@ -15,7 +15,7 @@ struct evidence_origin {
 };
 
 /* Kylin's answer to the client's query, against StarRocks'. */
-json_t *evidence_of_answer(const struct evidence_origin *origin, bool cached, const char *kylin_sql,
+json_t *evidence_of_answer(const struct evidence_origin *origin, const char *kylin_sql,
                            const struct grid *answer, const struct grid *reference,
                            const struct rows_column *names, const struct comparison *comparison);
 

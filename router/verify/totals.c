@@ -412,8 +412,7 @@ struct totals_finding totals_check(const struct totals *totals, const struct cat
                                     .columns = columns,
                                     .column_count = terms->len + 1,
                                     .spelling.starrocks = true,
-                                    .timeout = timeout,
-                                    .uncached = true};
+                                    .timeout = timeout};
     if (asker_ask(asker, &request, &reply)) {
         judge(totals, index, terms, &reply, &finding);
     } else {

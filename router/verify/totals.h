@@ -40,7 +40,7 @@ struct totals_finding {
     char *kylin_sql;     /* NULL if Kylin was not asked */
 };
 
-/* Asks Kylin, past its result cache. The caller calls totals_finding_clear(). */
+/* Asks Kylin. The caller calls totals_finding_clear(). */
 struct totals_finding totals_check(const struct totals *totals, const struct catalog_index *index,
                                    struct asker *asker, int64_t timeout);
 void totals_finding_clear(struct totals_finding *finding);

@@ -323,15 +323,14 @@ static enum shadow_outcome try_every_total(struct trial *t)
 }
 
 /* The caller calls asker_reply_clear() either way. */
-static bool ask_kylin(struct trial *t, bool cached, struct asker_reply *reply)
+static bool ask_kylin(struct trial *t, struct asker_reply *reply)
 {
     struct kylin_request request = {.project = t->plan->project,
                                     .sql = t->plan->kylin_sql,
                                     .columns = t->columns,
                                     .column_count = t->width,
                                     .spelling.starrocks =
-                                        t->sample->origin.query->session->starrocks,
-                                    .uncached = !cached};
+                                        t->sample->origin.query->session->starrocks};
 
     if (asker_ask(t->trials->asker, &request, reply))
         return true;
@@ -339,12 +338,12 @@ static bool ask_kylin(struct trial *t, bool cached, struct asker_reply *reply)
     return false;
 }
 
-static enum shadow_outcome ask_kylin_again(struct trial *t, bool cached)
+static enum shadow_outcome ask_kylin_again(struct trial *t)
 {
     const struct plan *plan = t->plan;
     struct asker_reply reply;
 
-    if (!ask_kylin(t, cached, &reply)) {
+    if (!ask_kylin(t, &reply)) {
         asker_reply_clear(&reply);
         return SHADOW_FAILED;
     }
@@ -355,14 +354,10 @@ static enum shadow_outcome ask_kylin_again(struct trial *t, bool cached)
 
     /* Of several indexes, all are held unless their totals show which is at fault. */
     if (wrong && (plan->read_count == 1 || try_every_total(t) != SHADOW_WRONG)) {
-        json_t *evidence =
-            evidence_of_answer(&t->sample->origin, cached, plan->kylin_sql, reply.grid,
-                               t->reference, rows_columns(t->rows), &comparison);
+        json_t *evidence = evidence_of_answer(&t->sample->origin, plan->kylin_sql, reply.grid,
+                                              t->reference, rows_columns(t->rows), &comparison);
         for (size_t i = 0; i < plan->read_count; i++)
-            convict(t, &plan->reads[i],
-                    cached ? "Kylin's result cache repeats an answer that differs from StarRocks'"
-                           : "its answer to a query differs from StarRocks'",
-                    evidence);
+            convict(t, &plan->reads[i], "its answer to a query differs from StarRocks'", evidence);
         json_decref(evidence);
     }
     asker_reply_clear(&reply);
@@ -377,9 +372,7 @@ static enum shadow_outcome confirm(struct trial *t)
         return outcome;
     if (!ask_starrocks(t))
         return SHADOW_FAILED;
-    outcome = ask_kylin_again(t, false);
-    /* A sound index is of no use while its clients get a wrong answer from the cache. */
-    return outcome == SHADOW_INCONCLUSIVE ? ask_kylin_again(t, true) : outcome;
+    return ask_kylin_again(t);
 }
 
 static enum likeness liken(struct trial *t, const struct grid *answer)
@@ -420,7 +413,7 @@ static enum shadow_outcome judge_part(struct trial *t, const struct split_part *
     if (t->reference->height > (size_t)t->limits->max_rows)
         return try_every_total(t);
 
-    bool answered = ask_kylin(t, true, &reply);
+    bool answered = ask_kylin(t, &reply);
     enum likeness likeness = answered ? liken(t, reply.grid) : LIKENESS_DOUBTFUL;
     asker_reply_clear(&reply);
     return answered ? pursue(t, likeness) : SHADOW_FAILED;

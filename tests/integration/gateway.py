@@ -26,14 +26,10 @@ def gateway(
     *,
     requests: Mapping[str, str] | None = None,
     replies: Mapping[str, str] | None = None,
-    replies_with: str = "",
     clock_ahead: float = 0,
     cookies: bool = True,
 ) -> Iterator[str]:
-    """Gives its URL. `requests` and `replies` map text in those bodies to other text.
-
-    Only replies that hold the text `replies_with` are changed.
-    """
+    """Gives its URL. `requests` and `replies` map text in those bodies to other text."""
     dropped = DROPPED if cookies else {*DROPPED, "set-cookie"}
 
     class Handler(BaseHTTPRequestHandler):
@@ -47,8 +43,7 @@ def gateway(
                 reply = response.read()
             finally:
                 connection.close()
-            if replies_with.encode() in reply:
-                reply = _rewrite(reply, replies)
+            reply = _rewrite(reply, replies)
             self.send_response_only(response.status)
             for name, value in response.getheaders():
                 if name.lower() not in dropped:

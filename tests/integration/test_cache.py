@@ -32,8 +32,6 @@ _numbers = itertools.count(10)
 
 
 def start(scene, changes=None, **options):
-    # Kylin's own result cache would show as `cached` too.
-    scene.kylin.set_overrides({"kylin.query.cache-enabled": "false"}, scene.name)
     scene.start(merge(CACHE, changes or {}), **options)
     wait_until_routed(scene.client, total().format(db=scene.name))
     return scene
@@ -215,7 +213,6 @@ def test_a_trusted_model_is_cached_only_while_its_segments_are_known(scene):
 @pytest.mark.parametrize("setting", ["max_age", "settle_time"])
 def test_kylin_is_asked_again_after_a_time(shared_scene, bare_kylin, setting):
     scene = shared_scene
-    scene.kylin.set_overrides({"kylin.query.cache-enabled": "false"}, scene.name)
     sql = chart(scene)
     for seconds in (2, 20):  # a loaded machine may not get as far as one hit in the first
         turnout = scene.box.start_turnout(merge(CACHE, {"cache": {setting: f"{seconds}s"}}))

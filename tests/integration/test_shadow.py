@@ -15,7 +15,6 @@ from integration.freshness import (
     scene_fixture,  # noqa: F401
     total,
 )
-from integration.gateway import gateway
 from integration.generator.runner import run_queries
 from integration.generator.world import World
 from integration.harness import last_route, query, wait_for, wait_until_routed
@@ -162,20 +161,6 @@ def test_a_corrupted_index_is_quarantined_until_it_is_rebuilt(scene):
         "version": 1,
         "quarantines": [],
     }
-
-
-def test_a_wrong_answer_from_kylins_result_cache_is_told_apart(scene):
-    scene.partition().define(SALES)
-    spoiling = {"replies": {'"web"': '"wet"'}, "replies_with": '"storageCacheUsed":true'}
-    url = scene.stack.enter_context(gateway(scene.kylin, **spoiling))
-    watch = Watch(scene, {"kylin": {"nodes": [url]}})
-    assert [watch.judge(BY_CHANNEL) for _ in range(2)] == ["same", "wrong"]
-
-    (entry,) = watch.held()
-    evidence = entry["evidence"]
-    assert (evidence["kind"], "result cache" in entry["detail"]) == ("cached_answer", True)
-    assert (evidence["kylin_rows"][0][0], evidence["starrocks_rows"][0][0]) == ("wet", "web")
-    assert scene.engine_of_right_answer(BY_CHANNEL) == "starrocks"
 
 
 def test_only_the_wrong_index_is_held(scene):

@@ -106,6 +106,7 @@ static void test_a_query_is_forced_to_an_index_and_has_no_password(void **state)
     unsetenv("http_proxy");
     assert_int_equal(node_count(node, "\"sql\":\"SELECT \\\"é\\\"\""), 1);
     assert_int_equal(node_count(node, "\"forced_to_index\":true,\"forcedToPushDown\":false"), 1);
+    assert_int_equal(node_count(node, "{\"DEBUG_TOGGLE_DISABLE_QUERY_CACHE\":\"true\"}"), 1);
     assert_true(node->passwords == 1 && other->log->len == 0);
 }
 

@@ -66,7 +66,7 @@ static void expect_packets(bool binary, const char *want, size_t len)
         assert_string_equal(result.verdict.detail.text, "");
         assert_int_equal(evbuffer_get_length(result.rows), len);
         assert_memory_equal(evbuffer_pullup(result.rows, -1), want, len);
-        assert_true(result.row_count == 3 && result.sequence == 1 && result.cached);
+        assert_true(result.row_count == 3 && result.sequence == 1);
         assert_string_equal(result.query_id, "q1");
         assert_int_equal(result.realization_count, 1);
         assert_string_equal(result.realizations[0].model_uuid, "u");
