@@ -71,13 +71,13 @@ def test_access_control_that_cannot_be_read(scene, starrocks):
 
 
 def test_a_session_question_that_keeps_failing(scene, starrocks):
-    starrocks.set_fault("error", "current_role")
     client = scene.connect(scene.turnout)
+    starrocks.set_fault("error", "current_role")
+    query(client, total().format(db=scene.name))
+    assert problems(scene) == []
     for _ in range(2):
         query(client, total().format(db=scene.name))
-    assert problems(scene) == []
-    query(client, total().format(db=scene.name))
-    assert_problem(scene, "session", None, "")
+    assert_problem(scene, "session", None, "told to fail")
     starrocks.clear_faults()
     query(client, total().format(db=scene.name))
     assert problems(scene) == []
