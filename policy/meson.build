@@ -46,6 +46,7 @@ sources += files(
   'query/date_parse.c',
   'query/date_week.c',
   'query/expr.c',
+  'query/family.c',
   'query/functions.c',
   'query/functions_aggregate.c',
   'query/functions_clock.c',

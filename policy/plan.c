@@ -73,7 +73,7 @@ static void fail_with(const struct analysis *an, struct verdict *verdict)
         [FAULT_NAME] = REASON_UNRESOLVED_NAME,      [FAULT_TABLE] = REASON_NO_MODEL,
         [FAULT_MODEL] = REASON_MODEL_UNUSABLE,      [FAULT_ACCESS] = REASON_ACCESS_CONTROL,
         [FAULT_SYNTAX] = REASON_UNSUPPORTED_SYNTAX, [FAULT_FUNCTION] = REASON_UNSUPPORTED_FUNCTION,
-        [FAULT_TYPE] = REASON_UNSUPPORTED_TYPE,
+        [FAULT_TYPE] = REASON_UNSUPPORTED_TYPE,     [FAULT_BARRED] = REASON_SELF_CHECK_FAILED,
     };
     *verdict = (struct verdict){reasons[an->fault], an->detail};
 }
@@ -137,7 +137,10 @@ static void describe_cover(struct planner *p, struct block *top)
     keep_parameters(p);
     p->plan.tree = top;
     p->plan.now_unix = p->request->now_unix;
-    p->plan.kylin_sql = kylin_sql_write(&p->an, top, models, p->zone);
+    struct kylin_sql sql =
+        kylin_sql_write(&p->an, top, models, p->zone, p->request->barred_families);
+    p->plan.kylin_sql = sql.text;
+    p->plan.families = sql.families;
     p->plan.project = first->match->model->project->name;
     p->plan.model = first->match->model->name;
     p->plan.index = first->index->id;
@@ -218,8 +221,10 @@ static void try_split(struct planner *p)
     plan->now_unix = request->now_unix;
     plan->reads = p->reads;
     plan->read_count = p->split->part_count;
-    for (size_t i = 0; i < plan->read_count; i++)
+    for (size_t i = 0; i < plan->read_count; i++) {
         p->reads[i] = p->split->parts[i].plan->reads[0];
+        plan->families |= p->split->parts[i].plan->families;
+    }
 }
 
 struct plan *plan_make(const struct plan_request *request)

@@ -7,6 +7,7 @@
 #include "policy/cover/limits.h"
 #include "policy/leeway.h"
 #include "policy/quarantine_set.h"
+#include "policy/query/family.h"
 #include "policy/session.h"
 #include "policy/split/statement.h"
 
@@ -29,6 +30,7 @@ struct plan_request {
     const struct writes *writes;
     struct quarantine_set *quarantined; /* may be NULL; it outlives the plan */
     struct leeway_rules rules;          /* asked during plan_make() and plan_accept() */
+    family_set barred_families;         /* operations that Kylin must not compute */
     int64_t now_steady, now_unix;
     bool list_candidates; /* fills plan->parts, which doubles the work */
     int64_t split_rows;   /* the most that Kylin may give for StarRocks to finish; 0 never splits */
@@ -74,7 +76,8 @@ struct plan {
 
     /* The rest is set only if Kylin has a share. It may choose other indexes than these. */
     const char *project, *kylin_sql;
-    const char *model; /* of the first aggregate or scan, if there are several */
+    family_set families; /* of the operations in that SQL */
+    const char *model;   /* of the first aggregate or scan, if there are several */
     int64_t index;
     const struct plan_column *columns;
     size_t column_count;

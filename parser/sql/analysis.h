@@ -21,6 +21,7 @@ enum fault {
     FAULT_SYNTAX,
     FAULT_FUNCTION,
     FAULT_TYPE,
+    FAULT_BARRED, /* an operation has failed the self-check */
 };
 
 struct analysis {

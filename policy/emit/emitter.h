@@ -7,6 +7,7 @@
 struct emitter {
     struct analysis *an;
     const struct zone *zone;
+    family_set barred, used;
     struct buf sql; /* has room reserved from the start, and is not kept NUL-terminated */
     LIST(const struct relation *) relations; /* relation i is called T<i> */
 };

@@ -462,11 +462,23 @@ static const char *template_for(const struct expr *e)
     }
 }
 
+static void use_family(struct emitter *out, enum family family)
+{
+    if (family == FAMILY_COUNT)
+        return;
+    if (out->barred & family_bit(family))
+        analysis_fail(out->an, FAULT_BARRED,
+                      "the self-check found that Kylin and StarRocks differ in %s",
+                      family_summary(family));
+    out->used |= family_bit(family);
+}
+
 void emit_expression(struct emitter *out, const struct expr *e)
 {
     const struct expr *first = e->args.count ? expr_arg(e, 0) : NULL;
 
     analysis_spend(out->an, 1);
+    use_family(out, family_of(e));
     if (template_for(e)) {
         emit(out, template_for(e), first, e->args.count > 1 ? expr_arg(e, 1) : NULL);
         return;

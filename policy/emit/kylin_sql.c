@@ -229,14 +229,17 @@ static void emit_statement(void *arg)
                       "U+E000, such as full-width letters");
 }
 
-const char *kylin_sql_write(struct analysis *an, struct block *top, name_list models,
-                            const struct zone *zone)
+struct kylin_sql kylin_sql_write(struct analysis *an, struct block *top, name_list models,
+                                 const struct zone *zone, family_set barred)
 {
-    struct statement s = {{an, zone, {.limit = KYLIN_SQL_MAX_BYTES}, {0}}, top, models, NULL};
+    struct statement s = {
+        .out = {.an = an, .zone = zone, .barred = barred, .sql.limit = KYLIN_SQL_MAX_BYTES},
+        .top = top,
+        .models = models};
     bool written = analysis_try(an, emit_statement, &s);
 
     buf_free(&s.out.sql);
     if (!written)
         analysis_fail(an, an->fault, "%s", an->detail.text);
-    return s.result;
+    return (struct kylin_sql){s.result, s.out.used};
 }

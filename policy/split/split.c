@@ -33,6 +33,7 @@ bool split_may_help(enum reason reason)
     case REASON_UNSUPPORTED_SYNTAX:
     case REASON_UNSUPPORTED_FUNCTION:
     case REASON_UNSUPPORTED_TYPE:
+    case REASON_SELF_CHECK_FAILED:
     case REASON_INDEX_NOT_BUILT:
     case REASON_RANGE_NOT_BUILT:
     case REASON_SOURCE_CHANGED:
@@ -206,7 +207,7 @@ static bool is_subquery(const struct syntax *node)
 static bool is_unknown_to_kylin(enum reason reason)
 {
     return reason == REASON_UNSUPPORTED_SYNTAX || reason == REASON_UNSUPPORTED_FUNCTION ||
-           reason == REASON_UNSUPPORTED_TYPE;
+           reason == REASON_UNSUPPORTED_TYPE || reason == REASON_SELF_CHECK_FAILED;
 }
 
 /* False if StarRocks has to read the SELECT's rows itself. */
