@@ -16,7 +16,7 @@ enum {
 };
 
 /* Expressions of one dimension, for which $ stands. */
-static const struct family {
+static const struct group {
     const char *name;
     enum sql_type_id type;
     const char *expressions;
@@ -38,7 +38,7 @@ static const struct family {
 
 /* Groups by one dimension, and selects a family of expressions, or the index's measures. */
 struct shape {
-    const struct family *family;
+    const struct group *family;
     bool measures;
 };
 
@@ -47,7 +47,7 @@ struct query {
     struct plan *plan;
 };
 
-static void add_family(struct model_sql *m, const struct family *family, int column)
+static void add_family(struct model_sql *m, const struct group *family, int column)
 {
     buf_adds(&m->sql, ", ");
     for (const char *at = family->expressions; *at; at++) {
