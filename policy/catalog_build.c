@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_NAME = 1024,   /* of a model that is set aside, whose input may be of any size */
-    STORAGE_DELTA = 3, /* Kylin's storage that is not pruned by segment */
+    MAX_NAME = 1024, /* of a model that is set aside, whose input may be of any size */
 };
 
 bool draft_fail(struct draft *d, const char *format, ...)
@@ -54,6 +53,8 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
 {
     const char *status = draft_text(model, "status");
     const char *type = draft_text(model, "model_type");
+    /* Only 0 and 1 keep an index's rows by segment. */
+    json_int_t storage = json_integer_value(json_object_get(model, "storage_type"));
 
     if (json_is_true(json_object_get(model, "model_broken")) || strcmp(status, "BROKEN") == 0)
         error_set(why, "Kylin reports it as broken");
@@ -64,8 +65,14 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
     else if ((*type && strcmp(type, "BATCH") != 0) || *draft_text(model, "fusion_id") ||
              json_is_true(json_object_get(model, "is_streaming")))
         error_set(why, "it is a streaming or hybrid model, and only batch models are used");
-    else if (json_integer_value(json_object_get(model, "storage_type")) == STORAGE_DELTA)
-        error_set(why, "it uses Delta storage, whose segments turnout cannot check");
+    else if (storage != 0 && storage != 1)
+        error_set(why,
+                  "it uses %s storage (type %lld), whose segments turnout cannot check; create it "
+                  "with storage_type 1",
+                  storage == 3   ? "Delta"
+                  : storage == 4 ? "Iceberg"
+                                 : "unknown",
+                  storage);
     else
         return true;
     return false;

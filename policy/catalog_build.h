@@ -17,6 +17,7 @@ struct catalog_input {
     const json_t *segments; /* the model's segments */
     /* An object: for the id of each segment, the ids of the indexes that are built in it. */
     const json_t *built;
+    const json_t *parts;     /* the same, with the entries of its list of sub-partitions */
     const struct zone *zone; /* Kylin's */
     const char *problem;     /* if set, the model is set aside for this reason */
 };

@@ -2,6 +2,7 @@
 #include "common/civil.h"
 #include "policy/catalog_draft.h"
 
+#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,22 +178,32 @@ static bool read_parts(struct draft *d)
     return true;
 }
 
-static bool read_built_parts(struct draft *d, const json_t *entry, struct catalog_segment *segment)
+/* -1 if it has none. */
+static gint64 part_id(const json_t *entry)
+{
+    const json_t *id = json_object_get(entry, "id");
+    return json_is_integer(id) ? json_integer_value(id) : -1;
+}
+
+static bool read_built_parts(struct draft *d, struct catalog_segment *segment)
 {
     bool *has_part = draft_array(d, d->model->part_count, sizeof *has_part);
-    const json_t *defined = part_list(d, "partitions"), *built;
+    const json_t *entry;
     size_t i;
 
     if (!has_part)
         return false;
-    json_array_foreach (json_object_get(entry, "multi_partitions"), i, built) {
+    g_autoptr(GHashTable) built = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    json_array_foreach (json_object_get(d->input->parts, segment->id), i, entry) {
         /* While a part is refreshed, its old rows are read. */
-        const char *status = draft_text(built, "status");
-        if (strcmp(status, "READY") != 0 && strcmp(status, "REFRESH") != 0)
-            continue;
-        for (size_t p = 0; p < d->model->part_count; p++)
-            has_part[p] |= json_equal(json_object_get(json_array_get(defined, p), "id"),
-                                      json_object_get(built, "partition_id"));
+        const char *status = draft_text(entry, "status");
+        gint64 id = part_id(entry);
+        if (id >= 0 && (strcmp(status, "ONLINE") == 0 || strcmp(status, "REFRESHING") == 0))
+            g_hash_table_add(built, g_memdup2(&id, sizeof id));
+    }
+    for (size_t p = 0; p < d->model->part_count; p++) {
+        gint64 id = part_id(json_array_get(part_list(d, "partitions"), p));
+        has_part[p] = g_hash_table_contains(built, &id);
     }
     segment->has_part = has_part;
     return true;
@@ -214,7 +225,7 @@ static bool read_segment(struct draft *d, const struct format *format, const jso
     segment->built_at = draft_millis(json_integer_value(json_object_get(entry, "last_build_time")));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
-    return read_range(d, format, entry, segment) && read_built_parts(d, entry, segment);
+    return read_range(d, format, entry, segment) && read_built_parts(d, segment);
 }
 
 static int by_range(const void *left, const void *right)

@@ -316,10 +316,11 @@ static void spread_refusal_locked(struct kylin_cluster *cluster)
         status->up = false;
         status->checked = true;
         error_set(&status->trouble,
-                  cluster->locked ? "Kylin says that the account %s is locked; unlock it, check "
-                                    "the password and reload the settings"
-                                  : "Kylin refused the password of %s; it will not be tried again, "
-                                    "as that would lock the account: correct it and reload",
+                  cluster->locked
+                      ? "Kylin says that the account %s is locked or disabled; unlock it, "
+                        "check the password and reload the settings"
+                      : "Kylin refused the password of %s; it will not be tried again, "
+                        "as that would lock the account: correct it and reload",
                   settings->config.user);
     }
 }
@@ -396,6 +397,7 @@ void kylin_node_down(const struct kylin_lease *lease, const char *why)
         node->status.up = false;
         node->status.checked = true;
         error_set(&node->status.trouble, "%s", why);
+        g_strlcpy(node->cookie, lease->cookie, sizeof node->cookie);
     }
     g_mutex_unlock(&lease->cluster->lock);
     if (news)

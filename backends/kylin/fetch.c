@@ -20,7 +20,7 @@ enum {
 struct kylin_fetcher {
     CURLM *multi; /* holds the connections, and can be woken */
     CURL *easy;
-    struct curl_slist *accept_public, *accept_web;
+    struct curl_slist *accept[KYLIN_API_COUNT];
     atomic_bool stopped;
     struct buf text;
     size_t last_size;
@@ -35,10 +35,12 @@ struct kylin_fetcher *kylin_fetcher_new(void)
         return NULL;
     f->multi = curl_multi_init();
     f->easy = curl_easy_init();
-    f->accept_public = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
-    f->accept_web = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
+    f->accept[KYLIN_API_PUBLIC] = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
+    f->accept[KYLIN_API_WEB] = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
+    f->accept[KYLIN_API_PLAIN] = curl_slist_append(NULL, KYLIN_ACCEPT_PLAIN);
     f->text.limit = MAX_PAGE_BYTES;
-    if (f->multi && f->easy && f->accept_public && f->accept_web) {
+    if (f->multi && f->easy && f->accept[KYLIN_API_PUBLIC] && f->accept[KYLIN_API_WEB] &&
+        f->accept[KYLIN_API_PLAIN]) {
         curl_multi_setopt(f->multi, CURLMOPT_MAXCONNECTS, (long)KYLIN_MAX_NODES);
         return f;
     }
@@ -52,8 +54,8 @@ void kylin_fetcher_free(struct kylin_fetcher *f)
         return;
     curl_easy_cleanup(f->easy);
     curl_multi_cleanup(f->multi);
-    curl_slist_free_all(f->accept_public);
-    curl_slist_free_all(f->accept_web);
+    for (int api = 0; api < KYLIN_API_COUNT; api++)
+        curl_slist_free_all(f->accept[api]);
     json_decref(f->answer.body);
     free(f);
 }
@@ -141,6 +143,12 @@ static void read_clock(struct kylin_fetcher *f, int64_t sent)
         f->answer.clock_ahead = date + 2 * US_PER_SECOND - sent;
 }
 
+bool kylin_error_is(const struct kylin_answer *answer, const char *code)
+{
+    const char *message = json_string_value(json_object_get(answer->body, "msg"));
+    return message && g_str_has_prefix(message, code);
+}
+
 static enum kylin_fetched read_envelope(struct kylin_answer *a, const struct kylin_lease *lease,
                                         const struct kylin_get *get)
 {
@@ -185,7 +193,7 @@ enum kylin_fetched kylin_fetch(struct kylin_fetcher *f, const struct kylin_lease
         return KYLIN_FETCH_LOST;
     }
     if (kylin_http_prepare(f->easy, lease, get->path, !get->anonymous, timeout, f->failure)) {
-        curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, get->web ? f->accept_web : f->accept_public);
+        curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, f->accept[get->api]);
         curl_easy_setopt(f->easy, CURLOPT_ACCEPT_ENCODING, "gzip");
         curl_easy_setopt(f->easy, CURLOPT_WRITEFUNCTION, collect);
         curl_easy_setopt(f->easy, CURLOPT_WRITEDATA, &f->text);
@@ -278,7 +286,7 @@ static enum kylin_fetched read_pages(struct kylin_fetcher *f, const struct kylin
                                      r->list->page_size);
         const struct kylin_answer *answer;
         enum kylin_fetched outcome =
-            kylin_fetch(f, lease, &(struct kylin_get){.path = path, .web = r->list->web}, &answer);
+            kylin_fetch(f, lease, &(struct kylin_get){.path = path, .api = r->list->api}, &answer);
         size_t known = json_object_size(r->entries), seen = r->seen;
 
         g_free(path);

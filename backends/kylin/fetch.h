@@ -14,10 +14,17 @@ enum kylin_fetched {
     KYLIN_FETCH_LOST, /* no answer, the login was turned down, or the fetcher is stopped */
 };
 
+enum kylin_api {
+    KYLIN_API_PUBLIC,
+    KYLIN_API_WEB, /* the web UI's routes */
+    KYLIN_API_PLAIN,
+    KYLIN_API_COUNT,
+};
+
 struct kylin_get {
     const char *path; /* under /kylin/api, with its parameters escaped */
     bool anonymous;
-    bool web;                  /* the route is the web UI's, not the public API's */
+    enum kylin_api api;
     int64_t timeout;           /* 0 for metadata_timeout */
     const char *method, *body; /* both NULL, or a change with its JSON, which is sent only once */
 };
@@ -31,6 +38,12 @@ struct kylin_answer {
     int64_t clock_ahead; /* as in kylin_loader_status */
     struct error trouble;
 };
+
+#define KYLIN_NO_SUCH_PROJECT "KE-010001201"
+#define KYLIN_NO_ACCESS "KE-010024001"
+
+/* Whether Kylin answered with an error whose code begins so. */
+bool kylin_error_is(const struct kylin_answer *answer, const char *code);
 
 struct kylin_fetcher;
 
@@ -47,7 +60,7 @@ enum kylin_fetched kylin_fetch(struct kylin_fetcher *fetcher, const struct kylin
 struct kylin_list {
     const char *what; /* plural, for messages */
     const char *path; /* with at least one parameter */
-    bool web;
+    enum kylin_api api;
     size_t page_size, limit;
     const char *key, *second_key; /* the fields that identify an entry; the second may be NULL */
     const char *const *keep;      /* the only fields wanted, ending in NULL; NULL for all */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define ACCOUNT_LOCKED "KE-010003005"
+#define ACCOUNT_DISABLED "KE-010003008"
 
 enum {
     HTTP_BAD_REQUEST = 400,
@@ -66,8 +67,9 @@ void kylin_http_describe(const struct kylin_lease *lease, CURLcode code, const c
 bool kylin_http_rejected(const struct kylin_lease *lease, long status, const char *message,
                          struct error *why)
 {
-    bool locked = (status == HTTP_BAD_REQUEST || status == HTTP_UNAUTHORIZED) &&
-                  g_str_has_prefix(message, ACCOUNT_LOCKED);
+    bool locked =
+        (status == HTTP_BAD_REQUEST || status == HTTP_UNAUTHORIZED) &&
+        (g_str_has_prefix(message, ACCOUNT_LOCKED) || g_str_has_prefix(message, ACCOUNT_DISABLED));
 
     if (status != HTTP_UNAUTHORIZED && !locked)
         return false;
@@ -76,7 +78,7 @@ bool kylin_http_rejected(const struct kylin_lease *lease, long status, const cha
         kylin_node_down(lease, why->text);
     } else {
         error_set(why,
-                  locked ? "Kylin says that the account %s is locked"
+                  locked ? "Kylin says that the account %s is locked or disabled"
                          : "Kylin refused the password of %s",
                   lease->settings->config.user);
         kylin_node_refused(lease, locked);

@@ -5,9 +5,15 @@
 
 #include <curl/curl.h>
 
-/* The Accept header chooses between two sets of routes. */
+/* The Accept header chooses between sets of routes. */
 #define KYLIN_ACCEPT_PUBLIC "Accept: application/vnd.apache.kylin-v4-public+json"
 #define KYLIN_ACCEPT_WEB "Accept: application/vnd.apache.kylin-v4+json"
+#define KYLIN_ACCEPT_PLAIN "Accept: application/json"
+
+/* Answers 401 without a login. Not every route does: /projects then lists nothing. */
+#define KYLIN_LOGIN_PATH "/user/authentication"
+/* Under SAML, answers 403 to all but system administrators. */
+#define KYLIN_ZONE_PATH "/admin/instance_info"
 
 /* Resets the handle and aims it at a path under /kylin/api. With login, the request carries the
  * lease's cookie, or else the password. failure receives libcurl's message. False if out of

@@ -51,8 +51,8 @@ bool kylin_lease_may_log_in(const struct kylin_lease *lease);
 void kylin_lease_idle(struct kylin_lease *lease);
 void kylin_lease_release(struct kylin_lease *lease); /* accepts one that is not held */
 
-/* What a request found out. A node is down until the health thread signs in again, with the
- * lease's cookie or none. */
+/* What a request found out. A node is down until the health thread finds it healthy and is signed
+ * in to it. Either way it keeps the lease's cookie. */
 void kylin_node_up(const struct kylin_lease *lease);
 void kylin_node_down(const struct kylin_lease *lease, const char *why);
 void kylin_node_refused(const struct kylin_lease *lease, bool locked);

@@ -9,11 +9,15 @@
 #include <xxhash.h>
 
 enum {
-    MAX_TABLES = 20000,          /* in a project */
-    MAX_BUILT_ENTRIES = 1000000, /* in a model, over the segments that lack some index */
+    MAX_TABLES = 20000, /* in a project */
+    MAX_BUILT_ENTRIES =
+        1000000,          /* in a model, over its segments: of indexes, and of sub-partitions */
     SLOW_MODEL_REST = 10, /* time-outs to let pass before a model that had one is tried again */
+    MODEL_ATTEMPTS = 2,
+    SEGMENT_KEY_SIZE = 32,
     SMALL_PAGE = 100,
     LARGE_PAGE = 1000,
+    HTTP_FORBIDDEN = 403,
 };
 
 /* A model as last built, and enough about its input to tell when that changes. */
@@ -24,6 +28,7 @@ struct known_model {
     int64_t rests_until; /* steady time */
     json_t *table_keys;  /* DB.TABLE of each table */
     json_t *built;       /* the digest of a segment to the ids of its indexes */
+    json_t *parts;       /* the same, to its sub-partitions */
     uint64_t round;      /* the last load that saw it */
 };
 
@@ -52,7 +57,11 @@ struct load {
 /* The replies about one model. */
 struct dossier {
     json_t *summary, *definitions, *definition, *segments, *indexes;
-    json_t *built; /* by segment id */
+    json_t *built, *parts; /* by segment id */
+    bool served;           /* the summary says that queries may use it */
+    bool listed;           /* its segments were read, if it is served */
+    bool unchanged;        /* since it was last built, so nothing more was read */
+    uint64_t digest;       /* of the summary and the segments */
     struct error problem;
 };
 
@@ -90,6 +99,7 @@ static void free_known(void *memory)
     catalog_model_unref(known->model);
     json_decref(known->table_keys);
     json_decref(known->built);
+    json_decref(known->parts);
     g_free(known);
 }
 
@@ -137,14 +147,15 @@ static enum kylin_fetched fetch_segments(struct load *load, struct dossier *d)
                                        "index_count",
                                        "last_build_time",
                                        "locked_index_count",
-                                       "multi_partitions",
+                                       "mvcc",
+                                       "multi_partition_count",
                                        "row_count",
                                        "bytes_size",
                                        "index_count_total",
                                        NULL};
     struct kylin_list list = {.what = "segments",
                               .path = "/models/%s/segments?reverse=false",
-                              .web = true,
+                              .api = KYLIN_API_WEB,
                               .page_size = LARGE_PAGE,
                               .limit = load->config->max_segments,
                               .key = "id",
@@ -181,7 +192,7 @@ static enum kylin_fetched fetch_indexes(struct load *load, struct dossier *d, co
     struct kylin_list list = {.what = "indexes",
                               .path = *segment ? "/index_plans/index?model=%s&segment_id=%s"
                                                : "/index_plans/index?model=%s",
-                              .web = true,
+                              .api = KYLIN_API_WEB,
                               .page_size = LARGE_PAGE,
                               .limit = load->config->max_indexes,
                               .key = "id",
@@ -205,6 +216,13 @@ static json_t *built_ids(const json_t *indexes, bool *any_locked)
     return ids;
 }
 
+/* Changes with the segment, and not with the model's other indexes. */
+static void segment_key(json_t *segment, char key[SEGMENT_KEY_SIZE])
+{
+    json_object_del(segment, "index_count_total");
+    g_snprintf(key, SEGMENT_KEY_SIZE, "%" G_GINT64_MODIFIER "x", digest(segment, 0));
+}
+
 /* Asks about a segment only if it is new or changed, and its count of indexes leaves a doubt. */
 static enum kylin_fetched find_built(struct load *load, struct dossier *d,
                                      struct known_model *known)
@@ -225,9 +243,8 @@ static enum kylin_fetched find_built(struct load *load, struct dossier *d,
             json_object_set(d->built, id, anywhere);
             continue;
         }
-        char key[32];
-        json_object_del(segment, "index_count_total");
-        g_snprintf(key, sizeof key, "%" G_GINT64_MODIFIER "x", digest(segment, 0));
+        char key[SEGMENT_KEY_SIZE];
+        segment_key(segment, key);
         json_t *ids = json_incref(json_object_get(known->built, key)), *listed = NULL;
         if (!ids) {
             outcome = fetch_indexes(load, d, id, &listed);
@@ -245,6 +262,49 @@ static enum kylin_fetched find_built(struct load *load, struct dossier *d,
     json_decref(anywhere);
     json_decref(known->built);
     known->built = remembered;
+    return outcome;
+}
+
+/* The list of segments only counts their sub-partitions. Asks about those that are new or changed.
+ */
+static enum kylin_fetched find_parts(struct load *load, struct dossier *d,
+                                     struct known_model *known)
+{
+    static const char *const keep[] = {"id", "status", NULL};
+    struct kylin_list list = {
+        .what = "sub-partitions",
+        .path = "/models/%s/model_segments/multi_partition?segment_id=%s&sort_by=partition_id",
+        .api = KYLIN_API_WEB,
+        .page_size = LARGE_PAGE,
+        .limit = MAX_BUILT_ENTRIES,
+        .key = "id",
+        .keep = keep};
+    enum kylin_fetched outcome = KYLIN_FETCHED;
+    json_t *remembered = json_object(), *segment;
+    size_t entries = 0, i;
+
+    d->parts = json_object();
+    json_array_foreach (d->segments, i, segment) {
+        if (outcome != KYLIN_FETCHED || !catalog_segment_is_read(segment) ||
+            json_integer_value(json_object_get(segment, "multi_partition_count")) == 0)
+            continue;
+        const char *id = text_at(segment, "id");
+        char key[SEGMENT_KEY_SIZE];
+        segment_key(segment, key);
+        json_t *parts = json_incref(json_object_get(known->parts, key));
+        if (!parts)
+            outcome = fetch(load, list, text_at(d->summary, "uuid"), id, &parts, &d->problem);
+        entries += json_array_size(parts);
+        if (outcome == KYLIN_FETCHED)
+            json_object_set(remembered, key, parts);
+        json_object_set_new(d->parts, id, parts);
+        if (entries > MAX_BUILT_ENTRIES) {
+            error_set(&d->problem, "its segments have too many sub-partitions");
+            outcome = KYLIN_FETCH_TOO_LARGE;
+        }
+    }
+    json_decref(known->parts);
+    known->parts = remembered;
     return outcome;
 }
 
@@ -295,6 +355,7 @@ static bool rebuild(struct load *load, struct dossier *d, bool whole, struct kno
         .indexes = d->indexes,
         .segments = d->segments,
         .built = d->built,
+        .parts = d->parts,
         .zone = load->zone,
         .problem = whole ? NULL : d->problem.text,
     });
@@ -315,50 +376,86 @@ static bool rebuild(struct load *load, struct dossier *d, bool whole, struct kno
     return true;
 }
 
-/* After a time-out: whether Kylin answers otherwise, so that the model is to blame. */
-static bool blame_model(struct load *load, struct dossier *d, struct known_model *known)
+static void clear_dossier(struct dossier *d)
 {
-    const struct kylin_answer *answer;
-    struct kylin_get get = {.path = "/projects?page_offset=0&page_size=1"};
-
-    if (kylin_fetch(load->fetcher, load->lease, &get, &answer) != KYLIN_FETCHED)
-        return false;
-    error_set(&d->problem, "Kylin took longer than %g s to describe it",
-              (double)load->config->metadata_timeout / US_PER_SECOND);
-    known->rests_until = clock_steady_us() + SLOW_MODEL_REST * load->config->metadata_timeout;
-    return true;
+    json_decref(d->definitions);
+    json_decref(d->segments);
+    json_decref(d->indexes);
+    json_decref(d->built);
+    json_decref(d->parts);
+    *d = (struct dossier){.summary = d->summary};
 }
 
 /* Segments are read first, so a change during the later requests shows in the next load. */
+static enum kylin_fetched read_dossier(struct load *load, struct dossier *d,
+                                       struct known_model *known)
+{
+    d->served = catalog_model_is_served(d->summary, &d->problem);
+    enum kylin_fetched outcome = d->served ? fetch_segments(load, d) : KYLIN_FETCHED;
+
+    d->listed = outcome == KYLIN_FETCHED;
+    d->digest = own_digest(load, d);
+    d->unchanged = d->listed && known->lasting &&
+                   known->digest == input_digest(load, known->table_keys, d->digest);
+    if (!d->served || d->unchanged)
+        return outcome;
+    if (outcome == KYLIN_FETCHED)
+        outcome = fetch_definition(load, d);
+    if (outcome == KYLIN_FETCHED)
+        outcome = fetch_indexes(load, d, "", &d->indexes);
+    if (outcome == KYLIN_FETCHED)
+        outcome = find_built(load, d, known);
+    return outcome == KYLIN_FETCHED ? find_parts(load, d, known) : outcome;
+}
+
+static bool kylin_answers(struct load *load)
+{
+    const struct kylin_answer *answer;
+    struct kylin_get get = {.path = KYLIN_LOGIN_PATH};
+
+    return kylin_fetch(load->fetcher, load->lease, &get, &answer) == KYLIN_FETCHED;
+}
+
+/* A failure is the model's only if Kylin answers otherwise, and an error only if it repeats. Any
+ * other gives KYLIN_FETCH_LOST. */
+static enum kylin_fetched read_or_blame(struct load *load, struct dossier *d,
+                                        struct known_model *known)
+{
+    for (int attempt = 1;; attempt++) {
+        enum kylin_fetched outcome = read_dossier(load, d, known);
+        if (outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE)
+            return outcome;
+        if (outcome == KYLIN_FETCH_LOST || !kylin_answers(load))
+            return KYLIN_FETCH_LOST;
+        if (outcome == KYLIN_FETCH_TIMED_OUT || attempt == MODEL_ATTEMPTS)
+            return outcome;
+        clear_dossier(d);
+    }
+}
+
 static bool update_model(struct load *load, struct dossier *d, struct known_model *known)
 {
-    bool served = catalog_model_is_served(d->summary, &d->problem);
-    enum kylin_fetched outcome = served ? fetch_segments(load, d) : KYLIN_FETCHED;
-    uint64_t own = own_digest(load, d);
+    enum kylin_fetched outcome = read_or_blame(load, d, known);
 
-    if (outcome == KYLIN_FETCHED && known->lasting &&
-        known->digest == input_digest(load, known->table_keys, own))
+    if (d->unchanged)
         return true;
-    bool listed = outcome == KYLIN_FETCHED;
-    if (served && outcome == KYLIN_FETCHED)
-        outcome = fetch_definition(load, d);
-    if (served && outcome == KYLIN_FETCHED)
-        outcome = fetch_indexes(load, d, "", &d->indexes);
-    if (served && outcome == KYLIN_FETCHED)
-        outcome = find_built(load, d, known);
-    if (outcome == KYLIN_FETCH_LOST ||
-        (outcome == KYLIN_FETCH_TIMED_OUT && !blame_model(load, d, known))) {
+    if (outcome == KYLIN_FETCH_LOST) {
         load->findings.trouble = d->problem;
         return false;
     }
-    if (!rebuild(load, d, served && outcome == KYLIN_FETCHED, known)) {
+    if (outcome == KYLIN_FETCH_TIMED_OUT) {
+        error_set(&d->problem, "Kylin took longer than %g s to describe it",
+                  (double)load->config->metadata_timeout / US_PER_SECOND);
+        known->rests_until = clock_steady_us() + SLOW_MODEL_REST * load->config->metadata_timeout;
+    }
+    if (!rebuild(load, d, d->served && outcome == KYLIN_FETCHED, known)) {
         error_set(&load->findings.trouble, "out of memory");
         return false;
     }
     json_decref(known->table_keys);
     known->table_keys = table_keys(d->definition);
-    known->digest = input_digest(load, known->table_keys, own);
-    known->lasting = listed && (outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE);
+    known->digest = input_digest(load, known->table_keys, d->digest);
+    known->lasting = d->listed && (outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE);
     return true;
 }
 
@@ -382,10 +479,7 @@ static bool load_model(struct load *load, json_t *summary)
         (known->model && clock_steady_us() < known->rests_until) || update_model(load, &d, known);
     if (ok)
         g_ptr_array_add(load->models, (void *)known->model);
-    json_decref(d.definitions);
-    json_decref(d.segments);
-    json_decref(d.indexes);
-    json_decref(d.built);
+    clear_dossier(&d);
     return ok;
 }
 
@@ -404,25 +498,31 @@ static bool fetch_some(struct load *load, struct kylin_list list, json_t **entri
     return !load->findings.trouble.text[0];
 }
 
+/* Kylin lists the tables of one kind of source at a time, and a project may have both. */
 static bool load_tables(struct load *load)
 {
+    static const char *const hive_and_jdbc[] = {"/tables?ext=false&source_type=9",
+                                                "/tables?ext=false&source_type=8"};
     static const char *const keep[] = {
         "database", "name", "columns", "last_snapshot_path", "snapshot_last_modified", NULL};
-    struct kylin_list list = {.what = "tables",
-                              .path = "/tables?ext=false",
-                              .page_size = SMALL_PAGE,
-                              .limit = MAX_TABLES,
-                              .key = "name",
-                              .second_key = "database",
-                              .keep = keep};
-    json_t *listed, *table;
-    size_t i;
-    bool ok = fetch_some(load, list, &listed);
+    bool ok = true;
 
     load->tables = json_object();
-    json_array_foreach (listed, i, table)
-        catalog_tables_add(load->tables, table);
-    json_decref(listed);
+    for (size_t source = 0; ok && source < COUNT_OF(hive_and_jdbc); source++) {
+        struct kylin_list list = {.what = "tables",
+                                  .path = hive_and_jdbc[source],
+                                  .page_size = SMALL_PAGE,
+                                  .limit = MAX_TABLES,
+                                  .key = "name",
+                                  .second_key = "database",
+                                  .keep = keep};
+        json_t *listed, *table;
+        size_t i;
+        ok = fetch_some(load, list, &listed);
+        json_array_foreach (listed, i, table)
+            catalog_tables_add(load->tables, table);
+        json_decref(listed);
+    }
     return ok;
 }
 
@@ -440,6 +540,29 @@ static bool load_models(struct load *load)
         ok = load_model(load, json_array_get(summaries, i));
     json_decref(summaries);
     return ok;
+}
+
+/* Kylin lists no project for a login that it has lost, or a user that it cannot look up just now.
+ * So a project is taken to be gone only if Kylin says so. */
+static bool confirm_absence(struct load *load)
+{
+    g_autofree char *path =
+        g_strconcat("/models?lite=true&page_size=1&project=", load->project_parameter, NULL);
+    const struct kylin_answer *answer;
+    enum kylin_fetched outcome =
+        kylin_fetch(load->fetcher, load->lease, &(struct kylin_get){.path = path}, &answer);
+
+    if (kylin_error_is(answer, KYLIN_NO_SUCH_PROJECT) || kylin_error_is(answer, KYLIN_NO_ACCESS)) {
+        error_set(&load->findings.warning, "Kylin has no project %s that %s may read",
+                  load->project_name, load->config->user);
+        return true;
+    }
+    load->findings.trouble = answer->trouble;
+    if (outcome == KYLIN_FETCHED)
+        error_set(&load->findings.trouble,
+                  "Kylin leaves %s out of its list of projects, but lists its models",
+                  load->project_name);
+    return false;
 }
 
 static bool load_project(struct load *load, const char *name)
@@ -466,8 +589,7 @@ static bool load_project(struct load *load, const char *name)
         load->project_digest = digest(load->project, load->zone_digest);
         ok = load_tables(load) && load_models(load);
     } else if (ok) {
-        error_set(&load->findings.warning, "Kylin has no project %s that %s may read", name,
-                  load->config->user);
+        ok = confirm_absence(load);
     }
     json_decref(projects);
     json_decref(load->tables);
@@ -475,13 +597,17 @@ static bool load_project(struct load *load, const char *name)
     return ok;
 }
 
+/* Any reply tells Kylin's clock. */
 static bool load_zone(struct load *load)
 {
     const struct kylin_answer *answer;
-    struct kylin_get get = {.path = "/admin/instance_info", .anonymous = true};
+    struct kylin_get get = {.path = load->config->time_zone ? KYLIN_LOGIN_PATH : KYLIN_ZONE_PATH};
 
     if (kylin_fetch(load->fetcher, load->lease, &get, &answer) != KYLIN_FETCHED) {
         load->findings.trouble = answer->trouble;
+        if (answer->status == HTTP_FORBIDDEN && !load->config->time_zone)
+            error_set(&load->findings.trouble, "Kylin tells its time zone only to a system "
+                                               "administrator; set kylin.time_zone");
         return false;
     }
     const char *name = load->config->time_zone ? load->config->time_zone

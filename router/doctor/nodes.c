@@ -31,12 +31,13 @@ static void check_login(struct exam *e, const struct kylin_node_status *node,
 {
     static const struct exam_remedy remedies[] = {
         {"is locked",
-         "Unlock the account in Kylin, and correct kylin.password before you try again."},
+         "Unlock or enable the account in Kylin, and correct kylin.password before you try again."},
         {"refused the password",
          "Correct kylin.user and kylin.password before you try again: three "
          "wrong passwords in a row lock the account."},
         {"not Kylin 5", "Point kylin.nodes at Kylin 5, usually on port 7070."},
         {"redirects", "Put the address that it redirects to in kylin.nodes."},
+        {"not report its health", "Let GET /kylin/api/health through any gateway."},
         {"its health", "Repair the node, or set its `drain`."},
         {"certificate",
          "Set kylin.tls.ca_file to the authority of the node's certificate, and name "
@@ -104,17 +105,23 @@ static void check_time_zone(struct exam *e, const char *name, struct consensus *
 static void check_time(struct exam *e, struct kylin_fetcher *fetcher,
                        const struct kylin_lease *lease, struct consensus *others)
 {
-    const struct kylin_get get = {.path = "/admin/instance_info", .anonymous = true};
+    const char *set = e->settings->kylin.time_zone;
     const struct kylin_answer *answer;
 
-    kylin_fetch(fetcher, lease, &get, &answer);
+    kylin_fetch(fetcher, lease, &(struct kylin_get){.path = KYLIN_ZONE_PATH}, &answer);
     const char *zone = json_string_value(json_object_get(answer->data, "instance.timezone"));
-    if (!zone) {
-        exam_fail(e, "kylin_time_zone", "Let GET /kylin/api/admin/instance_info through.",
+    if (zone)
+        check_time_zone(e, zone, others);
+    else if (set)
+        exam_skip(e, "kylin_time_zone", "it does not tell its time zone, so %s is taken on trust",
+                  set);
+    else
+        exam_fail(e, "kylin_time_zone",
+                  "Set kylin.time_zone to Kylin's kylin.web.timezone. Under SAML, only a system "
+                  "administrator may read it.",
                   "its time zone cannot be read: %s", answer->trouble.text);
+    if (!answer->status)
         return;
-    }
-    check_time_zone(e, zone, others);
     /* The figure is an upper bound, which a slow reply raises. */
     if (ABS(answer->clock_ahead) > 2 * EXAM_CLOCK_MARGIN)
         exam_warn(
@@ -136,6 +143,19 @@ static const char *digest_of(struct exam *e, const json_t *models)
         sum += uuid ? g_str_hash(uuid) : 0;
     }
     return exam_text(e, "%zu %u", json_array_size(models), sum);
+}
+
+/* Listing needs READ, and a query DATA_QUERY as well, which a grant need not bring with it. */
+static bool may_query(struct kylin_fetcher *fetcher, const struct kylin_lease *lease,
+                      const char *project)
+{
+    json_auto_t *request = json_pack("{ss,ss}", "project", project, "sql", "SELECT 1");
+    g_autofree char *body = json_dumps(request, JSON_COMPACT);
+    const struct kylin_answer *answer;
+
+    kylin_fetch(fetcher, lease,
+                &(struct kylin_get){.path = "/query", .method = "POST", .body = body}, &answer);
+    return !kylin_error_is(answer, KYLIN_NO_ACCESS);
 }
 
 static void check_project(struct exam *e, struct kylin_fetcher *fetcher,
@@ -163,6 +183,10 @@ static void check_project(struct exam *e, struct kylin_fetcher *fetcher,
                             "permission in that project.",
                             e->settings->kylin.user),
                   "the models of project %s cannot be listed: %s", project, trouble.text);
+    else if (!may_query(fetcher, lease, project))
+        exam_fail(e, "kylin_project", "Give the account the DATA_QUERY permission in that project.",
+                  "%s may list the models of project %s, but may not query it",
+                  e->settings->kylin.user, project);
     else if (*digest && strcmp(*digest, digest_of(e, models)) != 0)
         exam_fail(e, "kylin_project", "List only the nodes of one deployment in kylin.nodes.",
                   "project %s has other models here than on another node", project);

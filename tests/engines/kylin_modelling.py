@@ -1,7 +1,8 @@
 """A front for the Kylin stand-in that adds the REST calls for projects, tables and models.
 
-It follows Kylin's API manual, and passes every other request on. The JDBC settings are checked for
-presence only: the stand-in always reads its own MariaDB."""
+It passes every other request on. The stand-in always reads its own MariaDB, wherever the JDBC
+settings point. As in Kylin's standalone image, a model's storage is Delta by default.
+"""
 
 import http.client
 import json
@@ -13,12 +14,20 @@ from contextlib import closing, contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from engines.kylin_models import Index, Join, Model
 from engines.kylin_server import KylinControl, KylinError
 from engines.process import HOST, free_port
 
 JDBC_SOURCE = 8
+DELTA_STORAGE = 3
+JDBC = "kylin.source.jdbc."
+
+
+class _RefusalError(Exception):
+    def __init__(self, code: str, text: str) -> None:
+        self.reply = {"code": "999", "data": None, "msg": f"{code}: {text}"}
 
 
 def _measure(measure: Any) -> str:
@@ -45,6 +54,8 @@ def _model(request: Any) -> Model:
         partition=request["partition_desc"]["partition_date_column"],
         partition_format=request["partition_desc"]["partition_date_format"],
         segments=(),
+        dimensions=dimensions,
+        storage_type=request.get("storage_type") or DELTA_STORAGE,
     )
 
 
@@ -54,27 +65,39 @@ class _Server(ThreadingHTTPServer):
         self.kylin = kylin
         self.projects: dict[str, dict[str, str]] = {}
 
-    def change(self, method: str, path: list[str], body: Any) -> Any:
+    def _load(self, table: str, project: str) -> bool:
+        settings = self.projects[project]
+        if not {f"{JDBC}{key}" for key in ("connection-url", "driver", "user")} <= settings.keys():
+            return False
+        try:
+            self.kylin.load_table(
+                table, project=project, jdbc_url=settings[f"{JDBC}connection-url"]
+            )
+        except KylinError:
+            return False
+        return True
+
+    def change(self, method: str, path: list[str], body: Any, query: dict[str, str]) -> Any:
         match method, path:
             case "POST", ["projects"] if body["name"] not in self.projects:
                 self.kylin.define_project(body["name"])
                 self.projects[body["name"]] = {}
             case "PUT", ["projects", project, "config"]:
+                if f"{JDBC}source.enable" in body:
+                    raise _RefusalError(
+                        "KE-010043215", f'Can\'t modify this configuration "{JDBC}pass".'
+                    )
                 self.projects[project].update(body)
             case "DELETE", ["projects", project]:
                 del self.projects[project]
                 self.kylin.drop_project(project)
             case "POST", ["tables"] if body["data_source_type"] == JDBC_SOURCE:
-                needed = {
-                    f"kylin.source.jdbc.{key}" for key in ("connection-url", "driver", "user")
-                }
-                if not needed <= self.projects[body["project"]].keys():
-                    return {"loaded": [], "failed": body["tables"]}
-                for table in body["tables"]:
-                    self.kylin.load_table(table, project=body["project"])
-                return {"loaded": body["tables"], "failed": []}
+                loaded = [table for table in body["tables"] if self._load(table, body["project"])]
+                return {"loaded": loaded, "failed": [t for t in body["tables"] if t not in loaded]}
             case "POST", ["models"]:
                 self.kylin.define_model(_model(body), body["project"])
+            case "DELETE", ["models", model]:
+                self.kylin.drop_model(model, query["project"])
             case _:
                 raise KylinError(f"refused: {method} {path}")
         return ""
@@ -85,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        own = re.match(r"/kylin/api/(projects[^?]*|tables|models)(\?|$)", self.path)
+        own = re.match(r"/kylin/api/(projects[^?]*|tables|models(?:/\w+)?)(\?|$)", self.path)
         status, reply = (
             self._change(own[1], body) if own and self.command != "GET" else self._pass(body)
         )
@@ -101,8 +124,13 @@ class _Handler(BaseHTTPRequestHandler):
         login = b64encode(f"{self.server.kylin.user}:{self.server.kylin.password}".encode())
         if self.headers["Authorization"] != f"Basic {login.decode()}":
             return HTTPStatus.UNAUTHORIZED, b'{"code": "999", "msg": "KE-010003208"}'
+        query = dict(parse_qsl(urlsplit(self.path).query))
         try:
-            data = self.server.change(self.command, path.split("/"), json.loads(body or "null"))
+            data = self.server.change(
+                self.command, path.split("/"), json.loads(body or "null"), query
+            )
+        except _RefusalError as refusal:
+            return HTTPStatus.INTERNAL_SERVER_ERROR, json.dumps(refusal.reply).encode()
         except (KeyError, KylinError) as error:
             reply = {"code": "999", "data": None, "msg": repr(error)}
             return HTTPStatus.INTERNAL_SERVER_ERROR, json.dumps(reply).encode()

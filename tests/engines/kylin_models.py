@@ -76,6 +76,8 @@ class Model:
     snapshots: bool = False
     online: bool = True
     model_type: str = "BATCH"
+    # 0 and 1 are classic storage, 3 Delta and 4 Iceberg.
+    storage_type: int = 0
     cost: int = 50
 
 

@@ -107,9 +107,25 @@ class KylinControl:
         """Changes the server's zone. Segments built earlier keep their epoch ranges."""
         self._control("set_time_zone", zone=zone)
 
-    def set_user(self, user: str, password: str, projects: Sequence[str] | None = None) -> None:
-        """Adds or changes an account and unlocks it. `projects` limits what it may see."""
-        self._control("set_user", user=user, password=password, projects=projects)
+    def set_user(
+        self,
+        user: str,
+        password: str,
+        projects: Sequence[str] | None = None,
+        permission: str = "ADMINISTRATION",
+        **flags: bool,
+    ) -> None:
+        """Adds or changes an account, unlocks it and ends its sessions.
+
+        It has `permission` (READ, OPERATION, MANAGEMENT or ADMINISTRATION) in `projects`, or in
+        all. The flags are `data_query` (True) and `disabled` (False).
+        """
+        rights = {"projects": projects, "permission": permission, **flags}
+        self._control("set_user", user=user, password=password, **rights)
+
+    def end_sessions(self, user: str) -> None:
+        """Forgets the account's cookies, as Kylin does when its stored logins are lost."""
+        self._control("end_sessions", user=user)
 
     def define_project(self, project: str = PROJECT, default_database: str = "DEFAULT") -> None:
         """Creates an empty project. Defining a model or loading a table does that too."""
@@ -133,16 +149,17 @@ class KylinControl:
         types: Mapping[str, str] | None = None,
         date_formats: Mapping[str, str] | None = None,
         project: str = PROJECT,
+        jdbc_url: str | None = None,
     ) -> None:
         """Reads a table's columns from the source. A model loads the tables that are missing.
 
         `types` declares columns differently from the source (`{"lo_orderdate": "integer"}`), and
         `date_formats` says how such a column spells the source's dates (default yyyy-MM-dd for
-        text, yyyyMMdd for integers).
+        text, yyyyMMdd for integers). With `jdbc_url`, whose parameters alone count, it is a JDBC
+        source's table; otherwise Hive's.
         """
-        self._control(
-            "load_table", project=project, table=table, types=types, date_formats=date_formats
-        )
+        options = {"types": types, "date_formats": date_formats, "jdbc_url": jdbc_url}
+        self._control("load_table", project=project, table=table, **options)
 
     def take_snapshot(self, table: str, project: str = PROJECT) -> None:
         """Copies a table's present rows as its snapshot."""

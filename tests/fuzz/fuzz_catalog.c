@@ -40,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                     .indexes = json_object_get(all, "indexes"),
                                                     .segments = json_object_get(all, "segments"),
                                                     .built = json_object_get(all, "built"),
+                                                    .parts = json_object_get(all, "parts"),
                                                     .zone = zone});
     g_assert(model);
     if (!model->problem)

@@ -124,7 +124,6 @@ def catalog() -> Iterator[bytes]:
     parts = {"columns": ["SALES.KIND"], "partitions": [{"id": 0, "values": ["a"]}]}
     segment = {"id": "s0", "status": "READY", "source_count": 5, "create_time_utc": 1}
     segment |= {"segRange": {"date_range_start": 1577808000000, "date_range_end": 1609430400000}}
-    segment |= {"multi_partitions": [{"partition_id": 0, "status": "READY"}]}
     rest = {
         "project": {"name": "s", "override_kylin_properties": {}},
         "tables": [
@@ -137,6 +136,7 @@ def catalog() -> Iterator[bytes]:
         ],
         "segments": [segment],
         "built": {"s0": [1, 20000000001]},
+        "parts": {"s0": [{"id": 0, "status": "ONLINE"}]},
     }
     for variant in (model, model | {"multi_partition_desc": parts}):
         yield json.dumps(rest | {"model": variant}, separators=(",", ":")).encode()

@@ -186,8 +186,7 @@ def test_a_job_is_sent_once_and_its_failure_is_shown(scene):
         return wait_for(lambda: api.get("/api/advisor")["proposals"], "a proposal")[0]
 
     proposal = offer()
-    # This keeps the catalog from loading too.
-    scene.kylin.set_fault("http_500", route="metadata", matching="/segments")
+    scene.kylin.set_fault("http_500", route="metadata", matching="/models/sales/segments")
     send(api, proposal).expect(202)
     job = await_job(api)
     assert (job["state"], job["kylin_jobs"]) == ("failed", []) and job["error"]

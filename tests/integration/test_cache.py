@@ -199,6 +199,19 @@ def test_an_answer_dies_with_a_write_a_rebuild_or_a_stale_check(scene):
     scene.assert_refused(sql, "freshness_unknown")
 
 
+def test_old_rows_in_kylins_result_cache_are_never_read(scene):
+    scene.partition().define(SALES)
+    scene.start()
+    scene.assert_on_kylin(total())
+    scene.kylin.query(total().format(db=scene.name), scene.name)
+    scene.kylin.set_fault("stale_cache")
+    scene.raise_amounts(1995)
+    scene.assert_refused(total(), "source_changed")
+    scene.box.refresh_segments("sales")
+    assert scene.kylin_is_wrong(total())
+    scene.assert_on_kylin(total())
+
+
 def test_a_trusted_model_is_cached_only_while_its_segments_are_known(scene):
     scene.partition().define(SALES)
     trusted = [{"project": scene.name, "name": "sales", "freshness": "trust"}]

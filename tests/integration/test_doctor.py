@@ -320,6 +320,25 @@ def test_the_kylin_account(shared_scene, doctor, bare_kylin):
     doctor(shared_scene, account).expect("failed", "kylin_login", "is locked", "Unlock")
 
 
+def test_an_account_that_may_list_but_not_query(shared_scene, doctor, bare_kylin):
+    bare_kylin.set_user("lister", "right", permission="READ", data_query=False)
+    account = nodes(bare_kylin.url, user="lister")
+    found = doctor(shared_scene, account, TURNOUT_KYLIN_PASSWORD="right")
+    found.expect("failed", "kylin_project", "may not query", "DATA_QUERY")
+
+
+def test_the_time_zone_under_saml(shared_scene, doctor, bare_kylin):
+    bare_kylin.set_user("reader", "right", permission="READ")
+    bare_kylin.set_fault("saml")
+    account = nodes(bare_kylin.url, user="reader")
+    found = doctor(shared_scene, account, TURNOUT_KYLIN_PASSWORD="right")
+    found.expect("failed", "kylin_time_zone", "system administrator", "kylin.time_zone")
+    account = nodes(bare_kylin.url, user="reader", time_zone="UTC")
+    found = doctor(shared_scene, account, TURNOUT_KYLIN_PASSWORD="right")
+    found.expect("skipped", "kylin_time_zone", "UTC")
+    found.expect("ok", "kylin_catalog")
+
+
 def test_nodes_that_disagree(shared_scene, doctor, bare_kylin, stack):
     replies = {'"UTC"': '"Asia/Tokyo"', '"uuid":"': '"uuid":"0'}
     odd = stack.enter_context(gateway(bare_kylin, replies=replies, clock_ahead=-300, cookies=False))

@@ -171,7 +171,9 @@ def test_a_changed_left_lookup_spares_queries_that_omit_it(scene):
     scene.assert_on_kylin(total())
 
 
-def test_a_snapshot_older_than_its_table(scene):
+@pytest.mark.parametrize("jdbc_url", [None, "jdbc:mysql://source?nullCatalogMeansCurrent=true"])
+def test_a_snapshot_older_than_its_table(scene, jdbc_url):
+    scene.kylin.load_table(f"{scene.name}.shops", project=scene.name, jdbc_url=jdbc_url)
     scene.partition().box.settle()
     scene.kylin.take_snapshot(f"{scene.name}.shops", scene.name)
     scene.execute("UPDATE shops SET city = 'Bern' WHERE shop_id = 1")

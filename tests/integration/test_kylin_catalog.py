@@ -2,8 +2,10 @@
 
 import pytest
 
+from integration.api import Api
 from integration.freshness import (
     by_city,
+    model,
     shared_scene_fixture,  # noqa: F401
     star,
     total,
@@ -60,6 +62,30 @@ def test_an_unchanged_model_is_not_read_again_and_survives_a_failed_load(scene):
     scene.kylin.set_fault("endless_pages", matching="/tables")
     scene.turnout.wait_for_log("list of tables repeats itself without end")
     assert scene.route(total()).engine == "kylin"
+
+
+@pytest.mark.parametrize("route", ["/segments", "/index_plans/index"])
+def test_a_passing_error_does_not_set_a_model_aside(scene, route):
+    scene.kylin.set_fault("http_500", route="metadata", matching=route, times=1)
+    scene.start()
+    scene.assert_on_kylin(total())
+    assert any(request["outcome"] == "http_500" for request in scene.kylin.requests("metadata"))
+    assert "set aside" not in scene.turnout.log
+
+
+def test_only_classic_storage_is_used(scene):
+    for kind in 1, 3, 4, 7:
+        scene.kylin.define_model(
+            model(name=f"type{kind}", fact=f"{scene.name}.sales", storage_type=kind), scene.name
+        )
+    try:
+        scene.start()
+        listed = Api(scene.turnout).get("/api/indexes")["items"]
+    finally:
+        for kind in 1, 3, 4, 7:
+            scene.kylin.drop_model(f"type{kind}", scene.name)
+    unused = [item["name"] for item in listed if "storage" in (item["problem"] or "")]
+    assert unused == ["type3", "type4", "type7"]
 
 
 def test_kylin_4_is_named_and_gets_no_password(scene):

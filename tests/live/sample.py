@@ -17,6 +17,10 @@ from integration.clients import query
 from live.clusters import ClusterError, Clusters
 
 BUILD_SECONDS = 3600
+# Without the second, Kylin looks for a view's name in every database, and finds the table's.
+URL_PARAMETERS = "useSSL=false&nullCatalogMeansCurrent=true"
+# Kylin's standalone image would choose Delta storage, which turnout does not use.
+CLASSIC_STORAGE = 1
 # StarRocks declares keys in another way.
 TABLES = {
     name: re.sub(r" PRIMARY KEY|, KEY \(\w+\)", "", columns) for name, columns in ssb.TABLES.items()
@@ -91,9 +95,8 @@ class Sample:
     def _connect_kylin(self) -> None:
         starrocks, kylin = self.clusters.starrocks, self.clusters.kylin
         source = {
-            "source.enable": "true",
             "source.name": "StarRocks",
-            "connection-url": f"jdbc:mysql://{self.clusters.source}/{self.views}?useSSL=false",
+            "connection-url": f"jdbc:mysql://{self.clusters.source}/{self.views}?{URL_PARAMETERS}",
             "driver": "com.mysql.jdbc.Driver",
             "dialect": "mysql",
             "adaptor": "org.apache.kylin.sdk.datasource.adaptor.MysqlAdaptor",
@@ -138,6 +141,7 @@ class Sample:
             "alias": model.name,
             "fact_table": f"{self.views}.{fact}",
             "management_type": "MODEL_BASED",
+            "storage_type": CLASSIC_STORAGE,
             "join_tables": [
                 {
                     "table": f"{self.views}.{_alias(join.table)}",

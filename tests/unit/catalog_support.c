@@ -141,27 +141,32 @@ static json_int_t millis(const json_t *bound, const struct zone *zone, json_int_
     return time / US_PER_MS;
 }
 
-static json_t *rest_segment(json_t *spec, const char *id, const struct zone *zone, size_t all_parts)
+static json_t *rest_parts(json_t *spec, size_t all_parts)
 {
     json_t *parts = json_array(), *chosen = json_object_get(spec, "parts");
     for (size_t i = 0; i < (chosen ? json_array_size(chosen) : all_parts); i++)
         append(parts,
-               json_pack("{sIss}", "partition_id",
+               json_pack("{sIss}", "id",
                          chosen ? json_integer_value(json_array_get(chosen, i)) : (json_int_t)i,
-                         "status", "READY"));
-    return json_pack("{sssssssO?sO?sO?sos{sIsI}}", "id", id, "name", id, "status",
+                         "status", "ONLINE"));
+    return parts;
+}
+
+static json_t *rest_segment(json_t *spec, const char *id, const struct zone *zone)
+{
+    return json_pack("{sssssssO?sO?sO?s{sIsI}}", "id", id, "name", id, "status",
                      text_at(spec, "status", "READY"), "source_count",
                      json_object_get(spec, "rows"), "create_time_utc",
                      json_object_get(spec, "created"), "last_build_time",
-                     json_object_get(spec, "built"), "multi_partitions", parts, "segRange",
-                     "date_range_start", millis(json_object_get(spec, "start"), zone, 0),
-                     "date_range_end", millis(json_object_get(spec, "end"), zone, INT64_MAX));
+                     json_object_get(spec, "built"), "segRange", "date_range_start",
+                     millis(json_object_get(spec, "start"), zone, 0), "date_range_end",
+                     millis(json_object_get(spec, "end"), zone, INT64_MAX));
 }
 
 static const struct catalog_model *build(struct catalog_input input, json_t *spec)
 {
     json_t *indexes = json_array(), *all = json_array(), *segments = json_array();
-    json_t *built = json_object(), *model = rest_model(spec), *value;
+    json_t *built = json_object(), *built_parts = json_object(), *model = rest_model(spec), *value;
     size_t parts = json_array_size(json_object_get(json_object_get(spec, "parts"), "values")), i;
     const char *key;
 
@@ -176,16 +181,18 @@ static const struct catalog_model *build(struct catalog_input input, json_t *spe
         g_snprintf(name, sizeof name, "s%zu", i);
         const char *id = text_at(value, "id", name);
         json_t *chosen = json_object_get(value, "indexes");
-        append(segments, rest_segment(value, id, input.zone, parts));
+        append(segments, rest_segment(value, id, input.zone));
+        json_object_set_new(built_parts, id, rest_parts(value, parts));
         json_object_set(built, id, chosen ? chosen : all);
     }
     input.model = model;
     input.indexes = indexes;
     input.segments = segments;
     input.built = built;
+    input.parts = built_parts;
     const struct catalog_model *result = catalog_model_build(&input);
     assert_non_null(result);
-    json_decref(json_pack("[ooooo]", indexes, all, segments, built, model));
+    json_decref(json_pack("[oooooo]", indexes, all, segments, built, built_parts, model));
     return result;
 }
 
@@ -311,8 +318,8 @@ struct catalog *support_snowflake(void)
     json_t *built = json_pack("{so}", text_at(segment, "id", ""), ids);
     json_t *project = json_pack("{ss}", "name", "default");
     struct zone *zone = zone_open("UTC");
-    const struct catalog_model *result = catalog_model_build(
-        &(struct catalog_input){project, tables, model, indexes, segments, built, zone, NULL});
+    const struct catalog_model *result = catalog_model_build(&(struct catalog_input){
+        project, tables, model, indexes, segments, built, NULL, zone, NULL});
     assert_non_null(result);
     struct catalog *cat = catalog_new(&result, 1);
     catalog_model_unref(result);

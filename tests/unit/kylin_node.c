@@ -16,7 +16,7 @@ static const char first_lists[] =
     " 'models': [{'uuid': 'u', 'alias': 'm', 'status': 'ONLINE', 'fact_table': 'D.F', 'mvcc': 0,"
     "   'join_tables': [], 'partition_desc': {'partition_date_column': 'F.DAY',"
     "                                         'partition_date_format': 'yyyy-MM-dd'}}],"
-    " 'segments': [],"
+    " 'segments': [], 'multi_partition': [],"
     " 'index': [{'id': 1, 'status': 'ONLINE', 'col_order': [{'key': 'F.DAY', 'value': "
     "'column'}]}]}";
 
@@ -40,6 +40,12 @@ static void send_data(struct evhttp_request *request, json_t *data)
     json_decref(envelope);
 }
 
+static void send_error(struct evhttp_request *request, int status, const char *code)
+{
+    g_autofree char *text = g_strdup_printf("{\"code\": \"999\", \"msg\": \"%s: no\"}", code);
+    send_text(request, status, text);
+}
+
 static bool check_login(struct node *s, struct evhttp_request *request)
 {
     const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
@@ -60,9 +66,9 @@ static bool check_login(struct node *s, struct evhttp_request *request)
     if (right && s->session)
         evhttp_add_header(evhttp_request_get_output_headers(request), "Set-Cookie", text);
     else if (basic && s->locked)
-        send_text(request, 400, "{\"code\": \"999\", \"msg\": \"KE-010003005: locked\"}");
+        send_error(request, 400, "KE-010003005");
     else if (!right)
-        send_text(request, 401, "{\"code\": \"999\", \"msg\": \"who?\"}");
+        send_error(request, 401, "KE-010003208");
     return right;
 }
 
@@ -97,13 +103,14 @@ static void serve(struct evhttp_request *request, void *arg)
     struct node *s = arg;
     struct evbuffer *body = evhttp_request_get_input_buffer(request);
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    const char *route = strrchr(path, '/') + 1;
+    const char *route = strrchr(path, '/') + 1, *uri = evhttp_request_get_uri(request);
 
     evbuffer_add(body, "", 1);
-    g_string_append_printf(s->log, "%s %s\n", evhttp_request_get_uri(request),
-                           (const char *)evbuffer_pullup(body, -1));
+    g_string_append_printf(s->log, "%s %s\n", uri, (const char *)evbuffer_pullup(body, -1));
     if (g_strcmp0(s->hang, route) == 0)
         return;
+    if (g_strcmp0(s->outage, route) == 0)
+        s->fail = "";
     if (s->fail && g_str_has_prefix(route, s->fail))
         send_text(request, s->fail_status, s->fail_body);
     else if (strcmp(route, "health") == 0)
@@ -112,6 +119,10 @@ static void serve(struct evhttp_request *request, void *arg)
         send_data(request, json_pack("{ss}", "instance.timezone", "UTC"));
     else if (!check_login(s, request))
         return;
+    else if (strcmp(route, "authentication") == 0)
+        send_data(request, json_object());
+    else if (strcmp(route, "models") == 0 && strstr(uri, "project=missing"))
+        send_error(request, 500, "KE-010001201");
     else if (strstr(path, "/query"))
         send_data(request, support_json(answer));
     else

@@ -14,14 +14,15 @@ struct node {
     const char *password; /* of the user `u`; `p` at first */
     int session;          /* changing it ends the sessions; 0 for a server without cookies */
     bool locked;
-    /* By the last part of a route: the arrays `projects`, `tables`, `models`, `segments` and
-     * `index`. At first there is one model, m, in project p. */
+    /* By the last part of a route: the arrays `projects`, `tables`, `models`, `segments`,
+     * `multi_partition` and `index`. At first there is one model, m, in project p. */
     json_t *lists;
     size_t page_size;    /* the most that a page holds */
     bool ignores_offset; /* every page is the first, of a list that claims to be huge */
     int reversals;       /* so many times, the segments change order after their first page */
     const char *hang;    /* a route that gets no answer */
     const char *fail;    /* a route that gets fail_status and fail_body; "" for every route */
+    const char *outage;  /* from the first request of this route on, `fail` is "" */
     int fail_status;
     const char *fail_body;
 

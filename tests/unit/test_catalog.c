@@ -164,6 +164,8 @@ static void test_unusable_models_say_why(void **state)
         {"", "'rest': {'status': 7}", "unknown status"},
         {"", "'rest': {'model_type': 'HYBRID'}", "streaming or hybrid"},
         {"", "'rest': {'storage_type': 3}", "Delta"},
+        {"", "'rest': {'storage_type': 4}", "Iceberg"},
+        {"", "'rest': {'storage_type': 2}", "unknown storage (type 2)"},
         {"", "'rest': {'join_tables': null}", "does not list its joins"},
         {"", "'rest': {'filter_condition': 1}", "filter is not text"},
         {"'overrides': {'kylin.query.max-result-rows': '9'},", "'rest': {}", "max-result-rows"},

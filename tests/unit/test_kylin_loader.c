@@ -215,6 +215,56 @@ static void test_a_model_that_times_out_is_set_aside(void **state)
     assert_says(model(0)->problem, "longer than 1 s");
 }
 
+static void test_an_outage_in_the_middle_of_a_load_blames_no_model(void **state)
+{
+    (void)state;
+    load();
+    node->outage = "segments";
+    node->fail_status = 500;
+    node->fail_body = "{\"code\": \"999\", \"msg\": \"no database\"}";
+    LOOP_UNTIL(base, node->fail);
+    load();
+    assert_true(status.generation == 1 && !catalog_model_at(catalog, 0)->problem);
+}
+
+static void test_an_error_that_repeats_for_one_model_sets_it_aside(void **state)
+{
+    (void)state;
+    node->fail = "index";
+    node->fail_status = 500;
+    node->fail_body = "{\"code\": \"999\", \"msg\": \"no index plan\"}";
+    load();
+    assert_says(model(0)->problem, "no index plan");
+    node->fail = NULL;
+    load();
+    assert_null(model(0)->problem);
+}
+
+static void test_sub_partitions_are_listed_when_their_segment_changes(void **state)
+{
+    (void)state;
+    add_segments(0, 1);
+    set("segments", 0, "multi_partition_count", json_integer(3));
+    set("models", 0, "multi_partition_desc",
+        support_json("{'columns': ['F.DAY'], 'partitions': [{'id': 7, 'values': ['a']},"
+                     " {'id': 2, 'values': ['b']}, {'id': 4, 'values': ['c']}]}"));
+    json_object_set_new(
+        node->lists, "multi_partition",
+        support_json("[{'id': 2, 'status': 'LOADING'}, {'id': 4, 'status': 'ONLINE'},"
+                     " {'id': 7, 'status': 'REFRESHING'}]"));
+    load();
+    assert_memory_equal(model(0)->segments[0].has_part, ((bool[]){true, false, true}), 3);
+    add_segments(1, 2);
+    load();
+    assert_true(model(0)->segments[0].has_part[0] && !model(0)->segments[1].has_part[0]);
+    assert_int_equal(node_count(node, "/multi_partition?"), 1);
+
+    set("multi_partition", 0, "status", json_string("ONLINE"));
+    set("segments", 0, "mvcc", json_integer(1));
+    load();
+    assert_true(model(0)->segments[0].has_part[1]);
+}
+
 static void count_call(void *calls)
 {
     atomic_fetch_add((atomic_int *)calls, 1);
@@ -296,7 +346,7 @@ static void test_another_kind_of_server_is_named(void **state)
     assert_says(status.trouble.text, "is not Kylin 5");
     node->fail_status = 302;
     LOOP_UNTIL(base, attempts() && strstr(status.trouble.text, "redirects"));
-    assert_int_equal(node_count(node, "/projects"), 0);
+    assert_int_equal(node->passwords + node_count(node, "/projects"), 0);
     node->fail = NULL;
     LOOP_UNTIL(base, attempts() && catalog);
 }
@@ -322,6 +372,9 @@ int main(void)
         TEST(test_endless_or_long_lists_set_a_model_aside),
         TEST(test_what_cannot_be_loaded_leaves_the_rest),
         TEST(test_a_model_that_times_out_is_set_aside),
+        TEST(test_an_outage_in_the_middle_of_a_load_blames_no_model),
+        TEST(test_an_error_that_repeats_for_one_model_sets_it_aside),
+        TEST(test_sub_partitions_are_listed_when_their_segment_changes),
         TEST(test_a_failed_load_keeps_the_catalog),
         TEST(test_a_load_can_be_asked_for),
         TEST(test_a_refused_password_is_tried_once_on_one_node),

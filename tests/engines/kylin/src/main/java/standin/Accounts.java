@@ -1,5 +1,6 @@
 package standin;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Base64;
@@ -21,29 +22,49 @@ final class Accounts {
     private final String firstUser;
     private final String firstPassword;
 
-    /** A user. Without a list of projects, it may see them all. */
+    /** What a user may do in a project. Each includes those before it. */
+    enum Permission { READ, OPERATION, MANAGEMENT, ADMINISTRATION }
+
+    /** A user. Without a list of projects, it has its permission in all of them. */
     static final class Account {
         final String name;
         private final String password;
         private final List<String> projects;
+        private final Permission permission;
+        private final boolean dataQuery;
+        private final boolean disabled;
         private int failures;
         private long lockedUntil;
 
-        Account(String name, String password, List<String> projects) {
-            this.name = name;
-            this.password = password;
-            this.projects = projects;
+        Account(JsonNode spec) {
+            name = Json.text(spec, "user");
+            password = Json.text(spec, "password");
+            projects = spec.hasNonNull("projects") ? Json.strings(spec.path("projects")) : null;
+            permission = Permission.valueOf(spec.path("permission").asText("ADMINISTRATION"));
+            dataQuery = spec.path("data_query").asBoolean(true);
+            disabled = spec.path("disabled").asBoolean();
+        }
+
+        boolean isSystemAdministrator() {
+            return projects == null && permission == Permission.ADMINISTRATION;
         }
 
         boolean mayRead(KylinProject project) {
             return projects == null || projects.contains(project.name);
         }
 
-        KylinProject check(KylinProject project) {
-            if (!mayRead(project)) {
-                throw new HttpError(400, "KE-010024001", "(No access):The user doesn't have access.");
+        KylinProject check(KylinProject project, Permission needed) {
+            if (!mayRead(project) || permission.compareTo(needed) < 0) {
+                throw HttpError.noAccess();
             }
             return project;
+        }
+
+        KylinProject checkQuery(KylinProject project) {
+            if (!dataQuery) {
+                throw HttpError.noAccess();
+            }
+            return check(project, Permission.READ);
         }
     }
 
@@ -55,13 +76,18 @@ final class Accounts {
 
     synchronized void reset() {
         accounts.clear();
-        set(firstUser, firstPassword, null);
+        set(Json.object("user", firstUser, "password", firstPassword));
     }
 
-    /** Also ends every session. */
-    synchronized void set(String user, String password, List<String> projects) {
-        accounts.put(user, new Account(user, password, projects));
-        sessions.clear();
+    /** Also ends the account's sessions. */
+    synchronized void set(JsonNode spec) {
+        Account account = new Account(spec);
+        accounts.put(account.name, account);
+        endSessions(account.name);
+    }
+
+    synchronized void endSessions(String user) {
+        sessions.values().removeIf(account -> account.name.equalsIgnoreCase(user));
     }
 
     /** The account of the request's session cookie, or null. */
@@ -82,7 +108,7 @@ final class Accounts {
         }
     }
 
-    /** Accepts a session, or checks the password and opens one. */
+    /** Accepts a session, or checks the password and opens one. Null for a request with neither. */
     synchronized Account login(Request request) {
         List<String> given = credentials(request);
         Account known = session(request);
@@ -90,13 +116,16 @@ final class Accounts {
             return known;
         }
         if (given.isEmpty()) {
-            throw new HttpError(401, "KE-010003207", ": Unable to authenticate. Please login again.");
+            return null;
         }
         Account account = accounts.get(given.get(0));
         long now = System.currentTimeMillis();
         if (account != null && now < account.lockedUntil) {
             throw new HttpError(400, "KE-010003005", "(User Locked):For security concern, account " + account.name
                     + " has been locked.");
+        }
+        if (account != null && account.disabled) {
+            throw new HttpError(401, "KE-010003008", "(Login Failed):This user is disabled. Please contact admin.");
         }
         if (account == null || !account.password.equals(given.get(1))) {
             if (account != null) {
@@ -108,9 +137,14 @@ final class Accounts {
         if (sessions.size() >= MAX_SESSIONS) {
             sessions.clear();
         }
-        String cookie = cookieName + "=" + UUID.randomUUID();
-        sessions.put(cookie, account);
-        request.setHeader("Set-Cookie", cookie + "; Path=/kylin; HttpOnly");
+        sessions.put(setCookie(request), account);
         return account;
+    }
+
+    /** A request that is turned away for want of a login gets one too, which stands for nobody. */
+    String setCookie(Request request) {
+        String cookie = cookieName + "=" + UUID.randomUUID();
+        request.setHeader("Set-Cookie", cookie + "; Path=/kylin; HttpOnly");
+        return cookie;
     }
 }

@@ -30,6 +30,9 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
         }
         if ("GET".equals(request.method)) {
             request.required("time_filter");
+            if (request.parameter("project") != null) {
+                catalog.reading(() -> project(request.parameter("project")));
+            }
             List<ObjectNode> found = jobs.list(request.parameter("project"), request.parameter("key"));
             return Json.object("value", found, "total_size", found.size(), "offset", 0, "limit", 10);
         }
@@ -83,8 +86,13 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
         return new HttpError(500, "KE-010000003", "(Invalid Parameter):" + why);
     }
 
+    private KylinProject project(String name) {
+        return user.check(catalog.project(name), request.path.startsWith("/index_plans/")
+                ? Accounts.Permission.MANAGEMENT : Accounts.Permission.OPERATION);
+    }
+
     private Model model(String project, String name) {
-        Model model = user.check(catalog.project(project)).models.get(name);
+        Model model = project(project).models.get(name);
         if (model == null) {
             throw new HttpError(500, "KE-010002203", ": Can't find model name \"" + name + "\".");
         }
@@ -92,7 +100,7 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
     }
 
     private Model modelWithId(String project, String uuid) {
-        return user.check(catalog.project(project)).models.values().stream().filter(model -> model.uuid.equals(uuid))
+        return project(project).models.values().stream().filter(model -> model.uuid.equals(uuid))
                 .findFirst().orElseThrow(() -> new HttpError(500, "KE-010002202", ": Can't find model id."));
     }
 
@@ -199,8 +207,12 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
         }
         long start = body.get("start").asLong();
         long end = body.get("end").asLong();
-        if (start >= end || model.segments.stream().anyMatch(old -> old.start() < end && start < old.end())) {
-            throw invalid("the range is empty, or overlaps a segment");
+        if (start >= end) {
+            throw invalid("the range is empty");
+        }
+        if (model.segments.stream().anyMatch(old -> old.start() < end && start < old.end())) {
+            throw new HttpError(500, "KE-010022202",
+                    ": Can't build segment. The specified data range overlaps with the built segments.");
         }
         List<List<String>> partitions = body.path("build_all_sub_partitions").asBoolean() ? model.partitionValues
                 : Json.list(body.path("sub_partition_values"), Json::strings);

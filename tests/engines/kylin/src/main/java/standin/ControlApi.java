@@ -33,12 +33,14 @@ record ControlApi(Catalog catalog, Accounts accounts, Faults faults, RequestLog 
             case "clear_faults" -> faults.clear();
             case "requests" -> reply.setAll(Json.object("requests", log.read(Json.text(args, "kind"))));
             case "clear_requests" -> log.clear();
-            case "set_user" -> accounts.set(Json.text(args, "user"), Json.text(args, "password"),
-                    args.hasNonNull("projects") ? Json.strings(args.path("projects")) : null);
+            case "set_user" -> accounts.set(args);
+            case "end_sessions" -> accounts.endSessions(Json.text(args, "user"));
             default -> {
                 catalog.lock.writeLock().lock();
                 try {
-                    engine.clearCache();
+                    if (faults.take("stale_cache", "query", name) == null) {
+                        engine.clearCache();
+                    }
                     changeCatalog(name, args, reply);
                 } finally {
                     catalog.lock.writeLock().unlock();
@@ -105,8 +107,13 @@ record ControlApi(Catalog catalog, Accounts accounts, Faults faults, RequestLog 
     }
 
     private void loadTable(KylinProject project, JsonNode args) {
+        String url = Json.text(args, "jdbc_url");
         Table table = catalog.source.describe(Json.text(args, "table"), Json.map(args.path("types")),
-                Json.map(args.path("date_formats")));
+                Json.map(args.path("date_formats")), url == null ? Table.HIVE : Table.JDBC);
+        // Without that parameter, Kylin takes the name's spelling from the tables of every database.
+        if (url != null && !url.contains("nullCatalogMeansCurrent=true") && catalog.source.hasTwin(table)) {
+            throw new Refusal("another database has a table " + table.name + " in another spelling");
+        }
         for (Model model : project.models.values()) {
             if (model.members.stream().anyMatch(member -> member.table().identity().equals(table.identity()))) {
                 throw new Refusal("drop model " + model.name + " before loading " + table.sourceName + " again");

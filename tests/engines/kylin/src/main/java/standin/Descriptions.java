@@ -32,7 +32,7 @@ final class Descriptions {
         List<ObjectNode> columns = numbered(table.columns, (id, column) -> Json.object("id", Integer.toString(id + 1),
                 "name", column.name(), "datatype", column.datatype(), "cardinality", null));
         return Json.object("uuid", table.uuid, "version", VERSION, "name", table.name, "columns", columns,
-                "source_type", 8, "table_type", "TABLE", "increment_loading", false, "last_snapshot_path",
+                "source_type", table.sourceType, "table_type", "TABLE", "last_snapshot_path",
                 table.snapshot == null ? null : "table_snapshot/" + table.identity() + "/" + table.snapshotTime,
                 "snapshot_last_modified", table.snapshot == null ? 0 : table.snapshotTime, "database", table.database);
     }
@@ -53,15 +53,25 @@ final class Descriptions {
                         "columns", names(model, model.multiPartitionColumns), "partitions",
                         numbered(model.partitionValues, (id, values) -> Json.object("id", id, "values", values))),
                 "computed_columns", model.computed.stream().map(computed -> computed(model, computed)).toList(),
-                "model_type", model.modelType, "storage_type", 1, "status", status(model, holes),
-                "segment_holes", holes, "broken", false, "total_indexes", model.layouts.size(),
+                "model_type", model.modelType, "storage_type", model.storageType, "status", status(model, holes),
+                "segment_holes", holes, "model_broken", false, "total_indexes", model.layouts.size(),
                 "last_build_time", model.segments.stream().mapToLong(Model.Segment::built).max().orElse(0));
         if (!lite) {
             node.setAll(Json.object(
                     "all_named_columns", numbered(model.columnNames, (id, name) -> namedColumn(model, id)),
-                    "all_measures", numbered(model.measures, (id, measure) -> measure(model, id, measure))));
+                    "all_measures", numbered(model.measures, (id, measure) -> measure(model, id, measure)),
+                    "simplified_tables", model.members.stream().map(member -> simplified(model, member)).toList()));
         }
         return node;
+    }
+
+    private static ObjectNode simplified(Model model, Model.Member member) {
+        Stream<Table.Column> computed = model.computed.stream().filter(c -> member == model.fact())
+                .map(Model.Computed::column);
+        return Json.object("table", member.table().identity(), "columns",
+                Stream.concat(member.table().columns.stream(), computed).map(column -> Json.object(
+                        "name", column.name(), "datatype", column.datatype(), "cardinality", 0,
+                        "is_computed_column", !member.table().columns.contains(column))).toList());
     }
 
     private static String status(Model model, List<ObjectNode> holes) {
@@ -137,17 +147,20 @@ final class Descriptions {
         String name = segment.isFull() ? "FULL_BUILD" : Stream.of(segment.start(), segment.end())
                 .map(millis -> Dates.format(Dates.ofMillis(millis, zone), "yyyyMMddHHmmss"))
                 .collect(Collectors.joining("_"));
-        List<ObjectNode> partitions = segment.partitions().stream().map(values -> Json.object(
-                "partition_id", model.partitionValues.indexOf(values), "status", "READY",
-                "last_build_time", segment.built())).toList();
         String shown = Map.of("READY", "ONLINE", "NEW", "LOADING").getOrDefault(segment.status(), segment.status());
         return Json.object("id", segment.id(), "name", name, "create_time_utc", segment.created(),
                 "status", segment.status(), "segRange", range(segment.start(), segment.end()),
                 "last_build_time", segment.built(), "source_count", segment.sourceCount(),
-                "multi_partitions", partitions, "status_to_display", shown, "index_count", segment.rows().size(),
-                "index_count_total", model.layouts.size(), "multi_partition_count", partitions.size(),
+                "multi_partitions", List.of(), "status_to_display", shown, "index_count", segment.rows().size(),
+                "index_count_total", model.layouts.size(), "multi_partition_count", segment.partitions().size(),
                 "multi_partition_count_total", model.partitionValues.size(),
                 "row_count", segment.rows().values().stream().mapToLong(List::size).sum());
+    }
+
+    static List<ObjectNode> subPartitions(Model model, Model.Segment segment) {
+        return segment.partitions().stream().map(values -> Json.object("id", model.partitionValues.indexOf(values),
+                "values", values, "status", "NEW".equals(segment.status()) ? "LOADING" : "ONLINE",
+                "last_modified_time", segment.built())).toList();
     }
 
     private static List<String> names(Model model, List<Integer> columns) {

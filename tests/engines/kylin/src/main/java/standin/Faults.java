@@ -14,9 +14,10 @@ import java.util.concurrent.TimeUnit;
 final class Faults {
     private static final Set<String> KINDS = Set.of("hang", "delay", "half_reply", "garbage", "http_500", "disconnect",
             "exception", "refuse", "timeout", "busy", "kylin4", "duplicate_pages", "endless_pages", "broken_model",
-            "malformed_model", "oversized_model", "warning", "dimension_cap");
+            "malformed_model", "oversized_model", "warning", "dimension_cap",
+            "saml", "unhealthy", "no_projects", "stale_cache");
     private static final Set<String> OF_METADATA = Set.of("duplicate_pages", "endless_pages", "broken_model",
-            "malformed_model", "oversized_model");
+            "malformed_model", "oversized_model", "saml", "unhealthy", "no_projects");
 
     private final Map<String, ObjectNode> active = new HashMap<>();
     private final List<Waiter> waiters = new ArrayList<>();

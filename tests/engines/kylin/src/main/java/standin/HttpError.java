@@ -11,9 +11,23 @@ final class HttpError extends RuntimeException {
 
     /** `text` follows the code directly, so it starts with a colon or a title in brackets. */
     HttpError(int status, String code, String text) {
-        super(code + text, null, false, false);
+        super(code == null ? text : code + text, null, false, false);
         this.status = status;
         this.code = code;
+    }
+
+    /** A failure that Spring reports itself, without Kylin's envelope. */
+    static HttpError bare(int status, String text) {
+        return new HttpError(status, null, text);
+    }
+
+    /** An exception that Kylin has no code for. */
+    static HttpError unknown(String text) {
+        return new HttpError(500, "KE-000000001", "(UNKNOWN ERRORCODE): " + text);
+    }
+
+    static HttpError noAccess() {
+        return new HttpError(400, "KE-010024001", "(No access):The user doesn't have access.");
     }
 
     static HttpError missing(String parameter) {
@@ -22,6 +36,10 @@ final class HttpError extends RuntimeException {
     }
 
     ObjectNode toJson(String url) {
+        if (code == null) {
+            return Json.object("timestamp", System.currentTimeMillis(), "status", status, "error", getMessage(),
+                    "path", url);
+        }
         return Json.object("code", "999", "data", null, "msg", getMessage(), "stacktrace", getMessage(),
                 "exception", getMessage(), "url", url, "suggestion", null, "error_code", code);
     }

@@ -27,7 +27,7 @@ final class KylinProject {
     /** Loads the table if the project lacks it. */
     Table table(String sourceName, Source source) {
         return tables.computeIfAbsent(sourceName.toUpperCase(Locale.ROOT),
-                key -> source.describe(sourceName, Map.of(), Map.of()));
+                key -> source.describe(sourceName, Map.of(), Map.of(), Table.HIVE));
     }
 
     Model model(String alias) {

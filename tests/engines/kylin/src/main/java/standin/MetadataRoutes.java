@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 /** The GET routes that list projects, models, indexes, segments and tables, for one request. */
 final class MetadataRoutes {
     private static final Pattern OF_MODEL = Pattern.compile("/models/([^/]+)/(indexes|segments)");
+    private static final Pattern OF_SEGMENT = Pattern.compile("/models/([^/]+)/(model_)?segments/multi_partition");
     private static final int DEFAULT_PAGE_SIZE = 10;
     private static final int DEFAULT_EXTRA_COLUMNS = 200_000;
 
@@ -40,10 +41,15 @@ final class MetadataRoutes {
             return Json.object("project", project().name, "uuid", model.uuid, "model_name", model.name)
                     .setAll(page("indexes", indexes(model, null)));
         }
+        Matcher parts = OF_SEGMENT.matcher(request.path);
+        if (parts.matches() && open == (parts.group(2) == null)) {
+            return page("value", subPartitions(model(parts.group(1), open), request.required("segment_id")));
+        }
         return page("value", switch (request.path) {
             case "/projects" -> projects();
             case "/models" -> models();
             case "/tables" -> project().tables.values().stream()
+                    .filter(table -> table.sourceType == request.number("source_type", Table.HIVE))
                     .filter(table -> matches("database", table.database, true) && matches("table", table.name, false))
                     .map(Descriptions::table).toList();
             case "/index_plans/index" -> indexes(model(request.required("model"), false),
@@ -55,13 +61,14 @@ final class MetadataRoutes {
     }
 
     private KylinProject project() {
-        return user.check(catalog.project(request.required("project")));
+        return user.check(catalog.project(request.required("project")), Accounts.Permission.READ);
     }
 
     private Model model(String key, boolean byName) {
         return project().models.values().stream().filter(m -> key.equalsIgnoreCase(byName ? m.name : m.uuid))
-                .findFirst().orElseThrow(() -> new HttpError(500, byName ? "KE-010002203" : "KE-010002202",
-                        ": Can't find model " + (byName ? "name" : "id") + " \"" + key + "\"."));
+                .findFirst().orElseThrow(() -> byName
+                        ? new HttpError(500, "KE-010002203", ": Can't find model name \"" + key + "\".")
+                        : HttpError.unknown("null"));
     }
 
     private boolean matches(String parameter, String name, boolean exact) {
@@ -70,7 +77,11 @@ final class MetadataRoutes {
                 : name.toLowerCase(Locale.ROOT).contains(wanted.toLowerCase(Locale.ROOT)));
     }
 
+    /** Kylin lists none, with no error, for a request without a login and for a user that it cannot look up. */
     private List<ObjectNode> projects() {
+        if (user == null || faults.take("no_projects", "metadata", request.path) != null) {
+            return List.of();
+        }
         boolean exact = "true".equals(request.parameter("exact"));
         return catalog.projects.values().stream().filter(p -> user.mayRead(p) && matches("project", p.name, exact))
                 .map(Descriptions::project).toList();
@@ -92,7 +103,7 @@ final class MetadataRoutes {
         String name = Json.text(model, "alias");
         if (faults.take("broken_model", "metadata", name) != null) {
             model.retain("uuid", "alias", "name", "last_modified", "mvcc", "version", "fact_table")
-                    .put("status", "BROKEN").put("broken", true);
+                    .put("status", "BROKEN").put("model_broken", true);
         }
         if (faults.take("malformed_model", "metadata", name) != null) {
             model.put("join_tables", 7).put("all_measures", "none").putNull("all_named_columns");
@@ -119,6 +130,12 @@ final class MetadataRoutes {
         return model.segments.stream()
                 .filter(segment -> segment.rows().keySet().stream().map(String::valueOf).toList().containsAll(layouts))
                 .map(segment -> Descriptions.segment(model, segment, catalog.zone)).toList();
+    }
+
+    private static List<ObjectNode> subPartitions(Model model, String segmentId) {
+        return model.segments.stream().filter(segment -> segment.id().equals(segmentId)).findFirst()
+                .map(segment -> Descriptions.subPartitions(model, segment)).orElseThrow(() -> new HttpError(500,
+                        "KE-010022210", ": Can't find the segment by ID \"" + segmentId + "\"."));
     }
 
     private ObjectNode page(String key, List<ObjectNode> all) {

@@ -40,6 +40,7 @@ final class Model {
     List<Integer> multiPartitionColumns = List.of();
     List<List<String>> partitionValues = List.of();
     String modelType;
+    int storageType;
     boolean online;
     boolean takesSnapshots;
     int cost;

@@ -45,6 +45,7 @@ final class ModelReader {
         model.dimensions.addAll(reader.columns(Json.strings(spec.path("dimensions"))));
         spec.path("indexes").forEach(reader::addLayout);
         model.modelType = Json.text(spec, "model_type");
+        model.storageType = spec.path("storage_type").asInt();
         model.online = spec.path("online").asBoolean();
         model.takesSnapshots = spec.path("snapshots").asBoolean();
         model.cost = spec.path("cost").asInt();

@@ -15,6 +15,8 @@ import java.util.stream.Stream;
 /** Everything under /kylin/api: login, routing, the envelope, and the faults that strike a whole request. */
 final class RestApi implements HttpHandler {
     private static final int QUERY_TIMEOUT_SECONDS = 300;
+    private static final String LOGIN = "/user/authentication";
+    private static final String OPEN_ROUTES = LOGIN + "|/health|/admin/instance_info|/projects";
     private static final String TIMEOUT =
             "The query exceeds the set time limit of 300s. Current step: Collecting dataset for sparder.";
 
@@ -58,6 +60,7 @@ final class RestApi implements HttpHandler {
         private JsonNode query = Json.object();
         private Accounts.Account user;
         private ObjectNode entry;
+        private int status = 200;
 
         Handling(Request request) {
             this.request = request;
@@ -70,9 +73,7 @@ final class RestApi implements HttpHandler {
 
         void run() throws IOException, InterruptedException {
             boolean hadSession = accounts.session(request) != null;
-            if (!request.path.matches("/health|/admin/instance_info")) {
-                login();
-            }
+            login();
             entry = Json.object("kind", route, "method", request.method, "url", request.url(), "time", arrived,
                     "user", user == null ? null : user.name, "had_session", hadSession, "outcome", "running");
             if ("query".equals(route)) {
@@ -87,15 +88,40 @@ final class RestApi implements HttpHandler {
             }
         }
 
+        /** Leaves `user` null on a route that needs no login. Under SAML, Spring words the refusals. */
         private void login() {
+            boolean saml = strikes("saml");
             try {
                 user = accounts.login(request);
             } catch (HttpError error) {
                 log.add(Json.object("kind", "failed_login", "url", request.url(), "time", arrived,
-                        "outcome", error.code,
-                        "user", Accounts.credentials(request).stream().findFirst().orElse(null)));
-                throw error;
+                        "outcome", error.code, "user", Accounts.credentials(request).get(0)));
+                throw saml ? HttpError.bare(401, "Unauthorized") : error;
             }
+            if (user == null && !request.path.matches(saml ? LOGIN : OPEN_ROUTES)) {
+                accounts.setCookie(request);
+                throw saml ? HttpError.bare(401, "Unauthorized")
+                        : new HttpError(401, "KE-010003207", ": Can't authenticate. Please login again.");
+            }
+            if (saml && request.path.startsWith("/admin/") && !user.isSystemAdministrator()) {
+                throw HttpError.bare(403, "Forbidden");
+            }
+        }
+
+        private ObjectNode health() {
+            if (request.wantsEnvelope()) {
+                throw HttpError.bare(406, "Not Acceptable");
+            }
+            boolean down = strikes("unhealthy");
+            status = down ? 503 : 200;
+            return Json.object("status", down ? "DOWN" : "UP");
+        }
+
+        private ObjectNode describeUser() {
+            if (user == null) {
+                throw new HttpError(401, "KE-010003209", ": Can't find authentication information.");
+            }
+            return Json.object("username", user.name);
         }
 
         private void readQuery() {
@@ -155,7 +181,8 @@ final class RestApi implements HttpHandler {
                 return envelope("");
             }
             JsonNode reply = switch (request.path) {
-                case "/health" -> Json.object("status", "UP");
+                case "/health" -> health();
+                case LOGIN -> envelope(describeUser());
                 case "/admin/instance_info" -> envelope(Json.object("instance.timezone", catalog.zone.getId()));
                 default -> envelope(BuildRoutes.handles(request)
                         ? new BuildRoutes(catalog, jobs, request, user).answer() : metadata());
@@ -176,7 +203,8 @@ final class RestApi implements HttpHandler {
 
         private ObjectNode answer(QueryEngine.Answer failure) {
             if (request.header("User-Agent").isEmpty()) {
-                throw new HttpError(500, "KE-060100201", ": Required request header 'User-Agent' is not present");
+                throw HttpError.unknown("Required request header 'User-Agent' for method parameter type String is not"
+                        + " present");
             }
             for (String key : List.of("sql", "project")) {
                 if (!query.hasNonNull(key)) {
@@ -206,7 +234,7 @@ final class RestApi implements HttpHandler {
         }
 
         private QueryEngine.Answer compute() {
-            KylinProject project = user.check(catalog.project(Json.text(query, "project")));
+            KylinProject project = user.checkQuery(catalog.project(Json.text(query, "project")));
             JsonNode exception = fault("exception");
             if (exception != null) {
                 return QueryEngine.Answer.failed(exception.path("message").asText("Job aborted due to stage failure"));
@@ -252,7 +280,7 @@ final class RestApi implements HttpHandler {
                     finish("garbage");
                     bytes = garbage.path("body").asText("<html>\0 not JSON").getBytes(StandardCharsets.UTF_8);
                 }
-                request.send(200, bytes);
+                request.send(status, bytes);
             }
         }
     }

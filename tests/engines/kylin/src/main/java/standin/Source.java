@@ -23,7 +23,7 @@ record Source(String host, int port, String user, String password) {
     }
 
     /** `types` and `dateFormats` are keyed by the source's column names. */
-    Table describe(String name, Map<String, String> types, Map<String, String> dateFormats) {
+    Table describe(String name, Map<String, String> types, Map<String, String> dateFormats, int sourceType) {
         String[] parts = name.split("\\.");
         if (parts.length != 2) {
             throw new Refusal("a table is written database.table, not " + name);
@@ -35,7 +35,7 @@ record Source(String host, int port, String user, String password) {
             ResultSet found = statement.executeQuery();
             while (found.next()) {
                 String column = found.getString(1);
-                String natural = kylinType(found);
+                String natural = kylinType(found, sourceType);
                 String declared = types.getOrDefault(column, natural);
                 boolean respelled = natural.matches("date|timestamp") && !declared.matches("date|timestamp");
                 String usual = declared.contains("char") ? "yyyy-MM-dd" : "yyyyMMdd";
@@ -48,13 +48,26 @@ record Source(String host, int port, String user, String password) {
         if (columns.isEmpty()) {
             throw new Refusal("the source has no table " + name);
         }
-        return new Table(name, columns);
+        return new Table(name, columns, sourceType);
     }
 
-    private static String kylinType(ResultSet column) throws SQLException {
+    /** Whether any database has a table whose name differs from this one's only by case. */
+    boolean hasTwin(Table table) {
+        String sql = "SELECT 1 FROM information_schema.tables WHERE UPPER(table_name) = ? AND BINARY table_name <> ?";
+        try (Connection connection = connect(); PreparedStatement statement = connection.prepareStatement(sql)) {
+            statement.setString(1, table.name);
+            statement.setString(2, table.sourceName.split("\\.")[1]);
+            return statement.executeQuery().next();
+        } catch (SQLException e) {
+            throw new Refusal("cannot list the source's tables: " + e.getMessage());
+        }
+    }
+
+    private static String kylinType(ResultSet column, int sourceType) throws SQLException {
         String type = column.getString(2);
         return switch (type) {
-            case "tinyint", "smallint", "bigint", "float", "double", "date" -> type;
+            case "tinyint", "smallint", "bigint", "double", "date" -> type;
+            case "float" -> sourceType == Table.JDBC ? "double" : type;
             case "int", "mediumint" -> "integer";
             case "decimal" -> "decimal(" + column.getInt(3) + "," + column.getInt(4) + ")";
             case "datetime", "timestamp" -> "timestamp";

@@ -7,6 +7,10 @@ import org.apache.calcite.rel.type.RelDataType;
 
 /** A table as a project knows it. Kylin's names are upper case; the source's are kept for reading rows. */
 final class Table {
+    static final int JDBC = 8;
+    static final int HIVE = 9;
+
+    final int sourceType;
     final String database;
     final String name;
     final String sourceName;
@@ -23,12 +27,13 @@ final class Table {
         }
     }
 
-    Table(String sourceName, List<Column> columns) {
+    Table(String sourceName, List<Column> columns, int sourceType) {
         String[] parts = sourceName.toUpperCase(Locale.ROOT).split("\\.");
         this.database = parts[0];
         this.name = parts[1];
         this.sourceName = sourceName;
         this.columns = columns;
+        this.sourceType = sourceType;
     }
 
     String identity() {
