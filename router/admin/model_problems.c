@@ -10,8 +10,7 @@ static GHashTable *new_failures(void)
 }
 
 /* NULL if the project has a usable model. */
-static char *project_failure(const struct sources *sources, const char *project,
-                             const struct kylin_loader_status *loader)
+static char *project_failure(const struct sources *sources, const char *project)
 {
     const struct source_model *first = NULL;
 
@@ -26,8 +25,8 @@ static char *project_failure(const struct sources *sources, const char *project,
     if (first)
         return g_strdup_printf("every model is set aside, such as %s: %s", first->model->name,
                                model_problem_of(first));
-    return g_strdup_printf("Kylin lists no model in it%s%s", *loader->warning.text ? "; " : "",
-                           loader->warning.text);
+    return g_strdup(
+        "Kylin lists no model in it: it has none, does not exist, or is closed to kylin.user");
 }
 
 /* NULL if the checks of all its tables run. */
@@ -85,7 +84,7 @@ void model_problems_note(const struct accelerator *a)
         note_models(a, sources);
     for (size_t i = 0; ready && i < a->settings->database_count; i++) {
         const char *project = a->settings->databases[i].kylin_project;
-        g_autofree char *failure = project_failure(sources, project, &loader);
+        g_autofree char *failure = project_failure(sources, project);
         problems_note(a->problems, PROBLEM_PROJECT, project, failure);
     }
     sources_unref(sources);

@@ -57,3 +57,24 @@ def test_a_trusted_model_is_not_called_fresh(open_page, world):
     expect(page.get_by_role("region", name="Gaps")).to_contain_text("Not checked")
     page.goto("about:blank")
     turnout.stop()
+
+
+def test_problems_head_the_overview_until_they_end(open_page, world, bare_kylin):
+    absent = [{"database": f"db{n}", "kylin_project": f"absent{n}"} for n in range(5)]
+    own = {"database": world.sandbox.name, "kylin_project": world.sandbox.name}
+    turnout = world.sandbox.start_turnout({"databases": [own, *absent]}).wait_for_kylin()
+    bare_kylin.set_fault("http_500", route="metadata", matching="/tables")
+    turnout.wait_for_log("cannot load Kylin's catalog")
+    page = open_page("/", turnout=turnout)
+
+    catalog = page.get_by_role("alert").filter(has_text="Kylin's models cannot be loaded")
+    expect(catalog).to_contain_text(re.compile("Kylin answered /tables with.*Since"))
+    projects = page.get_by_role("alert").filter(has_text="has no model that can be used")
+    expect(projects.get_by_role("listitem")).to_have_count(3)
+    projects.get_by_text("2 more").click()
+    expect(projects.get_by_role("listitem").last).to_contain_text("absent4")
+
+    bare_kylin.clear_faults()
+    expect(catalog).to_have_count(0)
+    page.goto("about:blank")
+    turnout.stop()

@@ -56,7 +56,10 @@ def exchanges(name: str) -> list[Exchange]:
             f"{file.name}:{number}",
             line["note"] or "",
             line["from"] == "turnout",
-            *(line["request"][key] for key in ("method", "path", "headers", "body")),
+            line["request"]["method"],
+            line["request"]["path"],
+            line["request"]["headers"],
+            line["request"]["body"],
             line["reply"],
         )
         for number, line in enumerate(map(json.loads, file.read_text().splitlines()), 1)

@@ -56,7 +56,7 @@ def test_an_unchanged_model_is_not_read_again_and_survives_a_failed_load(scene):
     scene.start()
     scene.kylin.clear_requests()
     scene.assert_on_kylin(total())
-    wait_for(lambda: requests("/tables?") >= 3, "more loads of the catalog")
+    wait_for(lambda: requests("lite=true") >= 3, "more loads of the catalog")
     assert requests("/index_plans/") == 0
 
     scene.kylin.set_fault("endless_pages", matching="/tables")

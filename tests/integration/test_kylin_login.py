@@ -55,10 +55,11 @@ def test_a_lost_permission_is_a_problem_and_not_a_lost_login(scene):
     start(scene)
     scene.kylin.set_user(USER, "right", [], "READ")
 
-    def details():
-        return [problem["detail"] for problem in Api(scene.turnout).get("/api/status")["problems"]]
+    def checks():
+        return [problem["check"] for problem in Api(scene.turnout).get("/api/status")["problems"]]
 
-    wait_for(lambda: any(f"that {USER} may read" in text for text in details()), "the problem")
+    wait_for(lambda: checks() == ["project"], "the problem")
+    scene.turnout.wait_for_log(f"Kylin has no project {scene.name} that {USER} may read")
     assert state(scene) == "up"
 
 

@@ -267,7 +267,9 @@ def test_a_failure_at_starrocks_falls_back(served, starrocks, kind, match):
 )
 def test_a_failure_at_kylin_falls_back(served, bare_kylin, kind, route, reason):
     _, client, direct = served
-    bare_kylin.set_fault(kind, route=route, matching="" if route == "query" else "/segments")
+    # The catalog's loader lists segments too, with other parameters.
+    listing = "/segments?project="
+    bare_kylin.set_fault(kind, route=route, matching="" if route == "query" else listing)
     taken = assert_same_answer(client, direct, TOTAL)
     assert (taken.engine, taken.reason) == ("starrocks", reason)
     bare_kylin.clear_faults()

@@ -11,8 +11,8 @@ function ProblemItem({ problem }: { problem: Status["problems"][number] }) {
   const { subject, detail, since } = problem;
   return (
     <li>
-      {subject && <code>{subject}</code>} {detail && sentence(detail)}{" "}
-      <span class="hint">Since {dateTime(since)}</span>
+      {subject && <code>{subject}: </code>}
+      {detail && sentence(detail)} <span class="hint">Since {dateTime(since)}</span>
     </li>
   );
 }

@@ -135,7 +135,7 @@ final class RestApi implements HttpHandler {
         }
 
         private JsonNode fault(String kind) {
-            return faults.take(kind, route, query.path("sql").asText(request.path));
+            return faults.take(kind, route, query.path("sql").asText(request.url()));
         }
 
         private boolean strikes(String kind) {
