@@ -1,5 +1,6 @@
 package standin;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.Range;
 import java.math.BigDecimal;
 import java.time.LocalDate;
@@ -37,10 +38,16 @@ final class Expressions {
 
     private final ZoneId zone;
     private final boolean unescapeLiterals;
+    private JsonNode miscomputed;
 
     Expressions(ZoneId zone, boolean unescapeLiterals) {
         this.zone = zone;
         this.unescapeLiterals = unescapeLiterals;
+    }
+
+    /** Takes the options of the fault {@code miscompute}, or null. */
+    void miscompute(JsonNode fault) {
+        miscomputed = fault;
     }
 
     List<Expr> compile(List<RexNode> nodes) {
@@ -57,7 +64,7 @@ final class Expressions {
             return row -> value;
         }
         if (node instanceof RexCall call) {
-            return call(call);
+            return Miscomputation.apply(miscomputed, call, call(call));
         }
         throw new Refusal("Unsupported expression " + node);
     }

@@ -15,9 +15,9 @@ final class Faults {
     private static final Set<String> KINDS = Set.of("hang", "delay", "half_reply", "garbage", "http_500", "disconnect",
             "exception", "refuse", "timeout", "busy", "kylin4", "duplicate_pages", "endless_pages", "broken_model",
             "malformed_model", "oversized_model", "warning", "dimension_cap",
-            "saml", "unhealthy", "no_projects", "stale_cache");
+            "saml", "unhealthy", "no_projects", "stale_cache", "miscompute", "version");
     private static final Set<String> OF_METADATA = Set.of("duplicate_pages", "endless_pages", "broken_model",
-            "malformed_model", "oversized_model", "saml", "unhealthy", "no_projects");
+            "malformed_model", "oversized_model", "saml", "unhealthy", "no_projects", "version");
 
     private final Map<String, ObjectNode> active = new HashMap<>();
     private final List<Waiter> waiters = new ArrayList<>();

@@ -14,6 +14,7 @@ import java.util.regex.Pattern;
 final class MetadataRoutes {
     private static final Pattern OF_MODEL = Pattern.compile("/models/([^/]+)/(indexes|segments)");
     private static final Pattern OF_SEGMENT = Pattern.compile("/models/([^/]+)/(model_)?segments/multi_partition");
+    private static final Pattern PROJECT_CONFIG = Pattern.compile("/projects/([^/]+)/project_config");
     private static final int DEFAULT_PAGE_SIZE = 10;
     private static final int DEFAULT_EXTRA_COLUMNS = 200_000;
 
@@ -44,6 +45,13 @@ final class MetadataRoutes {
         Matcher parts = OF_SEGMENT.matcher(request.path);
         if (parts.matches() && open == (parts.group(2) == null)) {
             return page("value", subPartitions(model(parts.group(1), open), request.required("segment_id")));
+        }
+        Matcher config = PROJECT_CONFIG.matcher(request.path);
+        if (config.matches()) {
+            JsonNode other = faults.take("version", "metadata", request.path);
+            KylinProject project = user.check(catalog.project(config.group(1)), Accounts.Permission.READ);
+            return Json.object("project", project.name, "git_commit", "-",
+                    "package_version", other == null ? "5.0.2.0" : Json.text(other, "version"));
         }
         return page("value", switch (request.path) {
             case "/projects" -> projects();

@@ -69,10 +69,10 @@ final class QueryEngine {
     }
 
     /** The caller holds the catalog's lock. As in Kylin, forced_to_index is no part of the cache's key. */
-    Answer answer(JsonNode request, KylinProject project, String user) {
+    Answer answer(JsonNode request, KylinProject project, String user, JsonNode miscomputed) {
         String sql = Json.text(request, "sql");
         JsonNode toggles = request.path("backdoorToggles");
-        boolean caching = !toggles.path("DEBUG_TOGGLE_DISABLE_QUERY_CACHE").asBoolean()
+        boolean caching = miscomputed == null && !toggles.path("DEBUG_TOGGLE_DISABLE_QUERY_CACHE").asBoolean()
                 && !project.settings.disabled("cache-enabled");
         List<Object> key = List.of(sql, project.name, request.path("limit").asInt(), request.path("offset").asInt(),
                 request.path("acceptPartial").asBoolean(), toggles, user);
@@ -80,7 +80,7 @@ final class QueryEngine {
         if (known != null) {
             return known.fromCache();
         }
-        Answer answer = attempt(sql, request, project);
+        Answer answer = attempt(sql, request, project, miscomputed);
         if (caching && answer.error() == null && !answer.flags().contains("pushDown")
                 && (long) answer.rows().size() * answer.columns().size() <= MAX_CACHED_CELLS) {
             if (cache.size() >= MAX_CACHED_QUERIES) {
@@ -91,7 +91,7 @@ final class QueryEngine {
         return answer;
     }
 
-    private Answer attempt(String sql, JsonNode request, KylinProject project) {
+    private Answer attempt(String sql, JsonNode request, KylinProject project, JsonNode miscomputed) {
         QueryText text;
         try {
             text = QueryText.of(sql, request.path("limit").asInt(), request.path("offset").asInt(), project.settings);
@@ -99,7 +99,7 @@ final class QueryEngine {
             return Answer.failed(e.getMessage());
         }
         try {
-            return run(text, request, project);
+            return run(text, request, project, miscomputed);
         } catch (SqlParseException e) {
             return Answer.failed(e.getMessage());
         } catch (Refusal | Planner.Miss | CalciteException e) {
@@ -116,10 +116,12 @@ final class QueryEngine {
         return Answer.failed(turned ? cause + "\nwhile executing SQL: \"" + sql + "\"" : message);
     }
 
-    private Answer run(QueryText text, JsonNode request, KylinProject project) throws SqlParseException {
+    private Answer run(QueryText text, JsonNode request, KylinProject project, JsonNode miscomputed)
+            throws SqlParseException {
         Settings settings = project.settings;
         Frontend.Plan plan = project.frontend(text.sql()).plan(text.sql());
         Expressions expressions = new Expressions(catalog.zone, !settings.enabled("parser.escaped-string-literals"));
+        expressions.miscompute(miscomputed);
         Planner planner = new Planner(new Chooser(project, catalog.zone, expressions, text.priorities(),
                 request.path("partialMatchIndex").asBoolean()), expressions);
         boolean indexOnly = request.path("forced_to_index").asBoolean();

@@ -243,7 +243,7 @@ final class RestApi implements HttpHandler {
                 return QueryEngine.Answer.failed("Refuse new big query", "refused");
             }
             return strikes("timeout") ? QueryEngine.Answer.failed(TIMEOUT, "timeout")
-                    : engine.answer(query, project, user.name);
+                    : engine.answer(query, project, user.name, fault("miscompute"));
         }
 
         /** Kylin 4 has no envelope, lists things as bare arrays, names cubes, and reports failure as HTTP 500. */
