@@ -7,6 +7,7 @@
 
 #define DOUBLE_SHARE 1e-9
 #define FLOAT_SHARE 1e-5 /* MySQL prints six digits of a FLOAT */
+#define SUM_ERROR 1e-6   /* of a sum of doubles whose terms cancel: as a share, and absolutely */
 
 enum {
     DECIMALS_NOT_FIXED = 31
@@ -15,6 +16,7 @@ enum {
 enum treatment {
     AS_TEXT,
     AS_NUMBER, /* within a tolerance */
+    AS_SUM,    /* within a wider one */
     IGNORED,
 };
 
@@ -57,12 +59,24 @@ static bool is_close(const struct kylin_column *column, const char *a, const cha
     return fabsl(x - y) <= 1.5L * last_digit + share * size;
 }
 
+static bool is_roughly_equal(const char *a, const char *b)
+{
+    return a && b &&
+           fabsl(number_of(a) - number_of(b)) <= SUM_ERROR * fmaxl(1, fabsl(number_of(b)));
+}
+
+static bool is_numeric(enum treatment treatment)
+{
+    return treatment == AS_NUMBER || treatment == AS_SUM;
+}
+
 static bool cells_agree(const struct pass *p, size_t column, const char *const *a,
                         const char *const *b)
 {
     return p->treatments[column] == IGNORED || g_strcmp0(a[column], b[column]) == 0 ||
-           (p->treatments[column] == AS_NUMBER &&
-            is_close(&p->answer->columns[column], a[column], b[column]));
+           (is_numeric(p->treatments[column]) &&
+            is_close(&p->answer->columns[column], a[column], b[column])) ||
+           (p->treatments[column] == AS_SUM && is_roughly_equal(a[column], b[column]));
 }
 
 static int order_by_text(const struct pass *p, const char *const *a, const char *const *b)
@@ -97,7 +111,7 @@ static int order_wholly(const void *left, const void *right, void *pass)
     int order = order_entries(left, right, pass);
 
     for (size_t i = 0; !order && i < p->answer->width; i++) {
-        if (p->treatments[i] != AS_NUMBER || g_strcmp0(a->cells[i], b->cells[i]) == 0)
+        if (!is_numeric(p->treatments[i]) || g_strcmp0(a->cells[i], b->cells[i]) == 0)
             continue;
         order = number_of(a->cells[i]) < number_of(b->cells[i]) ? -1 : 1;
     }
@@ -108,7 +122,7 @@ static size_t first_number(const struct pass *p)
 {
     size_t column = 0;
 
-    while (column < p->answer->width && p->treatments[column] != AS_NUMBER)
+    while (column < p->answer->width && !is_numeric(p->treatments[column]))
         column++;
     return column;
 }
@@ -210,7 +224,8 @@ static enum likeness judge_ties(const struct pass *p, const struct reference *re
     return has_every_tie ? LIKENESS_DIFFERENT : LIKENESS_DOUBTFUL;
 }
 
-/* Ignores the columns whose grade is worse than `worst`. */
+/* Ignores the columns whose grade is worse than `worst`, and is lenient with sums if they are the
+ * worst that count. */
 static struct comparison run_pass(const struct grid *answer, const struct reference *reference,
                                   const struct tolerance *tolerance, enum tolerance_grade worst)
 {
@@ -223,6 +238,8 @@ static struct comparison run_pass(const struct grid *answer, const struct refere
         bool inexact =
             is_floating(column) || (is_decimal(column) && tolerance->grades[i] != TOLERANCE_EXACT);
         treatments[i] = tolerance->grades[i] > worst ? IGNORED : inexact ? AS_NUMBER : AS_TEXT;
+        if (worst == TOLERANCE_SUMMED && tolerance->grades[i] == worst)
+            treatments[i] = inexact ? AS_SUM : IGNORED;
     }
     struct comparison c = pair_up(&p, slice);
     c.expected_rows = slice.count;
@@ -253,7 +270,7 @@ struct comparison compare_answers(const struct grid *answer, const struct refere
     if (full.likeness != LIKENESS_DIFFERENT)
         return full;
     if (tolerance->rows_open ||
-        run_pass(answer, reference, tolerance, TOLERANCE_CLOSE).likeness != LIKENESS_DIFFERENT)
+        run_pass(answer, reference, tolerance, TOLERANCE_SUMMED).likeness != LIKENESS_DIFFERENT)
         full.likeness = LIKENESS_DOUBTFUL;
     return full;
 }

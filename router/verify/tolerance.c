@@ -7,7 +7,8 @@
 struct walk {
     bool estimates_allowed; /* some model may answer exact SQL with a sketch */
     bool rows_open;
-    GHashTable *known; /* the grade of each expression and block that was seen, plus one */
+    GHashTable *known;    /* the grade of each expression and block that was seen, plus one */
+    GHashTable *searched; /* the expressions that were found to hold no quotient */
 };
 
 static enum tolerance_grade grade_of(struct walk *w, const struct expr *e);
@@ -56,27 +57,29 @@ static bool ignores_ties(const struct expr *window)
 static enum tolerance_grade compute_grade(struct walk *w, const struct expr *e)
 {
     enum tolerance_grade args = worst_of(w, e->args);
-    /* A small error can grow without bound in a difference, a product or a comparison. */
-    enum tolerance_grade grown = args == TOLERANCE_CLOSE ? TOLERANCE_LOOSE : args;
+    /* A small error can grow without bound in a comparison, a rounding or a divisor. */
+    enum tolerance_grade grown = args == TOLERANCE_SUMMED ? TOLERANCE_LOOSE : args;
 
     switch (e->op) {
     case OP_COLUMN:
         return e->relation->block ? output_grade(w, e->relation->block, e->column)
                                   : TOLERANCE_EXACT;
-    case OP_COMPUTED: /* Spark computed it, in a type that the model chose */
-        return e->rounded ? TOLERANCE_LOOSE : TOLERANCE_EXACT;
-    case OP_CONSTANT: /* it may be a quotient that turnout computed */
-        return e->rounded && !is_floating(e) ? TOLERANCE_CLOSE : TOLERANCE_EXACT;
+    case OP_COMPUTED:
+    case OP_CONSTANT: /* either may be a quotient */
+        return e->rounded ? TOLERANCE_CLOSE : TOLERANCE_EXACT;
     case OP_CASE:
     case OP_COALESCE:
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
     case OP_ABS:
     case OP_MIN:
     case OP_MAX:
         return args;
     case OP_DIVIDE:
-        return MAX(TOLERANCE_CLOSE, grown);
+        return MAX(TOLERANCE_CLOSE, grade_of(w, expr_arg(e, 1)) > TOLERANCE_CLOSE ? grown : args);
     case OP_SUM:
-        return is_floating(e) ? MAX(TOLERANCE_LOOSE, grown) : grown;
+        return is_floating(e) ? MAX(TOLERANCE_SUMMED, args) : args;
     case OP_COUNT_DISTINCT:
         return w->estimates_allowed ? TOLERANCE_OPEN : grown;
     case OP_ESTIMATE_DISTINCT:
@@ -100,17 +103,43 @@ static enum tolerance_grade grade_of(struct walk *w, const struct expr *e)
     return (enum tolerance_grade)(known - 1);
 }
 
+static bool has_quotient(struct walk *w, const struct expr *e);
+
+static bool output_has_quotient(struct walk *w, const struct block *block, size_t column)
+{
+    for (size_t i = 0; i < block->branches.count; i++)
+        if (output_has_quotient(w, block->branches.at[i], column))
+            return true;
+    return !block->branches.count && has_quotient(w, block->outputs.at[column]);
+}
+
+static bool has_quotient(struct walk *w, const struct expr *e)
+{
+    if (g_hash_table_contains(w->searched, e))
+        return false;
+
+    bool found = e->op == OP_DIVIDE ||
+                 (e->op == OP_COMPUTED && e->definition && has_quotient(w, e->definition)) ||
+                 (e->op == OP_COLUMN && e->relation->block &&
+                  output_has_quotient(w, e->relation->block, e->column));
+    for (size_t i = 0; !found && i < e->args.count; i++)
+        found = has_quotient(w, expr_arg(e, i));
+    if (!found)
+        g_hash_table_add(w->searched, (void *)e);
+    return found;
+}
+
 static void visit(struct walk *w, const struct block *block, bool top)
 {
     if (!g_hash_table_add(w->known, (void *)block))
         return;
-    w->rows_open |= (!top && block->limit >= 0) || worst_of(w, block->filter) != TOLERANCE_EXACT ||
-                    worst_of(w, block->keys) != TOLERANCE_EXACT;
+    w->rows_open |= (!top && block->limit >= 0) || worst_of(w, block->filter) > TOLERANCE_CLOSE ||
+                    worst_of(w, block->keys) > TOLERANCE_CLOSE;
     for (size_t i = 0; i < block->branches.count; i++)
         visit(w, block->branches.at[i], false);
     for (size_t i = 0; i < block->relations.count; i++) {
         const struct relation *relation = block->relations.at[i];
-        w->rows_open |= worst_of(w, relation->on) != TOLERANCE_EXACT;
+        w->rows_open |= worst_of(w, relation->on) > TOLERANCE_CLOSE;
         if (relation->block)
             visit(w, relation->block, false);
     }
@@ -150,17 +179,23 @@ struct tolerance tolerance_of(const struct plan *plan, size_t width)
     if (!top || top->outputs.count != width)
         return tolerance;
 
-    struct walk w = {.known = g_hash_table_new(NULL, NULL)};
+    struct walk w = {.known = g_hash_table_new(NULL, NULL),
+                     .searched = g_hash_table_new(NULL, NULL)};
     for (size_t i = 0; i < plan->read_count; i++) {
         w.estimates_allowed |= plan->reads[i].leeway.approximate;
         w.rows_open |= top->limit >= 0 && may_estimate_top_n(&plan->reads[i]);
     }
     visit(&w, top, true);
-    for (size_t i = 0; i < width; i++)
+    for (size_t i = 0; i < width; i++) {
         tolerance.grades[i] = output_grade(&w, top, i);
+        /* An index's totals settle a doubt about such a sum, but show nothing of a quotient. */
+        if (tolerance.grades[i] == TOLERANCE_SUMMED && !output_has_quotient(&w, top, i))
+            tolerance.grades[i] = TOLERANCE_LOOSE;
+    }
     tolerance.rows_open = w.rows_open;
     find_keys(&tolerance, top);
     g_hash_table_unref(w.known);
+    g_hash_table_unref(w.searched);
     return tolerance;
 }
 

@@ -203,6 +203,39 @@ static void test_rounding(void **state)
     expect(state, cases, COUNT_OF(cases));
 }
 
+static void test_a_wrong_quotient_is_no_rounding(void **state)
+{
+    static const char third[] = BY_KIND("COUNT(*) / 3.0", "");
+    static const char percent[] = BY_KIND("COUNT(*) / 3.0 * 100", "");
+    static const char floored[] = BY_KIND("FLOOR(-COUNT(*) / 1000.0)", "");
+    static const char rounded[] = BY_KIND("ROUND(AVG(price), 4)", "");
+    static const char having[] = BY_KIND("COUNT(*)", "HAVING COUNT(*) / 3.0 < 0.668");
+    static const char where[] = "SELECT COUNT(*) FROM sales WHERE shop / 3.0 < 0.668";
+    static const char key[] = "SELECT shop / 3.0, COUNT(*) FROM sales GROUP BY 1";
+    static const char decimals[] = BY_KIND("SUM(shop / 3.0)", "");
+    static const char doubles[] = BY_KIND("SUM(shop / 3)", "");
+    static const char mean[] = BY_KIND("SUM(weight) / COUNT(*)", "");
+    static const char by_sum[] = BY_KIND("COUNT(*) / SUM(weight)", "");
+    static const char of_sum[] = BY_KIND("FLOOR(SUM(weight) / 3)", "");
+    static const struct compare_case cases[] = {
+        {"too few digits", third, "a 0.670000", "a 0.666667", LIKENESS_DIFFERENT},
+        {"in a product", percent, "a 67.000000", "a 66.666700", LIKENESS_DIFFERENT},
+        {"under FLOOR", floored, "a 0", "a -1", LIKENESS_DIFFERENT},
+        {"under ROUND", rounded, "a 0.6700", "a 0.6667", LIKENESS_DIFFERENT},
+        {"in HAVING", having, "", "a 2", LIKENESS_DIFFERENT},
+        {"in WHERE", where, "1", "2", LIKENESS_DIFFERENT},
+        {"as a key", key, "0.670000 5", "0.666667 5", LIKENESS_DIFFERENT},
+        {"in a sum of decimals", decimals, "a 1.340000", "a 1.333334", LIKENESS_DIFFERENT},
+        {"in a sum of doubles", doubles, "a 1.34", "a 1.3333333333333333", LIKENESS_DIFFERENT},
+        {"whose terms may cancel", doubles, "a 1e-16", "a 0", LIKENESS_DOUBTFUL},
+        {"of a sum of doubles", mean, "a 0.67", "a 0.6666666666666666", LIKENESS_DIFFERENT},
+        {"which may cancel too", mean, "a 1e-12", "a -1e-12", LIKENESS_DOUBTFUL},
+        {"by a sum that cancels", by_sum, "a 1e+17", "a ~", LIKENESS_DOUBTFUL},
+        {"a sum at a whole number", of_sum, "a 0", "a 1", LIKENESS_DOUBTFUL},
+    };
+    expect(state, cases, COUNT_OF(cases));
+}
+
 static void test_examples_are_the_rows_that_differ(void **state)
 {
     struct comparison c = compare(*state, &(struct compare_case){"", BY_KIND("COUNT(*)", ""),
@@ -287,6 +320,7 @@ int main(void)
         cmocka_unit_test(test_rows_and_their_order),
         cmocka_unit_test(test_ties_under_a_limit),
         cmocka_unit_test(test_rounding),
+        cmocka_unit_test(test_a_wrong_quotient_is_no_rounding),
         cmocka_unit_test(test_examples_are_the_rows_that_differ),
         cmocka_unit_test(test_any_right_page_passes_and_any_spoiled_one_fails),
     };
