@@ -74,6 +74,7 @@ databases:
 # shadow:
 #   one_in: 100          # 0 turns this off
 #   time_per_hour: 2m    # of StarRocks' time
+#   self_check: true     # operations in which the engines differ stay off Kylin
 
 # Queries that Kylin can answer only in part are finished by StarRocks.
 # split:

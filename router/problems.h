@@ -16,6 +16,8 @@
     X(ACCESS_CONTROL, "access_control", 1, "permissions on a table cannot be checked") \
     X(SESSION, "session", 3, "StarRocks does not tell the state of clients' sessions") \
     X(SHADOW, "shadow", 3, "Kylin's answers cannot be verified") \
+    X(SELF_CHECK, "self_check", 1, "operations cannot be compared between the engines") \
+    X(OPERATIONS, "operations", 1, "Kylin computes some operations otherwise than StarRocks") \
     X(QUARANTINE, "quarantine", 1, "the list of quarantines cannot be read") \
     /* end */
 /* clang-format on */

@@ -8,6 +8,7 @@
 #include "router/problems.h"
 #include "router/steering/steering.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
 
 #include <fcntl.h>
@@ -47,7 +48,12 @@ static bool start_kylin(struct program *p, struct error *err)
     p->accelerator.problems = p->problems;
     kylin_loader_subscribe(p->accelerator.loader, note_model_problems, &p->accelerator);
     p->quarantine = quarantine_open(p->settings->data_dir, p->history);
-    p->shadow = shadow_start(p->settings, &p->accelerator, p->quarantine, err);
+    budget_set_rate(&p->budget, p->settings->shadow.time_per_hour, clock_steady_us());
+    p->self_check = self_check_start(p->settings, &p->accelerator, &p->budget, err);
+    if (!p->self_check)
+        return false;
+    p->shadow =
+        shadow_start(p->settings, &p->accelerator, p->quarantine, p->self_check, &p->budget, err);
     if (!p->shadow)
         return false;
     p->builds = builds_start(&p->accelerator, p->history);
@@ -102,6 +108,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
                                .monitor = a->monitor,
                                .quarantined =
                                    p->quarantine ? quarantine_indexes(p->quarantine) : NULL,
+                               .self_check = p->self_check,
                                .shadow = p->shadow,
                                .kylin = a->cluster,
                                .loader = a->loader},
@@ -124,6 +131,7 @@ bool program_accept(struct program *p, struct error *err)
             .problems = p->problems,
             .accelerator = a,
             .quarantine = p->quarantine,
+            .self_check = p->self_check,
             .shadow = p->shadow,
             .builds = p->builds,
             .slot = &p->slot,
@@ -159,7 +167,9 @@ void program_stop(struct program *p)
     admin_stop(p->admin);
     takeover_close(&p->sockets);
     builds_stop(p->builds);
+    self_check_stop(p->self_check);
     shadow_stop(p->shadow);
+    self_check_free(p->self_check);
     quarantine_close(p->quarantine);
     accelerator_stop(&p->accelerator);
     problems_free(p->problems);

@@ -3,6 +3,7 @@
 
 #include "router/admin/parts.h"
 #include "router/takeover.h"
+#include "router/verify/budget.h"
 
 struct program {
     struct settings *settings; /* in force; a reload changes only their atomic members */
@@ -13,7 +14,9 @@ struct program {
     struct steering *steering;
     struct problems *problems;
     struct accelerator accelerator;
-    struct quarantine *quarantine; /* this and the next two are NULL without Kylin */
+    struct budget budget;
+    struct quarantine *quarantine; /* this and the next three are NULL without Kylin */
+    struct self_check *self_check;
     struct shadow *shadow;
     struct builds *builds;
     struct admin *admin;

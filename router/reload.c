@@ -1,7 +1,9 @@
 #include "router/reload.h"
 
+#include "common/clock.h"
 #include "router/admin/admin.h"
 #include "router/steering/steering.h"
+#include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
 
 #include <glib.h>
@@ -101,8 +103,11 @@ void reload_program(struct program *p)
         log_error("the Kylin settings were not reloaded: %s", err.text);
         ok = false;
     }
-    if (p->shadow)
+    if (p->shadow) {
+        budget_set_rate(&p->budget, settings->shadow.time_per_hour, clock_steady_us());
+        self_check_reload(p->self_check, settings);
         shadow_reload(p->shadow, settings);
+    }
     if (p->admin && !admin_reload(p->admin, settings, &err)) {
         log_error("the admin listener's certificate was not reloaded: %s", err.text);
         ok = false;

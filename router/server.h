@@ -17,6 +17,7 @@ struct problems;
 struct quarantine_set;
 struct settings;
 struct steering;
+struct self_check;
 struct shadow;
 struct writes;
 
@@ -31,6 +32,7 @@ struct server_parts {
     struct kylin_cluster *kylin;
     struct kylin_loader *loader;
     struct quarantine_set *quarantined;
+    struct self_check *self_check;
     struct shadow *shadow;
 };
 

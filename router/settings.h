@@ -114,6 +114,7 @@ struct settings_model {
 struct settings_shadow {
     int64_t one_in; /* 0 if no answer is sampled */
     int64_t max_waiting, max_rows, max_size, timeout, time_per_hour;
+    bool self_check;
 };
 
 struct settings_table {

@@ -133,6 +133,7 @@ static const struct setting shadow[] = {
     NUMBER(max_size, SIZE, "4MB", "1KB", "15MB"),
     NUMBER(timeout, DURATION, "60s", "1s", "1d"),
     NUMBER(time_per_hour, DURATION, "2m", "1ms", "1h"),
+    ROW(self_check, BOOL, .fallback = "true"),
     {0},
 };
 #undef PARENT

@@ -5,6 +5,7 @@
 #include "router/steering/steering.h"
 #include "router/supervisor.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
 
 #include <poll.h>
@@ -37,7 +38,7 @@ static bool warm_up(struct program *p, int peer, struct error *err)
     for (;;) {
         int64_t waited = clock_steady_us() - began;
         bool reached = server_is_ready(p->server);
-        bool warm = !monitor || monitor_is_ready(monitor);
+        bool warm = !monitor || (monitor_is_ready(monitor) && self_check_is_ready(p->self_check));
 
         if (reached && !warm && waited >= WARM_UP)
             log_warning("taking over although Kylin's models have not been checked yet");

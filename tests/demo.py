@@ -135,7 +135,7 @@ def start(stack: ExitStack, busy: bool) -> Turnout:
             {"database": name, "kylin_project": name} for name in ("ssb", demo_shop.NAME)
         ],
         "freshness": {"max_staleness": MAX_STALENESS},
-        "shadow": {"one_in": 20},
+        "shadow": {"one_in": 20, "self_check": None},
         "split": None,
         "cache": None,
         "admin": {

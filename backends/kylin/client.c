@@ -41,7 +41,7 @@ struct kylin_query {
     int attempts;
     struct kylin_reply *reply;
     struct kylin_result result;
-    bool answered, lists_first;
+    bool answered, lists_first, pinned;
     const struct split_roster *expected;
     struct kylin_roster *roster; /* while the segments are being listed */
     kylin_query_done *done;
@@ -153,7 +153,7 @@ static bool try_elsewhere(struct kylin_query *q, CURLcode code)
     kylin_http_describe(&q->lease, code, q->failure, &why);
     kylin_node_down(&q->lease, why.text);
     kylin_lease_idle(&q->lease);
-    if (q->attempts >= KYLIN_MAX_NODES || clock_steady_us() >= q->deadline ||
+    if (q->pinned || q->attempts >= KYLIN_MAX_NODES || clock_steady_us() >= q->deadline ||
         !kylin_lease_take(q->client->cluster, true, &next, &why))
         return false;
     kylin_lease_release(&q->lease);
@@ -314,12 +314,13 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
         goto fail;
     q->client = client;
     q->link.data = q;
-    if (!kylin_lease_take(client->cluster, true, &q->lease, &why.detail))
+    if (!kylin_lease_named(client->cluster, request->node, true, &q->lease, &why.detail))
         goto fail;
 
     const struct kylin_config *config = &q->lease.settings->config;
     q->done = done;
     q->arg = arg;
+    q->pinned = request->node != NULL;
     q->expected = request->roster;
     q->lists_first = request->roster && (request->roster->exact || request->unsettled);
     q->timeout = request->timeout > 0 ? request->timeout : config->query_timeout;

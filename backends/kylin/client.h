@@ -14,6 +14,7 @@ enum {
 
 struct kylin_request {
     const char *project, *sql; /* plan->project and plan->kylin_sql */
+    const char *node;          /* the URL of the one node to ask; NULL for any */
     const struct kylin_column *columns;
     size_t column_count;
     struct kylin_spelling spelling;

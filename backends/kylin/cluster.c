@@ -16,7 +16,6 @@ enum {
 /* Counted by reference, with GLib's atomic boxes. The cluster's lock guards the fields. */
 struct kylin_node {
     struct kylin_node_status status;
-    uint64_t session;
     int64_t session_checked_at;
     char cookie[KYLIN_COOKIE_SIZE];
 };
@@ -268,7 +267,7 @@ static void lease_locked(struct kylin_cluster *cluster, struct kylin_node *node,
         .url = node->status.url,
         .up = node->status.up,
         .query = query,
-        .session = node->session,
+        .session = node->status.session,
         .session_checked_at = node->session_checked_at,
     };
     g_strlcpy(lease->cookie, node->cookie, sizeof lease->cookie);
@@ -277,8 +276,8 @@ static void lease_locked(struct kylin_cluster *cluster, struct kylin_node *node,
     node->status.queries += query;
 }
 
-bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_lease *lease,
-                      struct error *why)
+bool kylin_lease_named(struct kylin_cluster *cluster, const char *url, bool query,
+                       struct kylin_lease *lease, struct error *why)
 {
     g_mutex_lock(&cluster->lock);
     const struct kylin_settings *settings = cluster->settings;
@@ -290,11 +289,15 @@ bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_le
     cluster->turn += query;
     for (size_t i = 0; i < count; i++) {
         struct kylin_node *node = settings->nodes[query ? (cluster->turn + i) % count : i];
+        if (url && strcmp(url, node->status.url) != 0)
+            continue;
         if (node->status.up && (!best || (query && node->status.running < best->status.running)))
             best = node;
     }
     if (count == 0) {
         error_set(why, "every Kylin node is drained");
+    } else if (!best && url) {
+        error_set(why, "Kylin at %s is not up", url);
     } else if (!best) {
         *why = settings->nodes[0]->status.trouble;
     } else if (query && cluster->running >= settings->config.max_queries) {
@@ -305,6 +308,12 @@ bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_le
     }
     g_mutex_unlock(&cluster->lock);
     return taken;
+}
+
+bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_lease *lease,
+                      struct error *why)
+{
+    return kylin_lease_named(cluster, NULL, query, lease, why);
 }
 
 /* Leaves no node up, and the reason on each, those added since the refusal included. */
@@ -374,7 +383,7 @@ void kylin_node_up(const struct kylin_lease *lease)
     if (usable) {
         node->status.up = node->status.checked = true;
         node->status.trouble.text[0] = '\0';
-        node->session += news || strcmp(node->cookie, lease->cookie) != 0;
+        node->status.session += news || strcmp(node->cookie, lease->cookie) != 0;
         node->session_checked_at = clock_steady_us();
         g_strlcpy(node->cookie, lease->cookie, sizeof node->cookie);
     }
@@ -389,7 +398,7 @@ void kylin_node_down(const struct kylin_lease *lease, const char *why)
 
     g_mutex_lock(&lease->cluster->lock);
     /* A request from before the last sign-in says nothing about the node now. */
-    bool current = lease->session == node->session && !lease->cluster->refused;
+    bool current = lease->session == node->status.session && !lease->cluster->refused;
     bool news = current && (node->status.up || !node->status.checked);
     if (current) {
         if (node->status.up)

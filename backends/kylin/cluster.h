@@ -46,6 +46,7 @@ struct kylin_node_status {
     bool checked;         /* it has been found up or down */
     size_t running;       /* queries in flight */
     uint64_t queries;     /* sent since the start */
+    uint64_t session;     /* grows with each sign-in, as after a restart */
     struct error trouble; /* why it is not up; else empty */
 };
 

@@ -14,4 +14,5 @@ sources += files(
   'rows.c',
   'surrogates.c',
   'survey.c',
+  'version.c',
 )

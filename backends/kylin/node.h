@@ -40,6 +40,10 @@ struct kylin_lease {
 bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_lease *lease,
                       struct error *why);
 
+/* The same among the nodes with this URL; NULL stands for any. */
+bool kylin_lease_named(struct kylin_cluster *cluster, const char *url, bool query,
+                       struct kylin_lease *lease, struct error *why);
+
 /* Leases a node by position, up or not. False past the last one, and while the password stands
  * refused. */
 bool kylin_lease_at(struct kylin_cluster *cluster, size_t position, struct kylin_lease *lease);

@@ -20,7 +20,8 @@ struct admin_parts {
     struct steering *steering;
     struct problems *problems;
     const struct accelerator *accelerator; /* its members are NULL without Kylin */
-    struct quarantine *quarantine;         /* this and the next two are NULL without Kylin */
+    struct quarantine *quarantine;         /* this and the next three are NULL without Kylin */
+    struct self_check *self_check;
     struct shadow *shadow;
     struct builds *builds;
     struct server_slot *slot;

@@ -5,6 +5,7 @@
 #include "parser/sql/statement.h"
 #include "router/steering/steering.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
 
 #include <netdb.h>
 #include <string.h>
@@ -73,6 +74,7 @@ static struct plan *make_plan(const struct admin_parts *parts, struct sources *s
         .sources = sources,
         .writes = parts->accelerator->writes,
         .quarantined = quarantine_indexes(parts->quarantine),
+        .barred_families = self_check_barred(parts->self_check),
         .rules = {adjust_leeway, &at},
         .now_steady = clock_steady_us(),
         .now_unix = sources_now(sources),

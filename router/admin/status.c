@@ -58,17 +58,17 @@ static void read_steering(struct steering *steering, struct status *status)
         status->events[event] = steering->events[event];
 }
 
-static void read_kylin(const struct accelerator *a, struct status *status)
+static void read_kylin(const struct admin_parts *parts, struct status *status)
 {
+    const struct accelerator *a = parts->accelerator;
+    bool checked = monitor_is_ready(a->monitor) && self_check_is_ready(parts->self_check);
     struct catalog *catalog = kylin_loader_catalog(a->loader, &status->loader);
 
     status->node_count = kylin_cluster_nodes(a->cluster, status->nodes);
     for (size_t i = 0; i < status->node_count; i++)
         status->kylin_nodes_up += status->nodes[i].up;
     status->kylin_models = catalog ? catalog_model_count(catalog) : 0;
-    status->kylin_state = !status->kylin_nodes_up                   ? "down"
-                          : catalog && monitor_is_ready(a->monitor) ? "up"
-                                                                    : "loading";
+    status->kylin_state = !status->kylin_nodes_up ? "down" : catalog && checked ? "up" : "loading";
     catalog_unref(catalog);
 }
 
@@ -84,9 +84,10 @@ struct status *status_read(const struct admin_parts *parts)
     status->full = status->connections >= (uint64_t)parts->settings->clients.max_connections;
     read_steering(parts->steering, status);
     if (parts->accelerator->cluster) {
-        read_kylin(parts->accelerator, status);
+        read_kylin(parts, status);
         read_models(parts->accelerator->monitor, status);
         quarantine_stats(parts->quarantine, &status->quarantine);
+        self_check_status(parts->self_check, &status->self_check);
         shadow_stats(parts->shadow, &status->shadow);
         model_problems_note(parts->accelerator);
     }

@@ -8,6 +8,7 @@
 #include "router/problems.h"
 #include "router/steering/steering.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
 
 /* Large: keep it off the stack. */
@@ -30,6 +31,7 @@ struct status {
     uint64_t models[MODEL_STATE_COUNT], gaps[GAP_KIND_COUNT];
     int64_t check_age; /* the greatest of any usable model */
     struct quarantine_stats quarantine;
+    struct self_check_status self_check;
     struct shadow_stats shadow;
     struct answers_stats answers;
 

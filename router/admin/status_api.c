@@ -112,23 +112,37 @@ static json_t *describe_problems(const GArray *problems)
     return items;
 }
 
+static json_t *describe_self_check(const struct self_check_status *s)
+{
+    json_t *items = json_array();
+
+    for (enum family family = 0; s->enabled && family < FAMILY_COUNT; family++)
+        json_array_append_new(items,
+                              json_pack("{ss,ss,ss,sb,so}", "family", family_code(family),
+                                        "summary", family_summary(family), "state",
+                                        family_state_code(s->families[family].state), "barred",
+                                        (s->barred & family_bit(family)) != 0, "detail",
+                                        value_text(s->families[family].detail.text)));
+    return items;
+}
+
 static void get_status(struct api_call *call)
 {
     const struct admin_parts *parts = call->parts;
     struct status *s = status_read(parts);
 
-    api_send_json(call, API_OK,
-                  json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so,so}", "version",
-                            TURNOUT_VERSION, "time", value_time(clock_unix_us()), "started_at",
-                            value_time(parts->started_at), "ready", s->ready, "stopping",
-                            s->stopping, "connections", (json_int_t)s->connections,
-                            "max_connections", (json_int_t)parts->settings->clients.max_connections,
-                            "memory_bytes", (json_int_t)s->memory_bytes, "policy_version",
-                            (json_int_t)s->policy_version, "quarantines",
-                            (json_int_t)s->quarantine.held, "problems",
-                            describe_problems(s->problems), "starrocks", describe_starrocks(s),
-                            "kylin", describe_kylin(s), "queues", describe_queues(s), "history",
-                            describe_history(&s->history)));
+    api_send_json(
+        call, API_OK,
+        json_pack("{ss,so,so,sb,sb,sI,sI,sI,sI,sI,so,so,so,so,so,so}", "version", TURNOUT_VERSION,
+                  "time", value_time(clock_unix_us()), "started_at", value_time(parts->started_at),
+                  "ready", s->ready, "stopping", s->stopping, "connections",
+                  (json_int_t)s->connections, "max_connections",
+                  (json_int_t)parts->settings->clients.max_connections, "memory_bytes",
+                  (json_int_t)s->memory_bytes, "policy_version", (json_int_t)s->policy_version,
+                  "quarantines", (json_int_t)s->quarantine.held, "problems",
+                  describe_problems(s->problems), "self_check", describe_self_check(&s->self_check),
+                  "starrocks", describe_starrocks(s), "kylin", describe_kylin(s), "queues",
+                  describe_queues(s), "history", describe_history(&s->history)));
     status_free(s);
 }
 

@@ -2,6 +2,7 @@
 
 #include "policy/freshness_state.h"
 #include "policy/writes.h"
+#include "router/verify/self_check.h"
 
 static int64_t since_writes(const struct writes *writes, const struct plan_read *read)
 {
@@ -35,7 +36,8 @@ int64_t standing_since(const struct shared *shared, const struct plan *plan, int
 {
     const struct server_parts *parts = &shared->parts;
     int64_t quarantine = quarantine_set_released_at(parts->quarantined);
-    int64_t since = MAX(now - parts->settings->cache.max_age, quarantine);
+    int64_t lifted = self_check_lifted_at(parts->self_check);
+    int64_t since = MAX(now - parts->settings->cache.max_age, MAX(quarantine, lifted));
 
     for (const struct plan_read *read = plan->reads; read < plan->reads + plan->read_count;
          read++) {

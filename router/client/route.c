@@ -10,6 +10,7 @@
 #include "router/client/prepared.h"
 #include "router/client/probe.h"
 #include "router/client/steer.h"
+#include "router/verify/self_check.h"
 
 #include <string.h>
 
@@ -128,6 +129,7 @@ static void make_plan(struct client *c)
         .writes = c->shared->parts.writes,
         .rules = steer_leeway(c),
         .quarantined = c->shared->parts.quarantined,
+        .barred_families = self_check_barred(c->shared->parts.self_check),
         .split_rows = needs_kylin_alone(cmd) ? 0 : c->shared->parts.settings->split.max_rows,
         .now_steady = clock_steady_us(),
         .now_unix = sources_now(cmd->sources),

@@ -1,13 +1,40 @@
 #include "router/client/sample.h"
 
+#include "parser/sql/fingerprint.h"
 #include "router/client/client.h"
 #include "router/client/prepared.h"
+#include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
 
 #include <event2/buffer.h>
+#include <xxhash.h>
+
+/* The same text is another query in another database, with literals that need other operations,
+ * when it is split, and after an upgrade. */
+static uint64_t shape_of(const struct client *c)
+{
+    const struct command *cmd = &c->command;
+    const struct session_state *session = &c->session.reading->state;
+    const uint64_t traits[] = {fingerprint_of(cmd->query, cmd->query_len),
+                               g_str_hash(session->catalog),
+                               g_str_hash(session->database),
+                               cmd->plan->families,
+                               cmd->plan->split != NULL,
+                               (uint64_t)self_check_lifted_at(c->shared->parts.self_check)};
+
+    return XXH3_64bits(traits, sizeof traits);
+}
+
+static bool is_wanted(const struct client *c, uint64_t *shape)
+{
+    if (!shadow_is_on(c->shared->parts.shadow))
+        return false;
+    *shape = shape_of(c);
+    return shadow_wants(c->shared->parts.shadow, *shape);
+}
 
 /* The answer is NULL for a split query. */
-static void submit(struct client *c, struct evbuffer *rows, uint64_t row_count,
+static void submit(struct client *c, uint64_t shape, struct evbuffer *rows, uint64_t row_count,
                    struct answer *answer)
 {
     struct command *cmd = &c->command;
@@ -15,6 +42,7 @@ static void submit(struct client *c, struct evbuffer *rows, uint64_t row_count,
         .sql = cmd->query,
         .sql_len = cmd->query_len,
         .session = &c->session.reading->state,
+        .shape = shape,
         .user = c->user,
         .query_id = record_query_id(c),
         .plan = cmd->plan,
@@ -31,17 +59,20 @@ static void submit(struct client *c, struct evbuffer *rows, uint64_t row_count,
 
 void sample_offer_answer(struct client *c, struct answer *answer)
 {
-    struct evbuffer *rows = shadow_wants(c->shared->parts.shadow) ? evbuffer_new() : NULL;
+    uint64_t shape;
+    struct evbuffer *rows = is_wanted(c, &shape) ? evbuffer_new() : NULL;
 
     if (!rows)
         return;
     if (answer_add_rows(answer, rows))
-        submit(c, rows, answer_result(answer)->row_count, answer);
+        submit(c, shape, rows, answer_result(answer)->row_count, answer);
     evbuffer_free(rows);
 }
 
 void sample_offer_split(struct client *c, struct evbuffer *rows, uint64_t row_count)
 {
-    if (shadow_wants(c->shared->parts.shadow))
-        submit(c, rows, row_count, NULL);
+    uint64_t shape;
+
+    if (is_wanted(c, &shape))
+        submit(c, shape, rows, row_count, NULL);
 }

@@ -76,12 +76,6 @@ void exam_about_model(struct exam *e, const struct catalog_model *model)
     e->subject = exam_text(e, "%s/%s", model->project->name, model->name);
 }
 
-bool exam_model_is_usable(const struct source_model *source)
-{
-    return !source->problem && !source->model->filter && source->model->segment_count &&
-           source->model->index_count;
-}
-
 struct connection_config exam_way_to(const struct exam *e, const struct settings_frontend *frontend,
                                      struct connection_frontend *room)
 {
@@ -120,6 +114,7 @@ static void examine_together(struct exam *e)
     exam_models(e, sources);
     exam_hidden_settings(e, sources);
     exam_queries(e);
+    exam_functions(e, sources);
     exam_user(e, sources);
     sources_unref(sources);
 }

@@ -5,6 +5,7 @@
 #include "policy/session.h"
 #include "router/doctor/doctor.h"
 #include "router/verify/engines.h"
+#include "router/verify/model_parts.h"
 
 /* Clocks that are read in whole seconds can seem this far apart. */
 #define EXAM_CLOCK_MARGIN (3 * US_PER_SECOND)
@@ -44,9 +45,6 @@ const char *exam_remedy_for(const struct exam_remedy *remedies, const char *trou
 
 void exam_about_model(struct exam *e, const struct catalog_model *model);
 
-/* Whether some query could be given to the model. */
-bool exam_model_is_usable(const struct source_model *source);
-
 /* The way to one frontend. The result points into room. */
 struct connection_config exam_way_to(const struct exam *e, const struct settings_frontend *frontend,
                                      struct connection_frontend *room);
@@ -62,4 +60,5 @@ bool exam_nodes(struct exam *e); /* false if there is no catalog */
 void exam_models(struct exam *e, const struct sources *sources);
 void exam_hidden_settings(struct exam *e, const struct sources *sources);
 void exam_queries(struct exam *e);
+void exam_functions(struct exam *e, struct sources *sources);
 void exam_user(struct exam *e, const struct sources *sources);

@@ -224,8 +224,8 @@ static void check_project(struct exam *e, const struct sources *sources, size_t 
         bool done = false;
         for (size_t i = first, tried = 0; !done && i < end && tried < MAX_MODELS; i++) {
             const struct source_model *source = sources_model_at(sources, i);
-            tried += exam_model_is_usable(source);
-            done = exam_model_is_usable(source) && trials[t].try_on(e, source);
+            tried += model_is_queryable(source);
+            done = model_is_queryable(source) && trials[t].try_on(e, source);
         }
         if (!done)
             exam_skip(e, trials[t].check, "%s", trials[t].otherwise);

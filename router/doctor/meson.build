@@ -2,6 +2,7 @@ sources += files(
   'dialect.c',
   'doctor.c',
   'frontends.c',
+  'functions.c',
   'hidden.c',
   'models.c',
   'nodes.c',

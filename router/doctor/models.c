@@ -38,13 +38,13 @@ static bool check_usable(struct exam *e, const struct source_model *source)
         exam_warn(e, "model", "Remove the filter, or take the model offline.",
                   "it has a filter, so turnout never uses it, and must drop the answers for which "
                   "Kylin prefers it");
-    else if (!exam_model_is_usable(source))
+    else if (!model_is_queryable(source))
         exam_warn(e, "model", "Add an index, and build a segment.", "it has nothing built");
     else
         exam_ok(e, "mapping", "%s.%s.%s (joins: %zu, indexes: %zu, segments: %zu)",
                 source->tables[0]->catalog, source->tables[0]->database, source->tables[0]->name,
                 model->table_count - 1, model->index_count, model->segment_count);
-    return exam_model_is_usable(source);
+    return model_is_queryable(source);
 }
 
 /* Why the table would stay off Kylin if the operator did not vouch for it, or NULL. */

@@ -110,7 +110,7 @@ static void check_tables(struct exam *e, struct visit *v, const struct sources *
 
     for (size_t i = 0; i < sources_model_count(sources); i++) {
         const struct source_model *source = sources_model_at(sources, i);
-        for (size_t t = 0; exam_model_is_usable(source) && t < source->model->table_count; t++)
+        for (size_t t = 0; model_is_queryable(source) && t < source->model->table_count; t++)
             if (!source->tables[t]->access_problem &&
                 g_hash_table_add(seen, (void *)source->tables[t]))
                 check_table(e, v, source->tables[t]);

@@ -5,7 +5,9 @@
 #include "parser/wire/result.h"
 #include "router/accelerator.h"
 #include "router/problems.h"
+#include "router/verify/budget.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/sampled_shapes.h"
 #include "router/verify/trial.h"
 
 #include <event2/buffer.h>
@@ -24,24 +26,25 @@ struct queued {
     struct replay_query query;
     struct session_state session;
     atomic_bool *doubted;
+    uint64_t shape;
+    bool first; /* of its shape */
 };
 
 struct shadow {
     struct accelerator *accelerator;
     struct quarantine *quarantine;
+    struct budget *budget;
     struct trials *trials;
     bool masked;
     GThread *judge, *keeper;
     _Atomic uint64_t one_in, lots;
+    struct sampled_shapes shapes;
 
     GMutex lock;
     GCond changed;
     bool stopping;
     struct settings_shadow limits;
     GQueue waiting;
-    /* StarRocks' time that may be spent. A trial that has begun may take it below zero. */
-    double credit;
-    int64_t credited_at;
     struct shadow_stats stats;
 };
 
@@ -63,16 +66,10 @@ static void free_queued(void *data)
     arena_free(queued->arena);
 }
 
-/* With the lock held. */
-static bool has_credit(struct shadow *shadow)
+/* Whether a shape needs no further sample to count as seen. */
+static bool settles_shape(enum shadow_outcome outcome)
 {
-    int64_t now = clock_steady_us();
-    double most = (double)shadow->limits.time_per_hour;
-
-    shadow->credit += most * (double)(now - shadow->credited_at) / US_PER_HOUR;
-    shadow->credit = MIN(shadow->credit, most);
-    shadow->credited_at = now;
-    return shadow->credit > 0;
+    return outcome == SHADOW_SAME || outcome == SHADOW_INCONCLUSIVE || outcome == SHADOW_EXEMPT;
 }
 
 static void *judge_samples(void *arg)
@@ -87,7 +84,7 @@ static void *judge_samples(void *arg)
             continue;
         }
         struct settings_shadow limits = shadow->limits;
-        bool affordable = has_credit(shadow);
+        bool affordable = budget_allows(shadow->budget, clock_steady_us());
         int64_t spent = 0;
         g_mutex_unlock(&shadow->lock);
 
@@ -97,11 +94,12 @@ static void *judge_samples(void *arg)
         if (queued->doubted && (outcome == SHADOW_WRONG || outcome == SHADOW_CHANGED ||
                                 outcome == SHADOW_INCONCLUSIVE))
             *queued->doubted = true;
+        if (outcome == SHADOW_WRONG || (queued->first && !settles_shape(outcome)))
+            sampled_shapes_remove(&shadow->shapes, queued->shape);
         free_queued(queued);
+        budget_spend(shadow->budget, spent);
 
         g_mutex_lock(&shadow->lock);
-        shadow->credit -= (double)spent;
-        shadow->stats.starrocks_us += spent;
         shadow->stats.samples[outcome]++;
     }
     g_mutex_unlock(&shadow->lock);
@@ -133,7 +131,8 @@ static void *tend_quarantine(void *arg)
 }
 
 struct shadow *shadow_start(const struct settings *settings, struct accelerator *accelerator,
-                            struct quarantine *quarantine, struct error *err)
+                            struct quarantine *quarantine, struct self_check *self_check,
+                            struct budget *budget, struct error *err)
 {
     struct shadow *shadow = g_new0(struct shadow, 1);
     GError *failure = NULL;
@@ -142,13 +141,12 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
     shadow->quarantine = quarantine;
     shadow->masked = settings->history.mask == HISTORY_MASK_LITERALS;
     shadow->lots = (uint64_t)g_random_int() << 32;
-    shadow->credit = (double)settings->shadow.time_per_hour;
-    shadow->credited_at = clock_steady_us();
+    shadow->budget = budget;
     g_mutex_init(&shadow->lock);
     g_cond_init(&shadow->changed);
     shadow_reload(shadow, settings);
 
-    shadow->trials = trials_new(accelerator, quarantine);
+    shadow->trials = trials_new(accelerator, quarantine, self_check);
     if (shadow->trials)
         shadow->judge = g_thread_try_new("shadow", judge_samples, shadow, &failure);
     if (shadow->judge)
@@ -191,13 +189,20 @@ void shadow_reload(struct shadow *shadow, const struct settings *newer)
     g_mutex_unlock(&shadow->lock);
 }
 
-/* By lot, since every n-th answer could always be the same chart of a dashboard. */
-bool shadow_wants(struct shadow *shadow)
+bool shadow_is_on(const struct shadow *shadow)
 {
-    uint64_t one_in = shadow ? shadow->one_in : 0;
+    return shadow && shadow->one_in;
+}
+
+/* By lot, since every n-th answer could always be the same chart of a dashboard. */
+bool shadow_wants(struct shadow *shadow, uint64_t shape)
+{
+    uint64_t one_in = shadow->one_in;
 
     if (!one_in)
         return false;
+    if (!sampled_shapes_has(&shadow->shapes, shape))
+        return true;
     uint64_t lot = atomic_fetch_add_explicit(&shadow->lots, 1, memory_order_relaxed);
     return XXH3_64bits(&lot, sizeof lot) % one_in == 0;
 }
@@ -311,7 +316,8 @@ static enum shadow_outcome objection_to(struct shadow *shadow, const struct shad
     if (sample->row_count > (uint64_t)shadow->limits.max_rows ||
         size_of(sample) > (size_t)shadow->limits.max_size)
         return SHADOW_TOO_LARGE;
-    if (shadow->waiting.length >= shadow->limits.max_waiting || !has_credit(shadow))
+    if (shadow->waiting.length >= shadow->limits.max_waiting ||
+        !budget_allows(shadow->budget, clock_steady_us()))
         return SHADOW_OVER_BUDGET;
     return SHADOW_SAME;
 }
@@ -321,7 +327,11 @@ void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample)
     g_mutex_lock(&shadow->lock);
     enum shadow_outcome objection = objection_to(shadow, sample);
     struct queued *queued = objection == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
+    if (objection == SHADOW_EXEMPT)
+        sampled_shapes_add(&shadow->shapes, sample->shape);
     if (queued) {
+        queued->shape = sample->shape;
+        queued->first = sampled_shapes_add(&shadow->shapes, sample->shape);
         g_queue_push_tail(&shadow->waiting, queued);
         g_cond_broadcast(&shadow->changed);
     } else {
@@ -335,5 +345,6 @@ void shadow_stats(struct shadow *shadow, struct shadow_stats *stats)
     g_mutex_lock(&shadow->lock);
     *stats = shadow->stats;
     stats->waiting = shadow->waiting.length;
+    stats->starrocks_us = budget_spent(shadow->budget);
     g_mutex_unlock(&shadow->lock);
 }

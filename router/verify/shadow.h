@@ -8,8 +8,10 @@
 #include <stdatomic.h>
 
 struct accelerator;
+struct budget;
 struct evbuffer;
 struct quarantine;
+struct self_check;
 struct settings;
 
 /* clang-format off */
@@ -35,10 +37,11 @@ const char *shadow_outcome_code(enum shadow_outcome outcome);
 
 struct shadow;
 
-/* All three are borrowed until shadow_stop(). The thread also tends the quarantine, so it runs even
- * where sampling is off. On failure, returns NULL and fills err. */
+/* All are borrowed until shadow_stop(), which self_check_stop() must precede. The thread also tends
+ * the quarantine, so it runs even where sampling is off. On failure, returns NULL and fills err. */
 struct shadow *shadow_start(const struct settings *settings, struct accelerator *accelerator,
-                            struct quarantine *quarantine, struct error *err);
+                            struct quarantine *quarantine, struct self_check *self_check,
+                            struct budget *budget, struct error *err);
 void shadow_stop(struct shadow *shadow); /* prompt; accepts NULL */
 
 /* The rest may be called from any thread. */
@@ -46,8 +49,12 @@ void shadow_stop(struct shadow *shadow); /* prompt; accepts NULL */
 /* Takes over the `shadow` section of newer settings. */
 void shadow_reload(struct shadow *shadow, const struct settings *newer);
 
-/* Draws the lot for one answer, with no lock. Accepts NULL. */
-bool shadow_wants(struct shadow *shadow);
+/* Whether any answer is sampled. Accepts NULL. */
+bool shadow_is_on(const struct shadow *shadow);
+
+/* Whether to sample one answer: the first of its shape, and later ones by lot. The shape is a hash
+ * of the query without its literals. Takes no lock. */
+bool shadow_wants(struct shadow *shadow, uint64_t shape);
 
 /* An answer that a client is given. Everything is borrowed. */
 struct shadow_sample {
@@ -56,6 +63,7 @@ struct shadow_sample {
     const struct sql_parameter *parameters;
     size_t parameter_count;
     const struct session_state *session;
+    uint64_t shape;
     const char *user, *query_id; /* for the evidence; may be NULL */
 
     struct plan *plan; /* after plan_accept(); it must not change from here on */
@@ -75,7 +83,7 @@ void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample);
 struct shadow_stats {
     uint64_t samples[SHADOW_OUTCOME_COUNT];
     uint64_t waiting;
-    int64_t starrocks_us; /* spent since the start */
+    int64_t starrocks_us; /* spent since the start, by the self-check too */
 };
 
 void shadow_stats(struct shadow *shadow, struct shadow_stats *stats);

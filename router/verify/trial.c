@@ -1,6 +1,7 @@
-/* A difference quarantines an index only if it shows twice, and if a freshness check that began
- * after the first time finds the source unchanged. A difference that two right answers could have
- * is not believed; the index's totals are compared in its place. */
+/* A difference is first put to the self-check, since an operation may be at fault. Otherwise it
+ * quarantines an index, but only if it shows twice, and if a freshness check that began after the
+ * first time finds the source unchanged. A difference that two right answers could have is not
+ * believed; the index's totals are compared in its place. */
 #include "router/verify/trial.h"
 
 #include "common/clock.h"
@@ -9,6 +10,7 @@
 #include "router/accelerator.h"
 #include "router/problems.h"
 #include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
 
 #include <string.h>
 
@@ -19,9 +21,11 @@
 struct trials {
     struct accelerator *accelerator;
     struct quarantine *quarantine;
+    struct self_check *self_check;
     struct asker *asker;
     atomic_bool stopping;
-    /* The indexes whose totals over some segments were right, so that ties cost one scan. */
+    /* The indexes whose totals over some segments were right, and the statements whose operations
+     * were, so that ties cost one scan. */
     GHashTable *cleared;
     int64_t cleared_since;
 
@@ -47,12 +51,14 @@ struct trial {
     bool refused; /* StarRocks answered with an error instead */
 };
 
-struct trials *trials_new(struct accelerator *accelerator, struct quarantine *quarantine)
+struct trials *trials_new(struct accelerator *accelerator, struct quarantine *quarantine,
+                          struct self_check *self_check)
 {
     struct trials *trials = g_new0(struct trials, 1);
 
     trials->accelerator = accelerator;
     trials->quarantine = quarantine;
+    trials->self_check = self_check;
     trials->cleared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&trials->lock);
     trials->asker = asker_new(accelerator->cluster, &trials->stopping);
@@ -454,6 +460,19 @@ static enum shadow_outcome try_parts(struct trial *t, enum shadow_outcome if_sou
     return worst;
 }
 
+/* Whether one of the plan's operations differs between the engines. It then stays off Kylin. */
+static bool is_operation_at_fault(const struct trial *t)
+{
+    g_autofree char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, t->plan->kylin_sql, -1);
+
+    if (!t->plan->families || g_hash_table_contains(t->trials->cleared, key))
+        return false;
+    if (self_check_blames(t->trials->self_check, t->plan->families))
+        return true;
+    g_hash_table_add(t->trials->cleared, g_steal_pointer(&key));
+    return false;
+}
+
 static enum shadow_outcome judge(struct trial *t, const struct grid *answer)
 {
     if (!replay_write(t->sample->origin.query, &t->replay, &t->why))
@@ -465,6 +484,8 @@ static enum shadow_outcome judge(struct trial *t, const struct grid *answer)
         return t->sample->split && t->refused ? try_parts(t, SHADOW_SAME) : SHADOW_FAILED;
 
     enum likeness likeness = liken(t, answer);
+    if (likeness != LIKENESS_SAME && is_operation_at_fault(t))
+        return SHADOW_WRONG;
     return t->sample->split && likeness != LIKENESS_SAME ? try_parts(t, SHADOW_INCONCLUSIVE)
                                                          : pursue(t, likeness);
 }

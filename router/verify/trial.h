@@ -18,8 +18,9 @@ struct trial_case {
 
 struct trials;
 
-/* Borrows both. NULL if out of memory. */
-struct trials *trials_new(struct accelerator *accelerator, struct quarantine *quarantine);
+/* Borrows all three. NULL if out of memory. */
+struct trials *trials_new(struct accelerator *accelerator, struct quarantine *quarantine,
+                          struct self_check *self_check);
 void trials_free(struct trials *trials); /* accepts NULL */
 
 /* Blocks, and adds the time that StarRocks took to *starrocks_us. */

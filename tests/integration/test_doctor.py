@@ -87,7 +87,7 @@ def test_a_sound_set_up_passes_and_is_left_unchanged(scene, doctor, starrocks, b
 
     found = doctor(scene, SPLITTING, "--user", "demo", TURNOUT_PASSWORD="demo")
     assert [f for f in found if f["status"] != "ok"] == []
-    assert sum(f["check"] == "functions" for f in found) == 10
+    assert sum(f["check"] == "functions" for f in found) == 13
 
     reading = re.compile(r"SELECT |EXPLAIN SELECT |(ADMIN )?SHOW |SET (?!GLOBAL)|SYNC$")
     assert [sql for sql in starrocks.statements() if not reading.match(sql)] == []
@@ -383,13 +383,20 @@ def test_a_wrong_time_zone(shared_scene, doctor, bare_kylin, stack):
         ),
         (
             {"replies": {'"January"': '"Januar"'}},
-            ("failed", "functions", "gives Januar for monthname(sold), and StarRocks January"),
+            ("failed", "functions", "Januar for MONTHNAME(sold) of 1998-01-15, and StarRocks Jan"),
         ),
     ],
 )
 def test_a_kylin_that_answers_otherwise(shared_scene, doctor, bare_kylin, options, expected):
     with gateway(bare_kylin, **options) as url:
         doctor(shared_scene, nodes(url)).expect(*expected)
+
+
+def test_a_kylin_that_divides_wrongly(shared_scene, doctor, bare_kylin):
+    bare_kylin.set_fault("miscompute", operator="/", type="DECIMAL")
+    found = doctor(shared_scene)
+    found.expect("failed", "functions", "decimal_division: ", "gives 0.33", "StarRocks 0.333333")
+    assert len(found.problems) == 1
 
 
 def test_settings_that_only_kylin_properties_has(scene, doctor, bare_kylin, stack):

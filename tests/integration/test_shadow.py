@@ -93,6 +93,7 @@ RIGHT_ANSWERS = [
 # These go to Kylin only in front of StarRocks.
 ROUNDED_AND_TIMED = [
     "SELECT shop, SUM(amount) / 7, AVG(amount) FROM sales GROUP BY 1",
+    "SELECT shop, SUM(amount) / 7 * 100, SUM(shop / 3) FROM sales GROUP BY 1",
     "SELECT NOW(), SUM(amount) FROM sales WHERE sold < CURDATE()",
     "SELECT NOW(0), SUM(amount) FROM sales WHERE sold < CURRENT_TIMESTAMP(6)",
 ]
@@ -348,3 +349,47 @@ def test_a_change_in_starrocks_part_of_a_split_holds_no_index(scene, starrocks):
     starrocks.set_fault("error", f"{REPLAY} ./ SELECT channel,", code=5203)
     assert watch.judge(BY_CHANNEL, "split") == "same"
     assert watch.held() == []
+
+
+def test_the_first_answer_of_each_shape_is_sampled(scene, starrocks):
+    scene.partition().define(SALES)
+    watch = Watch(scene, {"shadow": {"one_in": 1_000_000_000}})
+    assert watch.judge(total("shop = 1")) == "same"
+    watch.ask(total("shop = 2"))
+
+    # Samples are judged in order, so one of that answer would come first. A shape stays new until
+    # it has been compared.
+    starrocks.set_fault("error", REPLAY, times=1)
+    assert [watch.judge(BY_CHANNEL) for _ in range(2)] == ["failed", "same"]
+    watch.ask(BY_CHANNEL)
+    corrupt(scene)
+    assert watch.judge(total("shop > 1")) == "wrong"
+    assert watch.seen == {"same": 2, "failed": 1, "wrong": 1}
+
+
+WRONG_QUOTIENTS = [
+    "SELECT FLOOR(-shop / 1000.0), SUM(amount) FROM sales GROUP BY shop",
+    "SELECT SUM(amount) FROM sales WHERE shop / 3.0 < 0.668",
+    "SELECT SUM(shop / 7.0) FROM sales",
+]
+
+
+def test_a_wrong_quotient_holds_its_index_if_nothing_else_explains_it(scene, bare_kylin):
+    scene.partition().define(SALES)
+    watch = Watch(scene)
+    bare_kylin.set_fault("miscompute", operator="/", type="DECIMAL")
+    for sql in WRONG_QUOTIENTS:
+        assert watch.judge(sql) == "wrong", sql
+        (entry,) = watch.held()
+        watch.api.send("DELETE", f"/api/quarantines/{entry['id']}").expect(200)
+
+
+def test_a_wrong_quotient_bars_division_and_spares_the_index(scene, bare_kylin):
+    scene.partition().define(SALES)
+    watch = Watch(scene, {"shadow": {"self_check": True}})
+    bare_kylin.set_fault("miscompute", operator="/", type="DECIMAL")
+    assert watch.judge(WRONG_QUOTIENTS[0]) == "wrong"
+    assert watch.held() == []
+    for sql in WRONG_QUOTIENTS:
+        scene.assert_refused(sql, "self_check_failed", "decimal division")
+    assert watch.judge(BY_CHANNEL) == "same"

@@ -68,7 +68,8 @@ def default_settings(starrocks: Endpoint, kylin: KylinControl | None = None) -> 
         }
         settings["databases"] = [{"database": "ssb", "kylin_project": "ssb"}]
         settings["freshness"] = {"interval": "1s", "max_staleness": "60s"}
-        settings["shadow"] = {"one_in": 0}
+        # Most tests count the statements that reach an engine.
+        settings["shadow"] = {"one_in": 0, "self_check": False}
         # Most tests ask why Kylin alone does not answer.
         settings["split"] = {"max_rows": 0}
         # Most tests count on each query reaching Kylin.

@@ -152,7 +152,7 @@ def test_soak(scene: Scene, starrocks: StarRocksServer, certificate: tuple[Path,
             "kylin": {"catalog_refresh": "2s"},
             "freshness": {"interval": "2s", "max_staleness": f"{MAX_STALENESS}s"},
             "split": {"max_rows": 20_000},
-            "shadow": {"one_in": 50},
+            "shadow": {"one_in": 50, "self_check": None},
             "cache": {"max_size": "512KB", "coalesce": True, "settle_time": "2s"},
         }
     )

@@ -40,6 +40,8 @@ unit_tests = [
   'history_text',
   'log',
   'compare',
+  'family_checks',
+  'sampling',
   'replay',
   'suspects',
   'script',
