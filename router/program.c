@@ -48,12 +48,12 @@ static bool start_kylin(struct program *p, struct error *err)
     p->accelerator.problems = p->problems;
     kylin_loader_subscribe(p->accelerator.loader, note_model_problems, &p->accelerator);
     p->quarantine = quarantine_open(p->settings->data_dir, p->history);
-    budget_set_rate(&p->budget, p->settings->shadow.time_per_hour, clock_steady_us());
-    p->self_check = self_check_start(p->settings, &p->accelerator, &p->budget, err);
+    p->budget = budget_new(p->settings->shadow.time_per_hour, clock_steady_us());
+    p->self_check = self_check_start(p->settings, &p->accelerator, p->budget, err);
     if (!p->self_check)
         return false;
     p->shadow =
-        shadow_start(p->settings, &p->accelerator, p->quarantine, p->self_check, &p->budget, err);
+        shadow_start(p->settings, &p->accelerator, p->quarantine, p->self_check, p->budget, err);
     if (!p->shadow)
         return false;
     p->builds = builds_start(&p->accelerator, p->history);
@@ -170,6 +170,7 @@ void program_stop(struct program *p)
     self_check_stop(p->self_check);
     shadow_stop(p->shadow);
     self_check_free(p->self_check);
+    budget_free(p->budget);
     quarantine_close(p->quarantine);
     accelerator_stop(&p->accelerator);
     problems_free(p->problems);

@@ -3,7 +3,6 @@
 
 #include "router/admin/parts.h"
 #include "router/takeover.h"
-#include "router/verify/budget.h"
 
 struct program {
     struct settings *settings; /* in force; a reload changes only their atomic members */
@@ -14,8 +13,8 @@ struct program {
     struct steering *steering;
     struct problems *problems;
     struct accelerator accelerator;
-    struct budget budget;
-    struct quarantine *quarantine; /* this and the next three are NULL without Kylin */
+    struct quarantine *quarantine; /* this and the next four are NULL without Kylin */
+    struct budget *budget;
     struct self_check *self_check;
     struct shadow *shadow;
     struct builds *builds;

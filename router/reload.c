@@ -1,6 +1,5 @@
 #include "router/reload.h"
 
-#include "common/clock.h"
 #include "router/admin/admin.h"
 #include "router/steering/steering.h"
 #include "router/verify/self_check.h"
@@ -104,7 +103,7 @@ void reload_program(struct program *p)
         ok = false;
     }
     if (p->shadow) {
-        budget_set_rate(&p->budget, settings->shadow.time_per_hour, clock_steady_us());
+        budget_set_rate(p->budget, settings->shadow.time_per_hour);
         self_check_reload(p->self_check, settings);
         shadow_reload(p->shadow, settings);
     }

@@ -2,13 +2,35 @@
 
 #include "common/clock.h"
 
-void budget_set_rate(struct budget *budget, int64_t per_hour, int64_t now)
+#include <glib.h>
+
+struct budget {
+    GMutex lock;
+    int64_t per_hour, credited_at, spent;
+    double credit;
+    bool reserved;
+};
+
+struct budget *budget_new(int64_t per_hour, int64_t now)
+{
+    struct budget *budget = g_new(struct budget, 1);
+
+    *budget = (struct budget){.per_hour = per_hour, .credited_at = now, .credit = (double)per_hour};
+    g_mutex_init(&budget->lock);
+    return budget;
+}
+
+void budget_free(struct budget *budget)
+{
+    if (!budget)
+        return;
+    g_mutex_clear(&budget->lock);
+    g_free(budget);
+}
+
+void budget_set_rate(struct budget *budget, int64_t per_hour)
 {
     g_mutex_lock(&budget->lock);
-    if (!budget->per_hour) {
-        budget->credit = (double)per_hour;
-        budget->credited_at = now;
-    }
     budget->per_hour = per_hour;
     g_mutex_unlock(&budget->lock);
 }

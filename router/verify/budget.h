@@ -2,20 +2,17 @@
  * and work that has begun is finished on credit. Safe from any thread. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Start with zeroes. Times are microseconds, and `now` is steady time. */
-struct budget {
-    GMutex lock;
-    int64_t per_hour, credited_at, spent;
-    double credit;
-    bool reserved;
-};
+/* Times are microseconds, and `now` is steady time. */
+struct budget;
 
-/* The first call fills the budget. */
-void budget_set_rate(struct budget *budget, int64_t per_hour, int64_t now);
+/* It starts full. */
+struct budget *budget_new(int64_t per_hour, int64_t now);
+void budget_free(struct budget *budget); /* accepts NULL */
+
+void budget_set_rate(struct budget *budget, int64_t per_hour);
 
 /* False while there is no credit, or while it is reserved. */
 bool budget_allows(struct budget *budget, int64_t now);

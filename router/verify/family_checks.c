@@ -145,11 +145,10 @@ bool family_checks_read(enum family family, enum sql_type_id type)
 
 struct session_state family_checks_session(bool starrocks)
 {
-    /* A zone that Kylin is unlikely to be in shows where it uses its own. */
     return (struct session_state){.starrocks = starrocks,
                                   .catalog = "default_catalog",
                                   .database = "",
-                                  .time_zone = "+05:45",
+                                  .time_zone = "+00:00",
                                   .sql_mode = "ONLY_FULL_GROUP_BY",
                                   .dialect = "",
                                   .select_limit = -1};

@@ -4,35 +4,37 @@
 
 #include "common/clock.h"
 
+#include <glib.h>
+
 static void test_spent_time_comes_back_at_the_rate(void **state)
 {
-    struct budget budget = {0};
+    struct budget *budget = budget_new(US_PER_MINUTE, 0);
 
     (void)state;
-    budget_set_rate(&budget, US_PER_MINUTE, 0);
-    assert_true(budget_allows(&budget, 10 * US_PER_HOUR));
-    budget_spend(&budget, 2 * US_PER_MINUTE);
-    assert_false(budget_allows(&budget, 11 * US_PER_HOUR - US_PER_SECOND));
-    assert_true(budget_allows(&budget, 11 * US_PER_HOUR + US_PER_SECOND));
-    assert_int_equal(budget_spent(&budget), 2 * US_PER_MINUTE);
+    assert_true(budget_allows(budget, 10 * US_PER_HOUR));
+    budget_spend(budget, 2 * US_PER_MINUTE);
+    assert_false(budget_allows(budget, 11 * US_PER_HOUR - US_PER_SECOND));
+    assert_true(budget_allows(budget, 11 * US_PER_HOUR + US_PER_SECOND));
+    assert_int_equal(budget_spent(budget), 2 * US_PER_MINUTE);
+    budget_free(budget);
 }
 
 static void test_a_claim_comes_before_other_work(void **state)
 {
-    struct budget budget = {0};
+    struct budget *budget = budget_new(US_PER_MINUTE, 0);
 
     (void)state;
-    budget_set_rate(&budget, US_PER_MINUTE, 0);
-    budget_spend(&budget, 2 * US_PER_MINUTE);
-    assert_false(budget_claim(&budget, 0));
-    assert_false(budget_allows(&budget, 2 * US_PER_HOUR));
-    assert_true(budget_claim(&budget, 2 * US_PER_HOUR));
-    assert_true(budget_allows(&budget, 2 * US_PER_HOUR));
+    budget_spend(budget, 2 * US_PER_MINUTE);
+    assert_false(budget_claim(budget, 0));
+    assert_false(budget_allows(budget, 2 * US_PER_HOUR));
+    assert_true(budget_claim(budget, 2 * US_PER_HOUR));
+    assert_true(budget_allows(budget, 2 * US_PER_HOUR));
 
-    budget_spend(&budget, 2 * US_PER_MINUTE);
-    assert_false(budget_claim(&budget, 2 * US_PER_HOUR));
-    budget_release(&budget);
-    assert_true(budget_allows(&budget, 4 * US_PER_HOUR));
+    budget_spend(budget, 2 * US_PER_MINUTE);
+    assert_false(budget_claim(budget, 2 * US_PER_HOUR));
+    budget_release(budget);
+    assert_true(budget_allows(budget, 4 * US_PER_HOUR));
+    budget_free(budget);
 }
 
 static void test_a_full_bucket_forgets_one_shape(void **state)
