@@ -70,8 +70,7 @@ static bool find_query(struct exam *e, struct sources *sources, const struct sou
     for (unsigned i = 0; i < parts->len; i++) {
         const struct model_part *part = &g_array_index(parts, struct model_part, i);
         g_autofree char *measures = with_measures ? measures_of(part) : NULL;
-        g_autofree char *items = g_strconcat(", COUNT(*)", measures, NULL);
-        g_autofree char *sql = model_part_query(part, items, NULL, MAX_ROWS);
+        g_autofree char *sql = model_part_query(part, measures ? measures : "", NULL, MAX_ROWS);
         q->sql = sql ? exam_text(e, "%s", sql) : NULL;
         if (plan_query(e, sources, source, q, why))
             return true;

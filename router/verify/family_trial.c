@@ -272,7 +272,7 @@ static void compare_column(const struct run *run, const struct question *q, cons
                            struct outcome *outcome)
 {
     const struct family_check *check = &g_array_index(checks, struct family_check, position);
-    size_t column = position + 1;
+    size_t column = MODEL_PART_FIRST_ITEM + position;
 
     for (size_t i = 0; i < answer->height && is_news(outcome, check); i++) {
         const char *const *ours = grid_row(answer, i);
@@ -306,7 +306,8 @@ static bool compare_filter(const struct run *run, const struct question *q, cons
 
     for (size_t i = 0; kept && i < answer->height && is_news(outcome, check); i++) {
         const char *const *theirs = partner_in(q->reference, grid_row(answer, i));
-        if (!theirs || (g_strcmp0(theirs[position + 1], "1") == 0) == !!partner_in(kept, theirs))
+        if (!theirs || (g_strcmp0(theirs[MODEL_PART_FIRST_ITEM + position], "1") == 0) ==
+                           !!partner_in(kept, theirs))
             continue;
         note_difference(outcome, check, position);
         error_set(&outcome->finding.detail,

@@ -79,7 +79,7 @@ char *model_part_query(const struct model_part *part, const char *items, const c
     struct model_sql m = model_sql_start(part->source, false);
 
     model_sql_add_column(&m, part->column);
-    buf_adds(&m.sql, items);
+    buf_addf(&m.sql, ", COUNT(*)%s", items);
     model_sql_add_from(&m, false);
     if (part->segment >= 0) {
         bool *chosen = g_new0(bool, part->source->model->segment_count);

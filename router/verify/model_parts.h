@@ -5,6 +5,10 @@
 
 #include <glib.h>
 
+enum {
+    MODEL_PART_FIRST_ITEM = 2, /* the column of model_part_query() at which its items start */
+};
+
 struct model_part {
     const struct source_model *source;
     const struct catalog_index *index;
@@ -22,9 +26,9 @@ void model_parts_add(GArray *parts, const struct source_model *source, enum sql_
 /* How many rows of the source its build read. */
 int64_t model_part_rows(const struct model_part *part);
 
-/* A query that groups the part by its dimension, which is also its first column and its sort key.
- * items are further columns, each after a comma. filter may be NULL. The caller calls g_free().
- * NULL if it cannot be written. */
+/* A query that groups the part by its dimension, which is also its first column and its sort key,
+ * and counts the rows. items are further columns, each after a comma. filter may be NULL. The
+ * caller calls g_free(). NULL if it cannot be written. */
 char *model_part_query(const struct model_part *part, const char *items, const char *filter,
                        int limit);
 

@@ -77,7 +77,7 @@ static size_t survey(struct operations *seen, enum family family, const struct f
         assert_false(plan->families & key->barred);
         assert_null(strstr(check->label, "7319"));
         assert_null(strstr(check->label, "it'"));
-        note(seen, family, plan->tree->outputs.at[1]);
+        note(seen, family, plan->tree->outputs.at[MODEL_PART_FIRST_ITEM]);
         plan_free(plan);
     }
     return checks->len;
@@ -152,9 +152,10 @@ static void test_the_newest_segment_with_rows_is_read(void **state)
     g_autofree char *sql = model_part_query(&key.part, "", "1 = 1", 5);
 
     assert_int_equal(model_part_rows(&key.part), 10);
-    assert_string_equal(sql, "SELECT T0.`shop` FROM `s`.`sales` T0 WHERE (T0.`day` >= '2021-01-01' "
-                             "AND T0.`day` < '2022-01-01') AND (1 = 1) GROUP BY 1 ORDER BY 1 "
-                             "LIMIT 5");
+    assert_string_equal(
+        sql, "SELECT T0.`shop`, COUNT(*) FROM `s`.`sales` T0 WHERE (T0.`day` >= '2021-01-01' "
+             "AND T0.`day` < '2022-01-01') AND (1 = 1) GROUP BY 1 ORDER BY 1 "
+             "LIMIT 5");
 }
 
 static int set_up(void **state)
