@@ -354,7 +354,7 @@ def test_snapshots(kylin, source):
     kylin.take_snapshot("t.l")
     source.execute("DELETE FROM t.l")
     assert rows(kylin, BY_NAME) == [["new", "7"], ["two", "2"]]
-    assert kylin.query(BY_NAME)["realizations"][0]["lookupTables"] == ["T.L"]
+    assert used(kylin, BY_NAME)[1:] == [("T.L", None, "Table Snapshot")]
     assert cell(kylin, "SELECT COUNT(*) FROM t.l") == "2"
     assert used(kylin, "SELECT n FROM t.l") == [("T.L", None, "Table Snapshot")]
 

@@ -4,8 +4,8 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexCall;
-import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.type.SqlTypeName;
 
@@ -28,7 +28,15 @@ final class Arithmetic {
             return new Digits(MAX_DIGITS, Math.max(MAX_DIGITS - whole(), Math.min(scale, MIN_ADJUSTED_SCALE)));
         }
 
-        static Digits of(SqlKind op, Digits a, Digits b) {
+        /** Without that, a quotient gives up as many whole digits as decimals, and the rest only whole ones. */
+        Digits bounded(SqlKind op) {
+            int decimals = Math.min(scale, MAX_DIGITS);
+            int excess = Math.min(whole(), MAX_DIGITS) + decimals - MAX_DIGITS;
+            return new Digits(Math.min(precision, MAX_DIGITS),
+                    op == SqlKind.DIVIDE && excess > 0 ? decimals - excess / 2 - 1 : decimals);
+        }
+
+        static Digits of(SqlKind op, Digits a, Digits b, boolean precisionLoss) {
             int wider = Math.max(a.scale(), b.scale());
             int quotient = Math.max(MIN_ADJUSTED_SCALE, a.scale() + b.precision() + 1);
             Digits exact = switch (op) {
@@ -37,14 +45,14 @@ final class Arithmetic {
                 case MOD -> new Digits(Math.min(a.whole(), b.whole()) + wider, wider);
                 default -> new Digits(Math.max(a.whole(), b.whole()) + wider + 1, wider);
             };
-            return exact.adjusted();
+            return precisionLoss ? exact.adjusted() : exact.bounded(op);
         }
     }
 
     private Arithmetic() {
     }
 
-    static Object apply(RexCall call, Object left, Object right) {
+    static Object apply(RexCall call, Object left, Object right, boolean precisionLoss) {
         Number a = left instanceof Number n ? n : Values.toDouble(left);
         Number b = right instanceof Number n ? n : Values.toDouble(right);
         SqlKind op = call.getKind();
@@ -62,7 +70,7 @@ final class Arithmetic {
         }
         BigDecimal x = Values.decimal(a);
         BigDecimal y = Values.decimal(b);
-        Digits type = Digits.of(op, digits(call.operands.get(0), x), digits(call.operands.get(1), y));
+        Digits type = Digits.of(op, digits(call.operands.get(0), x), digits(call.operands.get(1), y), precisionLoss);
         BigDecimal result = switch (op) {
             case PLUS -> x.add(y);
             case MINUS -> x.subtract(y);
@@ -76,7 +84,7 @@ final class Arithmetic {
     private static Digits digits(RexNode operand, BigDecimal value) {
         RelDataType type = operand.getType();
         int declared = type.getSqlTypeName() == SqlTypeName.BIGINT ? 20 : type.getPrecision();
-        int precision = Math.max(value.precision(), operand instanceof RexLiteral ? 0 : declared);
+        int precision = Math.max(value.precision(), RexUtil.isConstant(operand) ? 0 : declared);
         return new Digits(Math.max(precision, value.scale()), value.scale());
     }
 

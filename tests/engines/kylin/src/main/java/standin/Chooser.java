@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.function.Predicate;
 import org.apache.calcite.rel.core.Aggregate;
+import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.util.Util;
 
 /** Picks the model and layout for a context. Neither exactness nor coverage has a say. */
@@ -18,8 +19,9 @@ final class Chooser {
     private final List<String> priorities;
     private final boolean partialIndexes;
 
-    /** A model that can answer. Without `layout`, it has no segment left to read. */
-    record Candidate(JoinMatcher.Match match, LayoutMatcher layout, List<Model.Segment> segments) {
+    /** A model that can answer. Without `layout`, it has no segment left to read after `pruning`. */
+    record Candidate(JoinMatcher.Match match, LayoutMatcher layout, List<Model.Segment> segments,
+            List<RexNode> pruning) {
         double cost() {
             return layout == null ? 0 : layout.cost(segments.get(0));
         }
@@ -49,8 +51,8 @@ final class Chooser {
     }
 
     /** Null if none of the models has a fitting layout. */
-    Candidate choose(List<JoinMatcher.Match> models, Aggregate aggregate, Planner.TopRows sort) {
-        return models.stream().map(match -> candidate(match, aggregate, sort)).filter(Objects::nonNull)
+    Candidate choose(List<JoinMatcher.Match> models, Aggregate aggregate, Planner.TopRows sort, OuterFilters outer) {
+        return models.stream().map(match -> candidate(match, aggregate, sort, outer)).filter(Objects::nonNull)
                 .min(Comparator.comparing((Candidate c) -> c.layout() == null).thenComparing(Candidate::isVacant)
                         .thenComparingInt(c -> rank(c.match().model())).thenComparingInt(c -> c.match().model().cost)
                         .thenComparingDouble(Candidate::cost).thenComparing(c -> c.match().model().uuid))
@@ -62,10 +64,16 @@ final class Chooser {
         return rank < 0 ? priorities.size() : rank;
     }
 
-    private Candidate candidate(JoinMatcher.Match match, Aggregate aggregate, Planner.TopRows sort) {
-        List<Model.Segment> segments = new SegmentPruner(match, expressions).prune(settings, zone);
+    private Candidate candidate(JoinMatcher.Match match, Aggregate aggregate, Planner.TopRows sort,
+            OuterFilters outer) {
+        List<RexNode> fromAbove = outer.over(match.outputs());
+        if (fromAbove.stream().anyMatch(OuterFilters::isIllTyped)) {
+            throw new Refusal("unexpected error when choose layout");
+        }
+        List<RexNode> pruning = Context.concat(match.filters(), fromAbove);
+        List<Model.Segment> segments = new SegmentPruner(match.model(), pruning, expressions).prune(settings, zone);
         if (segments == null || segments.isEmpty()) {
-            return segments == null ? null : new Candidate(match, null, segments);
+            return segments == null ? null : new Candidate(match, null, segments, pruning);
         }
         List<LayoutMatcher> fitting = match.model().layouts.stream()
                 .map(layout -> new LayoutMatcher(match, layout, settings, expressions))
@@ -78,7 +86,7 @@ final class Chooser {
         boolean vacantAllowed = settings.text("kylin.query.index-match-rules", "").contains("use-vacant-indexes");
         return fitting.stream().filter(matcher -> isBuilt(matcher.layout, segments)).findFirst()
                 .or(() -> fitting.stream().filter(matcher -> vacantAllowed).findFirst())
-                .map(matcher -> new Candidate(match, matcher, segments)).orElse(null);
+                .map(matcher -> new Candidate(match, matcher, segments, pruning)).orElse(null);
     }
 
     private boolean isBuilt(Model.Layout layout, List<Model.Segment> segments) {

@@ -16,6 +16,7 @@ import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
 
 /**
@@ -73,7 +74,8 @@ record Context(List<Scan> scans, List<Edge> edges, List<RexNode> filters, List<R
         int width = left.scans().get(left.scans().size() - 1).end();
         List<RexNode> outputs = concat(left.outputs(), shift(right.outputs(), width));
         Edge edge = new Edge(inner, new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
-        for (RexNode term : substitute(RelOptUtil.conjunctions(join.getCondition()), outputs)) {
+        for (RexNode written : substitute(RelOptUtil.conjunctions(join.getCondition()), outputs)) {
+            RexNode term = withPlainKeys(written);
             ImmutableBitSet columns = RelOptUtil.InputFinder.bits(term);
             boolean spans = !columns.isEmpty() && columns.nth(0) < width && columns.length() > width;
             if (spans && isColumnEquality(term)) {
@@ -94,8 +96,23 @@ record Context(List<Scan> scans, List<Edge> edges, List<RexNode> filters, List<R
         return twoTables ? joined : null;
     }
 
+    static RexNode withoutCast(RexNode node) {
+        return node.isA(SqlKind.CAST) ? ((RexCall) node).operands.get(0) : node;
+    }
+
+    /** Kylin drops the cast with which Calcite widens one of two integer keys. */
+    private static RexNode withPlainKeys(RexNode term) {
+        if (!term.isA(SqlKind.EQUALS) || !(term instanceof RexCall call)) {
+            return term;
+        }
+        List<RexNode> keys = call.operands.stream().map(Context::withoutCast).toList();
+        return Stream.concat(keys.stream(), call.operands.stream()).allMatch(key -> SqlTypeUtil.isIntType(key.getType()))
+                && keys.stream().allMatch(RexInputRef.class::isInstance) ? call.clone(call.getType(), keys) : term;
+    }
+
     static boolean isColumnEquality(RexNode term) {
-        return term.isA(SqlKind.EQUALS) && ((RexCall) term).operands.stream().allMatch(RexInputRef.class::isInstance)
+        return term.isA(SqlKind.EQUALS)
+                && ((RexCall) withPlainKeys(term)).operands.stream().allMatch(RexInputRef.class::isInstance)
                 && RelOptUtil.InputFinder.bits(term).cardinality() == 2;
     }
 

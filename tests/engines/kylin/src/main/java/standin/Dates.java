@@ -1,6 +1,8 @@
 package standin;
 
 import java.math.BigDecimal;
+import java.sql.Timestamp;
+import java.text.SimpleDateFormat;
 import java.time.DateTimeException;
 import java.time.DayOfWeek;
 import java.time.Instant;
@@ -28,6 +30,7 @@ final class Dates {
             .appendPattern("uuuu-MM-dd HH:mm:ss").appendFraction(ChronoField.NANO_OF_SECOND, 0, 6, true).toFormatter();
     private static final Map<String, DateTimeFormatter> PATTERNS = new ConcurrentHashMap<>();
     private static final int MAX_PATTERNS = 1000;
+    private static final int LAST_JULIAN_YEAR = 1582;
 
     private Dates() {
     }
@@ -128,7 +131,11 @@ final class Dates {
     }
 
     static String format(LocalDateTime time, String pattern) {
-        return formatter(pattern).format(time);
+        if (time.getYear() > LAST_JULIAN_YEAR) {
+            return formatter(pattern).format(time);
+        }
+        // The old formatter keeps the year, month and day, and takes them for those of the Julian calendar.
+        return new SimpleDateFormat(pattern, Locale.US).format(Timestamp.valueOf(time));
     }
 
     /** Null if the text does not fit the pattern. */

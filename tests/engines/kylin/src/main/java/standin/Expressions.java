@@ -39,10 +39,12 @@ final class Expressions {
     private final ZoneId zone;
     private final boolean unescapeLiterals;
     private JsonNode miscomputed;
+    private final boolean precisionLoss;
 
-    Expressions(ZoneId zone, boolean unescapeLiterals) {
+    Expressions(ZoneId zone, boolean unescapeLiterals, boolean precisionLoss) {
         this.zone = zone;
         this.unescapeLiterals = unescapeLiterals;
+        this.precisionLoss = precisionLoss;
     }
 
     /** Takes the options of the fault {@code miscompute}, or null. */
@@ -296,11 +298,11 @@ final class Expressions {
                     : (Dates.seconds(a[0], zone) - Dates.seconds(a[1], zone)) * 1000);
         }
         if (call.getOperator() == SqlStdOperatorTable.DIVIDE_INTEGER) {
-            return strict(args, a -> Values.toLong(Arithmetic.apply(call, a[0], a[1])));
+            return strict(args, a -> Values.toLong(Arithmetic.apply(call, a[0], a[1], precisionLoss)));
         }
         Expr left = args.get(0);
         Expr right = args.get(1);
-        return row -> Arithmetic.apply(call, left.eval(row), right.eval(row));
+        return row -> Arithmetic.apply(call, left.eval(row), right.eval(row), precisionLoss);
     }
 
     /** Adds an interval: months by Kylin's calendar, anything else as whole epoch seconds. */

@@ -58,8 +58,7 @@ final class Frontend {
     private static final int MAX_IDENTIFIER_LENGTH = 300;
     private static final Pattern EXPLAIN = Pattern.compile("(?i)explain\\s+(plan\\s+for\\s+)?");
     private static final SqlOperatorTable OPERATORS = Signatures.table();
-    private static final JavaTypeFactoryImpl TYPES = new JavaTypeFactoryImpl(new TypeSystem(false));
-    private static final JavaTypeFactoryImpl WIDE_SUM_TYPES = new JavaTypeFactoryImpl(new TypeSystem(true));
+    private static final JavaTypeFactoryImpl TYPES = new JavaTypeFactoryImpl(new TypeSystem(false, false));
     private static final HepProgram REDUCE_AVERAGES = HepProgram.builder().addRuleInstance(
             AggregateReduceFunctionsRule.Config.DEFAULT.withFunctionsToReduce(SqlKind.AVG_AGG_FUNCTIONS).toRule())
             .build();
@@ -104,7 +103,8 @@ final class Frontend {
             (database != null ? database : root.add(relation.table.database, new AbstractSchema()))
                     .add(relation.table.name, relation);
         }
-        types = settings.enabled("improved-sum-decimal-precision.enabled") ? WIDE_SUM_TYPES : TYPES;
+        types = new JavaTypeFactoryImpl(
+                new TypeSystem(settings.enabled("improved-sum-decimal-precision.enabled"), settings.allowsPrecisionLoss()));
         conformance = SqlConformanceEnum.valueOf(
                 settings.text("kylin.query.calcite.extras-props.conformance", "DEFAULT").toUpperCase(Locale.ROOT));
         catalog = new CalciteCatalogReader(root, List.of(defaultDatabase), types,
@@ -164,7 +164,7 @@ final class Frontend {
 
     private SqlToRelConverter converter() {
         SqlValidator validator = SqlValidatorUtil.newValidator(OPERATORS, catalog, types, SqlValidator.Config.DEFAULT
-                .withConformance(conformance).withIdentifierExpansion(true)
+                .withConformance(conformance).withIdentifierExpansion(true).withTypeCoercionFactory(Coercion::new)
                 .withDefaultNullCollation(NullCollation.LOW));
         HepPlanner planner = new HepPlanner(REDUCE_AVERAGES);
         planner.setExecutor(NO_FOLDING);

@@ -154,7 +154,9 @@ final class LayoutMatcher {
 
     private Aggregation.Call fromDimensions(AggregateCall call, List<RexNode> args) {
         List<RexNode> stored = withStoredColumns(args);
-        return provides(stored) ? Aggregation.overValues(call, expressions.compile(stored)) : null;
+        // Of a distinct count's several dimensions, Kylin reads only the first.
+        List<RexNode> read = call.isDistinct() ? stored.subList(0, 1) : stored;
+        return provides(stored) ? Aggregation.overValues(call, expressions.compile(read)) : null;
     }
 
     private Aggregation.Call merge(Model.Measure measure, List<RexNode> args) {

@@ -34,14 +34,12 @@ final class LayoutReader {
         if (layout.dimensions().contains(column) || expanded != null && expanded.columns().lastIndexOf(column) > 0) {
             return true;
         }
-        for (Model.Member lookup : model.lookups()) {
-            Model.Link link = lookup.link();
-            if (link.inner() && !link.toMany() && (substitute(column, link.primaryKey(), link.foreignKey())
-                    || substitute(column, link.foreignKey(), link.primaryKey()))) {
-                return true;
-            }
+        Model.Link own = model.owner(column).link();
+        if (own != null && own.inner() && !own.toMany() && substitute(column, own.primaryKey(), own.foreignKey())) {
+            return true;
         }
-        return derive(model.owner(column));
+        return derive(model.owner(column)) || model.lookups().stream().map(Model.Member::link).anyMatch(
+                link -> link.inner() && !link.toMany() && substitute(column, link.foreignKey(), link.primaryKey()));
     }
 
     private boolean substitute(int column, List<Integer> keys, List<Integer> opposite) {
@@ -68,8 +66,10 @@ final class LayoutReader {
         return !derived.isEmpty() || !equivalents.isEmpty();
     }
 
-    List<String> snapshots() {
-        return derived.stream().map(lookup -> lookup.table().identity()).toList();
+    /** The tables of the columns that the layout lacks, which Kylin calls snapshots even if it reads none. */
+    List<Table> lacking() {
+        return Stream.concat(derived.stream(), equivalents.keySet().stream().map(model::owner))
+                .map(Model.Member::table).distinct().toList();
     }
 
     List<Object[]> read(List<Model.Segment> segments, Expressions expressions) {

@@ -53,28 +53,29 @@ final class Planner {
 
     /** Matches now, and reads when the result is asked for. */
     Supplier<List<Object[]>> bind(RelNode rel) {
-        return bind(rel, null, false);
+        return bind(rel, null, false, OuterFilters.NONE);
     }
 
-    private Supplier<List<Object[]>> bind(RelNode rel, TopRows sort, boolean limitedBelowAggregate) {
+    private Supplier<List<Object[]>> bind(RelNode rel, TopRows sort, boolean limitedBelowAggregate,
+            OuterFilters outer) {
         Aggregate aggregate = rel instanceof Aggregate a ? a : null;
         Context context = Context.of(aggregate == null ? rel : aggregate.getInput());
         if (context == null) {
             boolean limited = rel.getInputs().size() == 1 && (limitedBelowAggregate || aggregate != null
                     && hasLimit(aggregate.getInput()));
-            return above(rel, input -> bind(input, sortBelow(rel, sort), limited && !(input instanceof Aggregate)));
+            return above(rel, input -> bind(input, sortBelow(rel, sort), limited && !(input instanceof Aggregate),
+                    outer.below(rel, input)));
         }
         Table alone = context.scans().size() == 1 && context.table(0).snapshot != null ? context.table(0) : null;
         List<JoinMatcher.Match> models = chooser.models(context);
         Chooser.Candidate chosen = limitedBelowAggregate || alone != null && aggregate == null ? null
-                : chooser.choose(models, aggregate, sort);
+                : chooser.choose(models, aggregate, sort, outer);
         if (chosen != null) {
             return fromIndex(rel, chosen);
         }
         if (alone != null && RelOptUtil.InputFinder.bits(Context.concat(context.filters(), context.outputs()), null)
                 .length() <= alone.columns.size()) {
-            realizations.add(realization("null", alone.identity(), null, "Table Snapshot", List.of(alone.identity()),
-                    alone.snapshotTime, false));
+            realizations.add(snapshot(alone));
             return () -> direct(rel, table -> table.snapshot);
         }
         Miss miss = new Miss((models.isEmpty() ? "No model" : "No realization") + " found for OlapContext, "
@@ -122,13 +123,22 @@ final class Planner {
                     chosen.match().partial()));
             return () -> direct(rel, table -> List.of());
         }
-        boolean conflict = chosen.match().filters().size() > 1 && Frontend.simplifier(rel.getCluster().getRexBuilder())
+        boolean conflict = chosen.pruning().size() > 1 && Frontend.simplifier(rel.getCluster().getRexBuilder())
                 .simplifyUnknownAsFalse(RexUtil.composeConjunction(rel.getCluster().getRexBuilder(),
-                        chosen.match().filters())).isAlwaysFalse();
+                        chosen.pruning())).isAlwaysFalse();
         String type = layout.layout.isTable() ? "Table Index" : "Agg Index";
         realizations.add(realization(model.uuid, model.name, conflict ? null : layout.layout.id(),
-                conflict ? "Filter Conflict" : type, layout.reader.snapshots(), refreshed, chosen.match().partial()));
+                conflict ? "Filter Conflict" : type, List.of(), refreshed, chosen.match().partial()));
+        if (conflict) {
+            return () -> layout.run(List.of());
+        }
+        layout.reader.lacking().forEach(table -> realizations.add(snapshot(table)));
         return () -> layout.run(chosen.segments());
+    }
+
+    private static ObjectNode snapshot(Table table) {
+        return realization("null", table.identity(), null, "Table Snapshot", List.of(table.identity()),
+                table.snapshotTime, false);
     }
 
     private static ObjectNode realization(String modelId, String alias, Long layoutId, String type,

@@ -120,7 +120,8 @@ final class QueryEngine {
             throws SqlParseException {
         Settings settings = project.settings;
         Frontend.Plan plan = project.frontend(text.sql()).plan(text.sql());
-        Expressions expressions = new Expressions(catalog.zone, !settings.enabled("parser.escaped-string-literals"));
+        Expressions expressions = new Expressions(catalog.zone, !settings.enabled("parser.escaped-string-literals"),
+                settings.allowsPrecisionLoss());
         expressions.miscompute(miscomputed);
         Planner planner = new Planner(new Chooser(project, catalog.zone, expressions, text.priorities(),
                 request.path("partialMatchIndex").asBoolean()), expressions);

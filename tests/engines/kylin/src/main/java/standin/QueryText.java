@@ -7,8 +7,9 @@ import java.util.regex.Pattern;
 
 /** A statement after the rewrites that Kylin applies to its text, and the models that its hint names. */
 record QueryText(String sql, List<String> priorities) {
+    // A hint reaches to the last end of a comment on its line.
     private static final Pattern QUOTED_OR_COMMENT =
-            Pattern.compile("'[^']*+'|\"[^\"]*+\"|(--[^\\n]*+|/\\*.*?\\*/)", Pattern.DOTALL);
+            Pattern.compile("'[^']*+'|\"[^\"]*+\"|(--[^\\n]*+|/\\*\\+[^\\n]*\\*/|/\\*.*?\\*/)", Pattern.DOTALL);
     private static final Pattern HINT = pattern("/\\*\\+\\s*MODEL_PRIORITY\\s*\\(([^)]*)\\)");
     private static final Pattern WORD_BREAK = Pattern.compile("[\\p{P}&&[^._'\"`]]|\\s+");
     private static final Pattern SELECT_STAR = pattern("^select\\s+\\*");

@@ -26,7 +26,7 @@ final class SegmentBuilder {
     SegmentBuilder(Model model, Source source, ZoneId zone) {
         this.model = model;
         this.zone = zone;
-        this.expressions = new Expressions(zone, true);
+        this.expressions = new Expressions(zone, true, true);
         int width = model.rowWidth();
         List<Object[]> rows = source.read(model.fact().table()).stream().map(row -> Arrays.copyOf(row, width)).toList();
         for (Model.Member lookup : model.lookups()) {

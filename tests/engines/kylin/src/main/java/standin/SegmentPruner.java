@@ -17,9 +17,9 @@ final class SegmentPruner {
     private final List<RexNode> filters;
     private final Expressions expressions;
 
-    SegmentPruner(JoinMatcher.Match match, Expressions expressions) {
-        this.model = match.model();
-        this.filters = match.filters();
+    SegmentPruner(Model model, List<RexNode> filters, Expressions expressions) {
+        this.model = model;
+        this.filters = filters;
         this.expressions = expressions;
     }
 
@@ -75,7 +75,8 @@ final class SegmentPruner {
         });
     }
 
+    /** Kylin overlooks a cast. */
     private boolean isPartitionColumn(RexNode node) {
-        return node instanceof RexInputRef ref && ref.getIndex() == model.partitionColumn;
+        return Context.withoutCast(node) instanceof RexInputRef ref && ref.getIndex() == model.partitionColumn;
     }
 }

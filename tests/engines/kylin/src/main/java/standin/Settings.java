@@ -12,6 +12,11 @@ record Settings(Map<String, String> server, Map<String, String> project) {
         return Integer.parseInt(text(key, Integer.toString(absent)));
     }
 
+    boolean allowsPrecisionLoss() {
+        return Boolean.parseBoolean(
+                text("kylin.storage.columnar.spark-conf.spark.sql.decimalOperations.allowPrecisionLoss", "false"));
+    }
+
     /** A `kylin.query.` switch that is off by default. */
     boolean enabled(String name) {
         return Boolean.parseBoolean(text("kylin.query." + name, "false"));

@@ -13,9 +13,9 @@ import java.util.stream.Collectors;
 
 /** The database from which builds, snapshots and push-down read. */
 record Source(String host, int port, String user, String password) {
-    private static final String COLUMNS = "SELECT column_name, data_type, numeric_precision, numeric_scale,"
-            + " character_maximum_length FROM information_schema.columns WHERE table_schema = ? AND table_name = ?"
-            + " ORDER BY ordinal_position";
+    private static final String COLUMNS = "SELECT column_name, IF(column_type = 'tinyint(1)', 'boolean', data_type),"
+            + " numeric_precision, numeric_scale, character_maximum_length FROM information_schema.columns"
+            + " WHERE table_schema = ? AND table_name = ? ORDER BY ordinal_position";
 
     private Connection connect() throws SQLException {
         return DriverManager.getConnection("jdbc:mariadb://" + host + ":" + port + "/?tinyInt1isBit=false", user,
@@ -66,7 +66,7 @@ record Source(String host, int port, String user, String password) {
     private static String kylinType(ResultSet column, int sourceType) throws SQLException {
         String type = column.getString(2);
         return switch (type) {
-            case "tinyint", "smallint", "bigint", "double", "date" -> type;
+            case "boolean", "tinyint", "smallint", "bigint", "double", "date" -> type;
             case "float" -> sourceType == Table.JDBC ? "double" : type;
             case "int", "mediumint" -> "integer";
             case "decimal" -> "decimal(" + column.getInt(3) + "," + column.getInt(4) + ")";

@@ -12,8 +12,10 @@ final class TypeSystem extends RelDataTypeSystemImpl {
     private static final int MAX_PRECISION = 38;
 
     private final boolean widerSums;
+    private final boolean precisionLoss;
 
-    TypeSystem(boolean widerSums) {
+    TypeSystem(boolean widerSums, boolean precisionLoss) {
+        this.precisionLoss = precisionLoss;
         this.widerSums = widerSums;
     }
 
@@ -57,13 +59,13 @@ final class TypeSystem extends RelDataTypeSystemImpl {
         return derive(types, SqlKind.DIVIDE, a, b);
     }
 
-    private static RelDataType derive(RelDataTypeFactory types, SqlKind op, RelDataType a, RelDataType b) {
+    private RelDataType derive(RelDataTypeFactory types, SqlKind op, RelDataType a, RelDataType b) {
         if (!SqlTypeUtil.isExactNumeric(a) || !SqlTypeUtil.isExactNumeric(b)
                 || !SqlTypeUtil.isDecimal(a) && !SqlTypeUtil.isDecimal(b)) {
             return null;
         }
         Arithmetic.Digits digits = Arithmetic.Digits.of(op, new Arithmetic.Digits(a.getPrecision(), a.getScale()),
-                new Arithmetic.Digits(b.getPrecision(), b.getScale()));
+                new Arithmetic.Digits(b.getPrecision(), b.getScale()), precisionLoss);
         return decimal(types, digits.precision(), digits.scale());
     }
 
