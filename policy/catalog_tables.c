@@ -180,6 +180,7 @@ static bool add_column(struct draft *d, struct catalog_column *columns, int tabl
         .table = table,
         .name = draft_upper(d, name, strlen(name)),
         .type = draft_type(type),
+        .padded = g_ascii_strncasecmp(type, "char", strlen("char")) == 0,
         .expression = expression ? draft_copy(d, expression) : NULL,
         .parsed = expression ? bind_parse_computed(d->arena, expression) : NULL,
     };

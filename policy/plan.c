@@ -284,6 +284,7 @@ void plan_free(struct plan *plan)
 struct acceptance {
     struct planner *planner;
     const struct plan_realization *realizations;
+    size_t count;
     struct verdict *verdict;
     bool accepted;
 };
@@ -297,52 +298,83 @@ static bool kylin_sees(enum reason reason)
            reason == REASON_INDEX_NOT_BUILT;
 }
 
+/* Kylin names each table with a column that the index lacks as a snapshot, also where it reads the
+ * other key of an INNER join instead. */
+static bool expects_snapshot(struct analysis *an, const struct fit *fit, const char *name)
+{
+    const struct catalog_model *model = fit->match->model;
+
+    for (size_t t = 0; t < model->table_count; t++) {
+        const struct catalog_table *table = &model->tables[t];
+        if ((fit->derived | fit->substituted) >> t & 1 &&
+            !g_ascii_strcasecmp(analysis_printf(an, "%s.%s", table->database, table->name), name))
+            return true;
+    }
+    return false;
+}
+
 /* Kylin lists its indexes in the order of the query's parts. Nothing promises that order, so each
  * index must also be either safe or impossible for every other part. */
+static bool check_index(struct acceptance *a, const struct plan_realization *used, size_t part,
+                        struct fit *own)
+{
+    struct planner *p = a->planner;
+    const struct source_model *source;
+    struct verdict why;
+    struct fit other;
+
+    for (size_t b = 0; b < p->blocks.count; b++)
+        if (!cover_accepts(&p->an, &p->context, &p->blocks.at[b], used->model_uuid, used->index,
+                           &source, b == part ? own : &other, &why) &&
+            (b == part || !kylin_sees(why.reason)))
+            return verdict_miss(a->verdict, REASON_KYLIN_UNSAFE_INDEX,
+                                "Kylin answered from index %lld of model %s: %s",
+                                (long long)used->index,
+                                source ? source->model->name : used->model_uuid, why.detail.text);
+    return true;
+}
+
 static void check_realizations(void *arg)
 {
     struct acceptance *a = arg;
     struct planner *p = a->planner;
-    const struct source_model *source, *first = NULL;
+    struct fit fit = {0};
+    size_t part = 0;
 
-    struct freshness_need need = {0};
-    struct verdict why;
-
-    for (size_t r = 0; r < p->blocks.count; r++) {
+    for (size_t r = 0; r < a->count; r++) {
         const struct plan_realization *used = &a->realizations[r];
-        for (size_t b = 0; b < p->blocks.count; b++) {
-            if (!cover_accepts(&p->an, &p->context, &p->blocks.at[b], used->model_uuid, used->index,
-                               &source, &need, &why) &&
-                (r == b || !kylin_sees(why.reason))) {
-                verdict_miss(a->verdict, REASON_KYLIN_UNSAFE_INDEX,
-                             "Kylin answered from index %lld of model %s: %s",
-                             (long long)used->index,
-                             source ? source->model->name : used->model_uuid, why.detail.text);
+        if (used->index != PLAN_SNAPSHOT) {
+            if (!check_index(a, used, part, &fit))
                 return;
-            }
-            first = first ? first : source;
-            if (r == b)
-                p->reads[r] = (struct plan_read){source, used->index, need,
-                                                 leeway_for(p->context.rules, source)};
+            const struct source_model *source = fit.match->source;
+            p->reads[part++] = (struct plan_read){source, used->index, fit.need,
+                                                  leeway_for(p->context.rules, source)};
+        } else if (!fit.match || !expects_snapshot(&p->an, &fit, used->model_uuid)) {
+            verdict_miss(a->verdict, REASON_KYLIN_UNSAFE_INDEX,
+                         "Kylin answered from the snapshot of %s, which was not checked",
+                         used->model_uuid);
+            return;
         }
     }
-    if (first && p->blocks.count == 1)
+    p->plan.model = p->reads[0].source->model->name;
+    p->plan.index = p->reads[0].index;
+    if (p->blocks.count == 1)
         error_set(&p->plan.verdict.detail, "index %lld of model %s covers the query",
-                  (long long)a->realizations[0].index, first->model->name);
-    p->plan.model = first ? first->model->name : NULL;
-    p->plan.index = a->realizations[0].index;
-
+                  (long long)p->plan.index, p->plan.model);
     a->accepted = true;
 }
 
 bool plan_accept(struct plan *plan, const struct plan_realization *realizations, size_t count,
                  struct verdict *verdict)
 {
-    struct acceptance a = {(struct planner *)plan, realizations, verdict, false};
+    struct acceptance a = {(struct planner *)plan, realizations, count, verdict, false};
+    size_t indexes = 0;
 
-    if (!count || count != a.planner->blocks.count)
+    for (size_t i = 0; i < count; i++)
+        indexes += realizations[i].index != PLAN_SNAPSHOT;
+    if (!indexes || indexes != a.planner->blocks.count)
         return verdict_miss(verdict, REASON_KYLIN_UNSAFE_INDEX,
-                            "Kylin read %zu indexes where the query needs %zu", count,
+                            "Kylin read %zu indexes where the query needs %zu", indexes,
                             a.planner->blocks.count);
     if (!analysis_try(&a.planner->an, check_realizations, &a))
         fail_with(&a.planner->an, verdict);

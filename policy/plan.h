@@ -46,9 +46,13 @@ struct plan_column {
     bool rounded;
 };
 
-/* One entry of a Kylin reply's `realizations`. */
+enum {
+    PLAN_SNAPSHOT = 0, /* in place of an index's id */
+};
+
+/* One entry of a Kylin reply's `realizations`: an index, or one of the snapshots that follow it. */
 struct plan_realization {
-    const char *model_uuid;
+    const char *model_uuid; /* for a snapshot, its table as DATABASE.TABLE */
     int64_t index;
 };
 

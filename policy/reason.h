@@ -45,7 +45,7 @@
     X(SOURCE_CHANGED, "source_changed", "the source has changed since the build") \
     X(FRESHNESS_UNKNOWN, "freshness_unknown", "there is no recent freshness check") \
     X(QUARANTINED, "quarantined", "the index gave a wrong answer, and has not been rebuilt") \
-    X(SELF_CHECK_FAILED, "self_check_failed", "Kylin computes one of the query's operations otherwise than StarRocks") \
+    X(SELF_CHECK_FAILED, "self_check_failed", "one of the query's operations has not passed the self-check") \
     X(ACCESS_CONTROL, "access_control", "the table is under access control that the probe cannot see") \
     X(PROBE_FAILED, "probe_failed", "StarRocks refused the permission and column probe") \
     \

@@ -124,7 +124,7 @@ struct kylin_reply {
 
     struct source {
         struct marks marks;
-        char uuid[WORD_SIZE], name[2 * WORD_SIZE], type[WORD_SIZE];
+        char uuid[WORD_SIZE], name[5 * WORD_SIZE], type[WORD_SIZE];
         int64_t layout;
     } source; /* the realization being read */
     struct plan_realization realizations[MAX_REALIZATIONS];
@@ -384,14 +384,17 @@ static const char *fault_of(const struct source *s)
 static bool close_realization(struct kylin_reply *r)
 {
     const struct source *s = &r->source;
-    const char *fault = fault_of(s), *uuid = arena_strdup(r->arena, s->uuid);
+    bool snapshot = r->realization_count && strcmp(s->type, "Table Snapshot") == 0;
+    const char *fault = snapshot ? NULL : fault_of(s);
+    const char *uuid = arena_strdup(r->arena, snapshot ? s->name : s->uuid);
 
     if (!uuid || r->realization_count == MAX_REALIZATIONS)
         return malformed(r, "lists too many realizations");
     if (fault)
         note(&r->unsafe, REASON_KYLIN_UNSAFE_INDEX, "Kylin answered from %s%s%s, but %s", s->type,
              s->type[0] ? " of " : "", s->name, fault);
-    r->realizations[r->realization_count++] = (struct plan_realization){uuid, s->layout};
+    r->realizations[r->realization_count++] =
+        (struct plan_realization){uuid, snapshot ? PLAN_SNAPSHOT : s->layout};
     return true;
 }
 

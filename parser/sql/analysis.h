@@ -21,7 +21,7 @@ enum fault {
     FAULT_SYNTAX,
     FAULT_FUNCTION,
     FAULT_TYPE,
-    FAULT_BARRED, /* an operation has failed the self-check */
+    FAULT_BARRED, /* an operation has not passed the self-check */
 };
 
 struct analysis {

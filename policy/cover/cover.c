@@ -28,9 +28,18 @@ enum above {
     ABOVE_LIMITED_THEN_GROUPED,
 };
 
+/* Whether some condition does more than join two derived tables. */
+static bool has_filter(const struct block *block)
+{
+    for (size_t i = 0; i < block->filter.count; i++)
+        if (!block_join_of(block, block->filter.at[i]))
+            return true;
+    return false;
+}
+
 /* Lists the blocks that read tables, after making sure that they read nothing else. */
 static void collect(struct analysis *an, struct cover_context *context, struct block *block,
-                    enum above above, block_list *found)
+                    enum above above, bool filtered, block_list *found)
 {
     struct block *inner;
 
@@ -46,6 +55,10 @@ static void collect(struct analysis *an, struct cover_context *context, struct b
         above = ABOVE_LIMITED_THEN_GROUPED;
     if (above == ABOVE_LIMITED_THEN_GROUPED && block_reads_tables(block))
         analysis_fail(an, FAULT_SYNTAX, "a LIMIT cuts single rows before they are aggregated");
+    if (filtered && block_reads_other_rows(block))
+        analysis_fail(an, FAULT_SYNTAX,
+                      "Kylin would apply an outer filter beneath a window or a LIMIT");
+    filtered |= has_filter(block);
     if (conditions_contradict(an, block->filter))
         analysis_fail(an, FAULT_SYNTAX, "a condition is never true, so there is nothing to read");
     /* SQL has no select list of no columns. */
@@ -57,10 +70,10 @@ static void collect(struct analysis *an, struct cover_context *context, struct b
     if (block_reads_tables(block))
         LIST_ADD(an, *found, block);
     for (size_t i = 0; i < block->branches.count; i++)
-        collect(an, context, block->branches.at[i], above, found);
+        collect(an, context, block->branches.at[i], above, filtered, found);
     for (size_t i = 0; i < block->relations.count; i++)
         if (block->relations.at[i]->block)
-            collect(an, context, block->relations.at[i]->block, above, found);
+            collect(an, context, block->relations.at[i]->block, above, filtered, found);
 }
 
 /* Puts the block that the index reads in place, with its relations in the model's order. */
@@ -121,7 +134,7 @@ bool cover_query(struct analysis *an, struct cover_context *context, struct bloc
     block_list found = {0};
     size_t furthest = 0;
 
-    collect(an, context, top, ABOVE_PLAIN, &found);
+    collect(an, context, top, ABOVE_PLAIN, false, &found);
     if (context->parts && !context->parts->count)
         *context->parts = candidates_list(an, context, found.at, found.count);
     assert(found.count);
@@ -150,13 +163,11 @@ bool cover_query(struct analysis *an, struct cover_context *context, struct bloc
 
 bool cover_accepts(struct analysis *an, const struct cover_context *context,
                    const struct covered *block, const char *model_uuid, int64_t index_id,
-                   const struct source_model **source, struct freshness_need *need,
-                   struct verdict *verdict)
+                   const struct source_model **source, struct fit *fit, struct verdict *verdict)
 {
     const struct match *planned = block->fit->match;
     bool as_planned = strcmp(planned->model->uuid, model_uuid) == 0;
     model_list models = as_planned ? (model_list){0} : search_models(an, &block->asked);
-    struct fit fit;
 
     *source = as_planned ? planned->source : NULL;
     for (size_t i = 0; i < models.count; i++)
@@ -166,17 +177,13 @@ bool cover_accepts(struct analysis *an, const struct cover_context *context,
     if (!*source)
         return verdict_miss(verdict, REASON_NO_MODEL,
                             "turnout knows no such model of these tables");
-    *need = block->fit->need;
+    *fit = *block->fit;
     if (*source == planned->source && index_id == block->fit->index->id)
         return quarantine_set_admits(context->quarantined, planned->model, index_id, verdict);
 
     const struct match *match = search_match(an, context, &block->asked, *source, verdict);
-    for (size_t i = 0; match && i < match->model->index_count; i++) {
-        if (match->model->indexes[i].id != index_id)
-            continue;
-        bool fits = index_fits(context, match, &match->model->indexes[i], &fit, verdict);
-        *need = fit.need;
-        return fits;
-    }
+    for (size_t i = 0; match && i < match->model->index_count; i++)
+        if (match->model->indexes[i].id == index_id)
+            return index_fits(context, match, &match->model->indexes[i], fit, verdict);
     return match && verdict_miss(verdict, REASON_NO_MODEL, "turnout does not know that index yet");
 }

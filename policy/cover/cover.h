@@ -17,8 +17,7 @@ bool cover_query(struct analysis *an, struct cover_context *context, struct bloc
                  covered_list *blocks, struct verdict *verdict);
 
 /* Whether this index, which Kylin may have chosen instead, is proved to answer the block too. If
- * so, need says what the answer rests on. */
+ * so, fit says what the answer rests on. */
 bool cover_accepts(struct analysis *an, const struct cover_context *context,
                    const struct covered *block, const char *model_uuid, int64_t index_id,
-                   const struct source_model **source, struct freshness_need *need,
-                   struct verdict *verdict);
+                   const struct source_model **source, struct fit *fit, struct verdict *verdict);

@@ -32,8 +32,6 @@ static bool is_dimension(const struct check *c, int column)
 
 static bool has_equivalent(const struct check *c, int column)
 {
-    if (is_dimension(c, column))
-        return true;
     analysis_spend(c->match->an, c->index->dimension_count);
     for (size_t i = 0; c->match->model->table_count > 1 && i < c->index->dimension_count; i++)
         if (match_equivalent(c->match, column, c->index->dimensions[i]))
@@ -41,16 +39,17 @@ static bool has_equivalent(const struct check *c, int column)
     return false;
 }
 
-static bool can_derive(const struct check *c, int t)
+/* Whether Kylin would look for the column in its table's snapshot, if the table has one. */
+static bool is_derivable(const struct check *c, int column)
 {
+    int t = c->match->model->columns[column].table;
     const struct catalog_table *table = &c->match->model->tables[t];
 
-    if (t == 0 || !table->has_snapshot || table->to_many)
-        return false;
     for (size_t i = 0; i < table->key_count; i++)
-        if (!is_dimension(c, table->keys[i].foreign))
+        if (!is_dimension(c, table->keys[i].foreign) ||
+            (table->keys[i].primary == column && !table->left && table->flattened))
             return false;
-    return true;
+    return t != 0;
 }
 
 static const struct expr *computed_column(const struct match *m, int at, const struct expr *e)
@@ -70,11 +69,17 @@ static bool has_column(struct check *c, const struct expr *e)
 
     if (column < 0 || (e->op == OP_COLUMN && !match_type_fits(model, column, e->type)))
         return false;
-    if (has_equivalent(c, column))
+    if (is_dimension(c, column))
         return true;
-    if (e->op == OP_COMPUTED || !can_derive(c, model->columns[column].table))
+
+    int t = model->columns[column].table;
+    if (!is_derivable(c, column)) {
+        c->fit->substituted |= UINT64_C(1) << t;
+        return has_equivalent(c, column);
+    }
+    if (e->op == OP_COMPUTED || !model->tables[t].has_snapshot || model->tables[t].to_many)
         return false;
-    c->fit->derived |= UINT64_C(1) << model->columns[column].table;
+    c->fit->derived |= UINT64_C(1) << t;
     return true;
 }
 
@@ -244,7 +249,9 @@ static const struct expr *measure(struct check *c, const struct expr *aggregate)
     if (estimate || has_measure(m, c->index, function, aggregate))
         return expr_map(m->an, aggregate, measured_argument, c);
 
-    const struct expr *covered = distinct || function == CATALOG_MIN || function == CATALOG_MAX
+    /* Of several dimensions, Kylin would count only the first. */
+    const struct expr *covered = (distinct && aggregate->args.count == 1) ||
+                                         function == CATALOG_MIN || function == CATALOG_MAX
                                      ? expr_map(m->an, aggregate, dimension_argument, c)
                                      : NULL;
     return covered ? covered : lack(c, REASON_MISSING_MEASURE, aggregate);

@@ -24,7 +24,8 @@ struct fit {
     /* The block as this index reads it: computed columns stand for their definitions, and the
      * filter lacks the conditions of the joins. */
     struct block block;
-    uint64_t derived; /* the model's tables that Kylin will read from snapshots */
+    uint64_t derived;     /* the model's tables that Kylin will read from snapshots */
+    uint64_t substituted; /* those with a join key that it reads from the other side's */
     struct freshness_need need;
     size_t lacks; /* for a miss: how many dimensions and measures the index lacks */
 };

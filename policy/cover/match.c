@@ -2,6 +2,7 @@
 
 #include "policy/query/bind.h"
 #include "policy/query/date_text.h"
+#include "policy/query/text.h"
 
 #include <string.h>
 #include <strings.h>
@@ -271,6 +272,24 @@ const char *match_date_format(struct analysis *an, const struct catalog_model *m
     const char *format =
         spells_dates(model, column) ? date_format_from_java(an, model->partition_format) : NULL;
     return format && date_format_sorts(format) ? format : NULL;
+}
+
+const struct expr *match_spelled_date(struct analysis *an, const struct catalog_model *model,
+                                      int column, const struct expr *constant)
+{
+    const char *format = match_date_format(an, model, column);
+
+    if (!format || !(expr_is(constant, SQL_TYPE_STRING) || expr_is(constant, SQL_TYPE_INTEGER)))
+        return NULL;
+    /* A coarser format than days is read as the first day of its month or year. */
+    const char *text = text_operand(an, constant)->text;
+    const char *missing = strstr(format, "%d") ? "" : strstr(format, "%m") ? " %d" : " %m %d";
+    const char *first = &" 01 01"[6 - strlen(missing)];
+    const struct expr *date =
+        date_try_text(an, expr_string(an, analysis_printf(an, "%s%s", text, first)),
+                      analysis_printf(an, "%s%s", format, missing));
+    /* Only text that is spelled in full sorts as its date does. */
+    return date && strcmp(date_format(an, date, format)->text, text) == 0 ? date : NULL;
 }
 
 bool match_type_fits(const struct catalog_model *model, int column, struct sql_type source)

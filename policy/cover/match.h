@@ -42,3 +42,7 @@ bool match_type_fits(const struct catalog_model *model, int column, struct sql_t
  * the model's partition format, for its partition column and keys joined to that. Otherwise NULL.
  */
 const char *match_date_format(struct analysis *an, const struct catalog_model *model, int column);
+
+/* The date that a constant spells in that pattern, or NULL. */
+const struct expr *match_spelled_date(struct analysis *an, const struct catalog_model *model,
+                                      int column, const struct expr *constant);

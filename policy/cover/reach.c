@@ -2,7 +2,6 @@
 
 #include "common/civil.h"
 #include "policy/query/bounds.h"
-#include "policy/query/date_text.h"
 #include "policy/query/number.h"
 #include "policy/query/text.h"
 
@@ -25,22 +24,10 @@ static bool is_the_column(const struct reach *r, const struct expr *e)
 /* The civil times that equal a constant. False if it is no value of the column's kind. */
 static bool span_of(const struct reach *r, const struct expr *constant, struct range *span)
 {
-    struct analysis *an = r->match->an;
-
-    if (!sql_type_is_temporal(constant->type)) {
-        const char *format = match_date_format(an, r->match->model, r->column);
-        if (!format || !(expr_is(constant, SQL_TYPE_STRING) || expr_is(constant, SQL_TYPE_INTEGER)))
-            return false;
-        /* A coarser format than days is read as the first day of its month or year. */
-        const char *text = text_operand(an, constant)->text;
-        const char *missing = strstr(format, "%d") ? "" : strstr(format, "%m") ? " %d" : " %m %d";
-        const char *first = &" 01 01"[6 - strlen(missing)];
-        constant = date_try_text(an, expr_string(an, analysis_printf(an, "%s%s", text, first)),
-                                 analysis_printf(an, "%s%s", format, missing));
-        /* Only text that is spelled in full sorts as its date does. */
-        if (!constant || strcmp(date_format(an, constant, format)->text, text) != 0)
-            return false;
-    }
+    if (!sql_type_is_temporal(constant->type))
+        constant = match_spelled_date(r->match->an, r->match->model, r->column, constant);
+    if (!constant)
+        return false;
     span->start = (int64_t)constant->number;
     span->end = span->start + (expr_is(constant, SQL_TYPE_DATE) ? US_PER_DAY : 1);
     return true;

@@ -19,9 +19,18 @@ void emit(struct emitter *out, const char *format, ...);
 /* The expressions of a list from `first` on. */
 void emit_list(struct emitter *out, expr_list list, size_t first, const char *separator);
 
+/* The conditions of a WHERE or an ON, which must all hold. */
+void emit_filter(struct emitter *out, expr_list conditions);
+
 void emit_expression(struct emitter *out, const struct expr *e);
 
 /* A value of a select list, where a literal would otherwise get a type of its own length. */
 void emit_typed(struct emitter *out, const struct expr *e);
 
 int emit_relation_number(struct emitter *out, const struct relation *relation);
+
+/* The position in its model of a table's column or a computed one. */
+int emit_model_column(const struct expr *e);
+
+/* Whether e is a column that Kylin types as CHAR(n). It pads whatever meets one with spaces. */
+bool emit_is_padded(const struct expr *e);

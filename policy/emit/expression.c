@@ -83,18 +83,27 @@ void emit_typed(struct emitter *out, const struct expr *e)
     emit(out, literal ? "CAST(%e AS VARCHAR)" : "%e", e);
 }
 
-static int model_column(const struct expr *e)
+int emit_model_column(const struct expr *e)
 {
     const struct relation *r = e->relation;
+
+    if (e->op == OP_COMPUTED)
+        return catalog_find_column(r->model, r->model_table, e->text);
     return catalog_find_keyed(r->model, r->model_table, r->table->columns[e->column].name,
                               r->table->name_keys[e->column]);
+}
+
+bool emit_is_padded(const struct expr *e)
+{
+    return e->relation && e->relation->table &&
+           e->relation->model->columns[emit_model_column(e)].padded;
 }
 
 /* Whether e is a DATE that Kylin holds as text or as an integer. */
 static bool is_spelled_date(const struct expr *e)
 {
     return e->op == OP_COLUMN && e->relation->table && expr_is(e, SQL_TYPE_DATE) &&
-           e->relation->model->columns[model_column(e)].type.id != SQL_TYPE_DATE;
+           e->relation->model->columns[emit_model_column(e)].type.id != SQL_TYPE_DATE;
 }
 
 static void emit_stored(struct emitter *out, const struct expr *e)
@@ -104,9 +113,16 @@ static void emit_stored(struct emitter *out, const struct expr *e)
     if (e->op == OP_COMPUTED)
         emit(out, "T%d.%n", number, e->text);
     else if (e->relation->table)
-        emit(out, "T%d.%n", number, e->relation->model->columns[model_column(e)].name);
+        emit(out, "T%d.%n", number, e->relation->model->columns[emit_model_column(e)].name);
     else
         emit(out, "T%d.C%d", number, (int)e->column);
+}
+
+static void emit_unpadded(struct emitter *out, const struct expr *e)
+{
+    emit(out, emit_is_padded(e) ? "CAST(" : "");
+    emit_stored(out, e);
+    emit(out, emit_is_padded(e) ? " AS VARCHAR)" : "");
 }
 
 /* A spelled date column, or with `around` MIN or MAX of it, as a DATE. */
@@ -126,7 +142,8 @@ static bool is_bound_within_second(const struct expr *e)
 }
 
 /* Calcite rounds such a literal when it merges ranges, so texts are compared. Spark's has no
- * trailing zeros. The whole second beside it lets Kylin still pass over segments. */
+ * trailing zeros. Kylin passes over segments by the whole second beside it, and must not see the
+ * bare cast, which it would drop. */
 static void emit_bound_within_second(struct emitter *out, const struct expr *e)
 {
     const struct expr *left = expr_arg(e, 0), *bound = expr_arg(e, 1);
@@ -142,7 +159,7 @@ static void emit_bound_within_second(struct emitter *out, const struct expr *e)
     if (second <= CIVIL_MAX)
         emit(out, "(%e%s%e) AND ", left, symbols[upper ? OP_LT : OP_GE],
              expr_exact(out->an, bound->type, second));
-    emit(out, "(CAST(%e AS VARCHAR)%s%q))", left, symbols[e->op], text);
+    emit(out, "((CAST(%e AS VARCHAR) || '')%s%q))", left, symbols[e->op], text);
 }
 
 /* A comparison or IN list. A spelled date is compared as it is stored, so that Kylin can still
@@ -150,9 +167,10 @@ static void emit_bound_within_second(struct emitter *out, const struct expr *e)
 static void emit_comparison(struct emitter *out, const struct expr *e)
 {
     const struct expr *left = expr_arg(e, 0);
-    const char *format = is_spelled_date(left) && expr_arg(e, 1)->op == OP_CONSTANT
-                             ? match_date_format(out->an, left->relation->model, model_column(left))
-                             : NULL;
+    const char *format =
+        is_spelled_date(left) && expr_arg(e, 1)->op == OP_CONSTANT
+            ? match_date_format(out->an, left->relation->model, emit_model_column(left))
+            : NULL;
 
     /* Kylin does not know that no date lies between two days, and would read the segment there. */
     if (e->op == OP_GT && expr_is(left, SQL_TYPE_DATE) && expr_arg(e, 1)->op == OP_CONSTANT &&
@@ -168,12 +186,12 @@ static void emit_comparison(struct emitter *out, const struct expr *e)
         return;
     }
     emit(out, "(");
-    (format ? emit_stored : emit_expression)(out, left);
+    (format ? emit_unpadded : emit_expression)(out, left);
     for (size_t i = 1; i < e->args.count; i++) {
         const struct expr *right = expr_arg(e, i);
         if (format) {
             right = date_format(out->an, right, format);
-            if (left->relation->model->columns[model_column(left)].type.id == SQL_TYPE_INTEGER)
+            if (left->relation->model->columns[emit_model_column(left)].type.id == SQL_TYPE_INTEGER)
                 right = number_parse(out->an, right->text);
         }
         /* Calcite ignores trailing spaces when it reasons about literals. */
@@ -238,19 +256,29 @@ static void emit_arithmetic(struct emitter *out, const struct expr *e)
          a, symbols[e->op], b);
 }
 
-/* A dividend of 38 whole digits makes Spark round the quotient to exactly six decimals. StarRocks
- * rounds to six more than the dividend has, so the point is moved before and after. */
+/* Spark gives a quotient decimals by its operands' digits, in one of two ways that a setting picks.
+ * Both give exactly six for a divisor of n digits if the dividend has 38, with 6 - n / 2 of them
+ * decimals. StarRocks rounds to six more than the dividend has, so the point is moved before and
+ * after. */
 static void emit_decimal_quotient(struct emitter *out, const struct expr *e)
 {
     const struct expr *a = expr_arg(e, 0), *b = expr_arg(e, 1);
     int shift = a->type.scale;
 
-    if (!shift)
-        emit(out, "CAST(CAST(%e AS DECIMAL(38, 0)) / %z AS DECIMAL(38, 6))", a, b);
+    /* A literal has the digits that it is written with, whatever it is cast to. */
+    const struct expr *whole = b->op == OP_CONSTANT ? expr_integer(out->an, b->number) : NULL;
+    int digits =
+        whole ? (int)strlen(number_text(out->an, number_abs(out->an, whole))) : DIVISOR_MAX_DIGITS;
+    int64_t factor = (int64_t)power_of_ten(shift + (whole ? b->type.scale : 0));
+
+    emit(out, "(CAST(CAST(CAST(%e AS DECIMAL(%d, %d)) * %l AS DECIMAL(38, %d)) / ", a,
+         DECIMAL_MAX_DIGITS, shift, factor, DECIMAL_SAFE_SCALE - digits / 2);
+    if (whole)
+        emit_expression(out, whole);
     else
-        emit(out, "(CAST(CAST(%e * %l AS DECIMAL(38, 0)) / %z AS DECIMAL(%d, 6)) * %e)", a,
-             (int64_t)power_of_ten(shift), b, DECIMAL_MAX_DIGITS - 2 - shift,
-             expr_exact(out->an, TYPE_DECIMAL(shift, shift), 1));
+        emit(out, "CAST(%z AS DECIMAL(%d, %d))", b, digits, b->type.scale);
+    emit(out, " AS DECIMAL(%d, 6))", DECIMAL_MAX_DIGITS - (shift ? 2 + shift : 0));
+    emit(out, shift ? " * %e)" : ")", expr_exact(out->an, TYPE_DECIMAL(shift, shift), 1));
 }
 
 static void emit_whole_quotient(struct emitter *out, const struct expr *e)
@@ -370,7 +398,7 @@ static void emit_aggregate(struct emitter *out, const struct expr *e)
     if (!first) {
         emit(out, "COUNT(*)");
     } else if ((e->op == OP_MIN || e->op == OP_MAX) && is_spelled_date(first)) {
-        if (!match_date_format(out->an, first->relation->model, model_column(first)))
+        if (!match_date_format(out->an, first->relation->model, emit_model_column(first)))
             analysis_fail(out->an, FAULT_TYPE, "Kylin holds the date as text that sorts otherwise");
         emit_parsed(out, name, first);
     } else if (e->op == OP_SUM) {
@@ -380,13 +408,14 @@ static void emit_aggregate(struct emitter *out, const struct expr *e)
                          first->relation->table);
         emit(out, ")");
     } else {
-        emit(out, "%s(%s", name,
+        bool padded = emit_is_padded(first) && expr_is(e, SQL_TYPE_STRING);
+        emit(out, "%s%s(%s", padded ? "CAST(" : "", name,
              e->op == OP_COUNT_DISTINCT || e->op == OP_ESTIMATE_DISTINCT ? "DISTINCT " : "");
         for (size_t i = 0; i < e->args.count; i++) {
             emit(out, i ? ", " : "");
-            (is_spelled_date(expr_arg(e, i)) ? emit_stored : emit_expression)(out, expr_arg(e, i));
+            (expr_arg(e, i)->relation ? emit_stored : emit_expression)(out, expr_arg(e, i));
         }
-        emit(out, ")");
+        emit(out, padded ? ") AS VARCHAR)" : ")");
     }
 }
 
@@ -468,7 +497,7 @@ static void use_family(struct emitter *out, enum family family)
         return;
     if (out->barred & family_bit(family))
         analysis_fail(out->an, FAULT_BARRED,
-                      "the self-check found that Kylin and StarRocks differ in %s",
+                      "the self-check has not shown that Kylin and StarRocks agree in %s",
                       family_summary(family));
     out->used |= family_bit(family);
 }
@@ -495,7 +524,7 @@ void emit_expression(struct emitter *out, const struct expr *e)
         if (is_spelled_date(e))
             emit_parsed(out, "", e);
         else
-            emit_stored(out, e);
+            emit_unpadded(out, e);
         break;
     case OP_DIVIDE:
         emit_decimal_quotient(out, e);

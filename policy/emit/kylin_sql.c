@@ -68,36 +68,13 @@ static void emit_table(struct emitter *out, const struct block *block, size_t po
     }
 }
 
-/* The position of the last of the relations that e reads. Lowers *first to that of the first. */
-static size_t last_relation(const struct block *block, const struct expr *e, size_t *first)
-{
-    size_t last = 0;
-
-    for (size_t i = 0; e->op == OP_COLUMN && i < block->relations.count; i++)
-        if (block->relations.at[i] == e->relation)
-            *first = MIN(*first, last = i);
-    for (size_t i = 0; i < e->args.count; i++) {
-        size_t position = last_relation(block, expr_arg(e, i), first);
-        last = MAX(last, position);
-    }
-    return last;
-}
-
-/* The inner join in whose ON a condition of the filter is written; 0 for WHERE. */
-static size_t join_of(const struct block *block, const struct expr *condition)
-{
-    size_t first = SIZE_MAX, last = last_relation(block, condition, &first);
-    const struct relation *relation = block->relations.at[last];
-    return first < last && relation->block && !relation->left ? last : 0;
-}
-
 static expr_list conditions_at(struct analysis *an, const struct block *block, size_t position)
 {
     expr_list conditions = {0};
 
     for (size_t i = 0; i < block->filter.count; i++) {
         analysis_spend(an, block->filter.at[i]->size);
-        if (join_of(block, block->filter.at[i]) == position)
+        if (block_join_of(block, block->filter.at[i]) == position)
             LIST_ADD(an, conditions, block->filter.at[i]);
     }
     return conditions;
@@ -117,11 +94,12 @@ static void emit_derived(struct statement *s, const struct block *block, size_t 
     emit(out, ") AS T%d", emit_relation_number(out, relation));
     if (position && (on.count || relation->left)) {
         emit(out, on.count ? " ON " : " ON TRUE");
-        emit_list(out, on, 0, " AND ");
+        emit_filter(out, on);
     }
 }
 
-/* The hint only orders Kylin's candidates; the reply is checked whichever it takes. */
+/* The hint only orders Kylin's candidates; the reply is checked whichever it takes. Kylin reads it
+ * up to the last end of a comment on its line, even one in a string. */
 static void emit_hint(struct statement *s)
 {
     const char *separator = "/*+ MODEL_PRIORITY(";
@@ -134,7 +112,7 @@ static void emit_hint(struct statement *s)
         emit(&s->out, "%s%s", separator, name);
         separator = ", ";
     }
-    emit(&s->out, separator[0] == ',' ? ") */ " : "");
+    emit(&s->out, separator[0] == ',' ? ") */\n" : "");
     s->models.count = 0;
 }
 
@@ -190,7 +168,7 @@ static void emit_block(struct statement *s, const struct block *block, bool top)
     }
     expr_list where = conditions_at(out->an, block, 0);
     emit(out, where.count ? " WHERE " : "");
-    emit_list(out, where, 0, " AND ");
+    emit_filter(out, where);
     emit(out, block->keys.count ? " GROUP BY " : "");
     emit_list(out, block->keys, 0, ", ");
     emit_order(out, block);

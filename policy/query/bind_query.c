@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static bool is_aggregate(const struct syntax *node)
+bool bind_is_aggregate(const struct syntax *node)
 {
     return node->kind == SYNTAX_CALL && !node->window &&
            function_kind(node->text) == FUNCTION_AGGREGATE;
@@ -38,7 +38,7 @@ static bool query_has(const struct syntax_query *query, bool (*test)(const struc
 
 bool bind_has_aggregate(const struct syntax_query *query)
 {
-    return query_has(query, is_aggregate);
+    return query_has(query, bind_is_aggregate);
 }
 
 static void add_item(struct select *s, const char *name, const struct syntax *value,

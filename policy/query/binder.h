@@ -97,6 +97,9 @@ bool field_is_in(const struct field *field, const struct syntax_name *name, size
 /* NULL if there is none. Fails if the name is ambiguous. */
 struct field *field_find(struct binder *b, field_list fields, const struct syntax_name *name);
 
+/* Whether node itself is a call of an aggregate, with no OVER. */
+bool bind_is_aggregate(const struct syntax *node);
+
 /* Whether a query's select list, HAVING or ORDER BY has an aggregate. */
 bool bind_has_aggregate(const struct syntax_query *query);
 

@@ -4,6 +4,8 @@
 #include "policy/query/date.h"
 #include "policy/query/logic.h"
 
+#include <glib.h>
+
 struct block *block_new(struct analysis *an)
 {
     struct block *block = NEW(an, struct block);
@@ -138,6 +140,36 @@ bool block_reads_tables(const struct block *block)
         if (block->relations.at[i]->table)
             return true;
     return false;
+}
+
+/* The position of the last of the relations that e reads. Lowers *first to that of the first. */
+static size_t last_relation(const struct block *block, const struct expr *e, size_t *first)
+{
+    size_t last = 0;
+
+    for (size_t i = 0; e->op == OP_COLUMN && i < block->relations.count; i++)
+        if (block->relations.at[i] == e->relation)
+            *first = MIN(*first, last = i);
+    for (size_t i = 0; i < e->args.count; i++) {
+        size_t position = last_relation(block, expr_arg(e, i), first);
+        last = MAX(last, position);
+    }
+    return last;
+}
+
+size_t block_join_of(const struct block *block, const struct expr *condition)
+{
+    size_t first = SIZE_MAX, last = last_relation(block, condition, &first);
+    const struct relation *relation = block->relations.at[last];
+    return first < last && relation->block && !relation->left ? last : 0;
+}
+
+bool block_reads_other_rows(const struct block *block)
+{
+    for (size_t i = 0; i < block->outputs.count; i++)
+        if (block->outputs.at[i]->has_window)
+            return true;
+    return block->limit >= 0;
 }
 
 bool expr_nullable(const struct expr *e)

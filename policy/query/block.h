@@ -73,6 +73,13 @@ const struct expr *block_lift(struct analysis *an, const struct block *above, co
 bool block_has_relation(const struct block *block, const struct relation *relation);
 bool block_reads_tables(const struct block *block);
 
+/* The position of the derived table that a condition of the filter joins to those before it; 0 if
+ * the condition is no such join. */
+size_t block_join_of(const struct block *block, const struct expr *condition);
+
+/* Whether it has a LIMIT or a window, so that a row of it depends on rows with other keys. */
+bool block_reads_other_rows(const struct block *block);
+
 /* False only where e is sure never to be NULL. */
 bool expr_nullable(const struct expr *e);
 

@@ -3,9 +3,13 @@
 #include "common/civil.h"
 
 #include <glib.h>
+#include <string.h>
 
 /* StarRocks' calendar has a year 0. */
 static const int64_t first_day = CIVIL_MIN - 366 * US_PER_DAY;
+
+/* A model is taken to have fewer than ten trillion rows. */
+static const int64_t most_rows = 9999999999999;
 
 struct bounds bounds_of_type(struct sql_type type)
 {
@@ -123,6 +127,12 @@ static struct bounds unclamped(struct analysis *an, const struct expr *e)
         b = bounds_of(an, expr_arg(e, 0));
         b.low -= e->op == OP_TRUNCATE && e->unit < UNIT_DAY ? (int128)366 * US_PER_DAY : 0;
         return (struct bounds){civil_floor((int64_t)b.low, US_PER_DAY), b.high};
+    case OP_COUNT:
+    case OP_COUNT_DISTINCT:
+    case OP_ESTIMATE_DISTINCT:
+        return between(0, most_rows);
+    case OP_WINDOW:
+        return strcmp(e->text, "COUNT") == 0 ? between(0, most_rows) : bounds_of_type(e->type);
     case OP_UNIX_TIME:
         return between(0, INT32_MAX);
     default:

@@ -2,10 +2,13 @@
 #include "policy/query/logic.h"
 
 #include "common/civil.h"
+#include "policy/query/bounds.h"
 #include "policy/query/date.h"
 #include "policy/query/date_text.h"
 #include "policy/query/number.h"
+#include "policy/query/optimizer.h"
 
+#include <glib.h>
 #include <string.h>
 
 static bool holds(enum op op, int sign)
@@ -18,7 +21,7 @@ static bool holds(enum op op, int sign)
                          : sign == 0;
 }
 
-static enum op mirrored(enum op op)
+enum op logic_mirrored(enum op op)
 {
     return op == OP_LT   ? OP_GT
            : op == OP_GT ? OP_LT
@@ -187,7 +190,9 @@ static const struct expr *compare(struct analysis *an, enum op op, const struct 
     if (a->op == OP_CONSTANT && b->op == OP_CONSTANT)
         return expr_boolean(an, logic_constants_pass(an, op, a, b));
     if (a->op == OP_CONSTANT)
-        return compare(an, mirrored(op), b, a);
+        return compare(an, logic_mirrored(op), b, a);
+    if (b->op == OP_CONSTANT)
+        optimizer_check_comparison(an, op, a, b);
     if (b->op != OP_CONSTANT || op == OP_SAME)
         return expr_op(an, op, TYPE_BOOLEAN, a, b);
     if (date_is_widened(a))
@@ -203,7 +208,7 @@ static const struct expr *compare(struct analysis *an, enum op op, const struct 
     return expr_op(an, op, TYPE_BOOLEAN, a, b);
 }
 
-/* StarRocks' source suggests that it drops the time from such a string, and MySQL keeps it. For
+/* StarRocks drops the time from a literal, but not from computed text, and MySQL from neither. For
  * <= and > both readings agree. */
 static void refuse_time_against_date(struct analysis *an, enum op op, const struct expr *date,
                                      const struct expr *text)
@@ -220,7 +225,7 @@ const struct expr *logic_compare(struct analysis *an, enum op op, const struct e
                                  const struct expr *b)
 {
     refuse_time_against_date(an, op, a, b);
-    refuse_time_against_date(an, mirrored(op), b, a);
+    refuse_time_against_date(an, logic_mirrored(op), b, a);
     return compare(an, op, a, b);
 }
 
@@ -243,6 +248,20 @@ static void refuse_mixed(struct analysis *an, expr_list operands)
         refuse_types(an, inexact, text);
 }
 
+/* Kylin converts the items of a list to the type of the value, so that 2.5 would match 3. */
+static bool has_type_of(struct analysis *an, const struct expr *item, const struct expr *value)
+{
+    if (!expr_is(value, SQL_TYPE_INTEGER) && !expr_is(value, SQL_TYPE_DECIMAL))
+        return true;
+    int128 unit = power_of_ten(item->type.scale), whole = item->number / unit;
+    if (item->number % power_of_ten(item->type.scale - value->type.scale))
+        return false;
+    if (expr_is(value, SQL_TYPE_DECIMAL))
+        return MAX(whole, -whole) < power_of_ten(value->type.precision - value->type.scale);
+    struct bounds room = bounds_of(an, value);
+    return whole >= room.low && whole <= room.high;
+}
+
 const struct expr *logic_in(struct analysis *an, expr_list value_and_items)
 {
     expr_list list = {0}, terms = {0};
@@ -251,6 +270,7 @@ const struct expr *logic_in(struct analysis *an, expr_list value_and_items)
     for (size_t i = 1; i < value_and_items.count; i++) {
         const struct expr *term = compare(an, OP_EQ, value_and_items.at[0], value_and_items.at[i]);
         if (term->op != OP_EQ || expr_arg(term, 1)->op != OP_CONSTANT ||
+            !has_type_of(an, expr_arg(term, 1), expr_arg(term, 0)) ||
             (list.count && !expr_equal(list.at[0], expr_arg(term, 0)))) {
             LIST_ADD(an, terms, term);
             continue;

@@ -5,6 +5,7 @@
 #include "policy/query/date_text.h"
 #include "policy/query/logic.h"
 #include "policy/query/number.h"
+#include "policy/query/optimizer.h"
 
 #include <glib.h>
 
@@ -207,6 +208,9 @@ static const struct expr *add_whole(struct analysis *an, enum op op, const struc
 {
     if (!bounds_within(bounds_of(an, amount), -MOST_DAYS, MOST_DAYS))
         refuse_calendar(an);
+    if (op == OP_ADD_MONTHS && amount->op == OP_CONSTANT && optimizer_may_move_months(e))
+        analysis_fail(an, FAULT_FUNCTION,
+                      "StarRocks may merge two additions of months, which changes a month's end");
     if (e->op != OP_CONSTANT || amount->op != OP_CONSTANT)
         return expr_op(an, op, e->type, e, amount);
     if (op == OP_ADD_MONTHS)

@@ -107,6 +107,29 @@ static bool add_week_code(struct pieces *p, char mysql)
     return true;
 }
 
+/* Kylin formats a date before 1583 in the Julian calendar, which has the same months and days but
+ * other weekdays and leap years. False if the code depends on neither. */
+static bool add_calendar_code(struct pieces *p, char mysql)
+{
+    static const int64_t saturday = 2 * US_PER_DAY; /* 1970-01-03 */
+    struct analysis *an = p->an;
+
+    if (p->date->op == OP_CONSTANT || (mysql != 'j' && mysql != 'W' && mysql != 'a'))
+        return false;
+    end_run(p);
+    if (mysql == 'j') {
+        LIST_ADD(an, p->done, text_pad(an, date_part(an, UNIT_DAY_OF_YEAR, p->date), 3, "0"));
+        return true;
+    }
+    struct pieces name = {.an = an, .done = p->done, .run = ""};
+    name.date = date_day(an, date_add(an, UNIT_DAY, expr_exact(an, TYPE_DATE, saturday),
+                                      date_part(an, UNIT_DAY_OF_WEEK, p->date)));
+    add_code(&name, mysql);
+    end_run(&name);
+    p->done = name.done;
+    return true;
+}
+
 static void add_format(struct pieces *p, const char *format)
 {
     for (const char *at = format; *at; at++) {
@@ -116,7 +139,7 @@ static void add_format(struct pieces *p, const char *format)
             add_format(p, "%H:%i:%s");
         else if (*at == 'f' && expr_is(p->date, SQL_TYPE_DATE))
             add(p, true, 0, "000000");
-        else if (!add_week_code(p, *at))
+        else if (!add_week_code(p, *at) && !add_calendar_code(p, *at))
             add_code(p, *at);
     }
 }

@@ -23,10 +23,9 @@ static const struct expr *make_part(const struct call *c)
     return date_part(c->an, call_unit(c), c->a);
 }
 
-/* detail is the number that Monday gets. */
 static const struct expr *make_weekday(const struct call *c)
 {
-    return number_plus(c->an, date_week_day(c->an, c->a, true), c->function->detail);
+    return number_plus(c->an, date_week_day(c->an, c->a, true), 1);
 }
 
 static int week_mode(const struct call *c)
@@ -163,8 +162,7 @@ const struct function date_functions[] = {
     {"week_iso", 1, 1, make_part, UNIT_WEEK, 0},
     {"week", 1, 2, make_week, 0, 0},
     {"yearweek", 1, 2, make_year_week, 0, 0},
-    {"weekday", 1, 1, make_weekday, 0, 0},
-    {"dayofweek_iso", 1, 1, make_weekday, 1, 0},
+    {"dayofweek_iso", 1, 1, make_weekday, 0, 0},
     {"monthname", 1, 1, make_name, UNIT_MONTH, 0},
     {"dayname", 1, 1, make_name, UNIT_DAY, 0},
     {"date_trunc", 2, 2, make_truncate, 0, 0},

@@ -29,14 +29,32 @@ static const struct expr *make_is_null(const struct call *c)
     return logic_is_null(c->an, c->a);
 }
 
+/* StarRocks converts the other operands of IN and BETWEEN to DATE if the first is one, which cuts
+ * their times off. If the first is text, it compares dates as text. */
+static expr_list converted_to_first(const struct call *c)
+{
+    expr_list operands = expr_pair(c->an, c->a, NULL);
+    bool cuts = !c->context->portable && expr_is(c->a, SQL_TYPE_DATE);
+
+    for (size_t i = 1; i < c->args.count; i++) {
+        const struct expr *e = c->args.at[i];
+        if (expr_is(c->a, SQL_TYPE_STRING) && sql_type_is_temporal(e->type) &&
+            !(expr_is(e, SQL_TYPE_DATE) &&
+              expr_equal(c->a, text_operand(c->an, date_day(c->an, c->a)))))
+            call_refuse(c);
+        LIST_ADD(c->an, operands, cuts ? date_day(c->an, e) : e);
+    }
+    return operands;
+}
+
 static const struct expr *make_in(const struct call *c)
 {
-    return logic_in(c->an, c->args);
+    return logic_in(c->an, converted_to_first(c));
 }
 
 static const struct expr *make_between(const struct call *c)
 {
-    return logic_between(c->an, c->args);
+    return logic_between(c->an, converted_to_first(c));
 }
 
 static const struct expr *make_like(const struct call *c)
@@ -74,6 +92,10 @@ static const struct expr *make_extreme_of(const struct call *c)
 {
     const struct expr *best = c->a;
 
+    /* StarRocks has no form for DATEs, and makes numbers of them. */
+    for (size_t i = 0; i < c->args.count; i++)
+        if (expr_is(c->args.at[i], SQL_TYPE_DATE))
+            call_refuse(c);
     for (size_t i = 1; i < c->args.count; i++) {
         const struct expr *keep = logic_compare(c->an, call_op(c), best, c->args.at[i]);
         best = logic_if(c->an, keep, best,

@@ -22,6 +22,9 @@ const struct expr *logic_is_null(struct analysis *an, const struct expr *e);
 const struct expr *logic_compare(struct analysis *an, enum op op, const struct expr *a,
                                  const struct expr *b);
 
+/* The comparison that says the same of its operands the other way round. */
+enum op logic_mirrored(enum op op);
+
 /* Whether `a op b` holds, for two constants of types that need no conversion. */
 bool logic_constants_pass(struct analysis *an, enum op op, const struct expr *a,
                           const struct expr *b);

@@ -255,6 +255,14 @@ static const struct expr *fold_exact(struct analysis *an, enum op op, struct sql
                                        : decimal_constant(an, value, type.scale);
 }
 
+static bool is_short_divisor(struct analysis *an, const struct expr *e)
+{
+    int128 most = power_of_ten(DIVISOR_MAX_DIGITS) - 1;
+
+    return expr_is(e, SQL_TYPE_INTEGER) ? bounds_within(bounds_of(an, e), -most, most)
+                                        : e->type.precision <= DIVISOR_MAX_DIGITS;
+}
+
 const struct expr *number_binary(struct analysis *an, enum op op, const struct expr *a,
                                  const struct expr *b)
 {
@@ -268,8 +276,15 @@ const struct expr *number_binary(struct analysis *an, enum op op, const struct e
         b = number_cast(an, b, type);
     }
     bool by_zero = op >= OP_DIVIDE && b->op == OP_CONSTANT && !b->number && b->real == 0;
+    if (by_zero && type.id == SQL_TYPE_DOUBLE && a->op != OP_CONSTANT && a->op != OP_NULL)
+        analysis_fail(an, FAULT_FUNCTION, "StarRocks may multiply the 0 out of a quotient");
     if (a->op == OP_NULL || b->op == OP_NULL || by_zero)
         return expr_null(an, type);
+    if (op == OP_DIVIDE && type.id == SQL_TYPE_DECIMAL &&
+        (a->op != OP_CONSTANT || b->op != OP_CONSTANT) && !is_short_divisor(an, b))
+        analysis_fail(an, FAULT_TYPE,
+                      "Kylin would round twice in dividing a decimal by more than %d digits",
+                      DIVISOR_MAX_DIGITS);
     if (a->op != OP_CONSTANT || b->op != OP_CONSTANT)
         return expr_op(an, op, type, a, b);
     return type.id == SQL_TYPE_DOUBLE ? fold_doubles(an, op, a->real, b->real)

@@ -7,6 +7,8 @@ enum {
     DECIMAL_MAX_DIGITS = 38,
     /* Past 38 digits Spark gives up decimals to keep whole digits, but never the first six. */
     DECIMAL_SAFE_SCALE = 6,
+    /* The longest divisor for which Spark can be made to round a quotient to six decimals. */
+    DIVISOR_MAX_DIGITS = 13,
 };
 
 /* `12` is an integer; `1.5` and `1e3` are decimals. NULL if text is not a number. */

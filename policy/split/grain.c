@@ -1,6 +1,7 @@
 #include "policy/split/grain.h"
 
 #include "policy/query/aggregate.h"
+#include "policy/query/optimizer.h"
 #include "policy/split/scalars.h"
 
 #include <glib.h>
@@ -9,12 +10,6 @@
 static bool is_call(const struct syntax *node, const char *name)
 {
     return node->kind == SYNTAX_CALL && !node->window && strcmp(node->text, name) == 0;
-}
-
-static bool is_aggregate(const struct syntax *node)
-{
-    return node->kind == SYNTAX_CALL && !node->window &&
-           function_kind(node->text) == FUNCTION_AGGREGATE;
 }
 
 static void add_edit(const struct grain *g, edit_list *edits, const struct syntax *node,
@@ -153,9 +148,10 @@ static const char *as_key(struct grain *g, const struct scope *scope, const stru
                 (!g->rewrite->loose || span_is_closed(g->rewrite->spans, node));
     const struct expr *e = call || node->kind == SYNTAX_NAME ? grain_bind(scope, node) : NULL;
 
-    /* Where both engines compute a key, a rounded one could put equal rows in two groups. */
+    /* Where both engines compute a key, a rounded one could put equal rows in two groups. Months
+     * stay in StarRocks' text, which it may rewrite. */
     if (!e || !e->has_column || e->has_aggregate || e->has_window ||
-        (e->op != OP_COLUMN && (g->plain || e->rounded)))
+        (e->op != OP_COLUMN && (g->plain || e->rounded || optimizer_may_move_months(e))))
         return NULL;
     const char *text = grain_over_tables(g, scope, node);
     if (rewrite_has_parameter(text))
@@ -366,9 +362,10 @@ static void check_call(const struct grain *g, const struct syntax *node, enum gr
 {
     bool after_grouping = stage == GRAIN_OF_GROUPS;
 
-    if (node->window || is_aggregate(node)
+    if (node->window || bind_is_aggregate(node)
             ? !after_grouping
-            : !scalar_is_pure(node->text) && !(after_grouping && syntax_any(node, is_aggregate)))
+            : !scalar_is_pure(node->text) &&
+                  !(after_grouping && syntax_any(node, bind_is_aggregate)))
         analysis_fail(g->rewrite->an, FAULT_FUNCTION, "%.64s cannot be applied to groups of rows",
                       node->text);
 }
@@ -384,7 +381,8 @@ void grain_edit(struct grain *g, const struct scope *scope, const struct syntax 
         analysis_fail(g->rewrite->an, FAULT_SYNTAX, "a * stands for columns of single rows");
     if (node->kind == SYNTAX_CALL)
         check_call(g, node, stage);
-    if ((whole = is_aggregate(node) ? combine(g, scope, node) : as_key(g, scope, node, stage))) {
+    if ((whole =
+             bind_is_aggregate(node) ? combine(g, scope, node) : as_key(g, scope, node, stage))) {
         add_edit(g, edits, node, whole);
         return;
     }

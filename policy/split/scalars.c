@@ -19,8 +19,8 @@ static const char names[] =
     " seconds_sub sha2 sin sinh sm3 space split_part sqrt square starts_with str_to_jodatime strcmp"
     " strleft strpos strright substring_index tan tanh time_slice time_to_sec timediff"
     " timestampdiff to_base64 to_iso8601 to_tera_date to_tera_timestamp translate truncate unhex"
-    " upper url_decode url_encode url_extract_host url_extract_parameter weeks_diff xx_hash3_64"
-    " years_diff yearweek ";
+    " upper url_decode url_encode url_extract_host url_extract_parameter weekday weeks_diff"
+    " xx_hash3_64 years_diff yearweek ";
 
 bool scalar_is_pure(const char *name)
 {

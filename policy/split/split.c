@@ -2,6 +2,7 @@
 
 #include "common/civil.h"
 #include "policy/split/cut.h"
+#include "policy/split/pushdown.h"
 
 #include <glib.h>
 #include <string.h>
@@ -358,6 +359,7 @@ static void make(void *arg)
         parameters += s->rewrite->spans->tokens[i].kind == TOKEN_PARAMETER;
     if (parameters != request->parameter_count)
         return;
+    pushdown_check(s->an, s->query);
     stop_clocks(s);
     visit(s, s->query, NULL);
     /* Kylin would only add its time to that of a scan that StarRocks makes anyway. */

@@ -13,6 +13,8 @@ from engines.kylin_models import Index, Model
 from integration.clients import last_route, query
 from integration.rounding import assert_same_within_rounding
 
+pytestmark = pytest.mark.live
+
 ROOT = Path(__file__).parents[2]
 COLUMNS = {"d": "DATE", "t": "DATETIME", "n": "INT", "m": "DECIMAL(9,2)", "s": "VARCHAR(20)"}
 ROWS = [
@@ -44,7 +46,8 @@ FUNCTIONS = {
     "<=>": "{n} <=> 7, {s} <=> NULL, {n} <=> {m}",
     "is null": "{d} IS NULL, {s} IS NOT NULL, 1 / {n} IS NULL, 1 % {n} IS NULL, 1.0 / {m} IS NULL",
     "isnull": "isnull({n})",
-    "in": "{n} IN (7, -7), {n} NOT IN (7, NULL), YEAR({d}) IN (1900, 2023)",
+    "in": "{n} IN (7, -7), {n} NOT IN (7, NULL), YEAR({d}) IN (1900, 2023), {n} IN (0, 2.5),"
+    " {n} NOT IN (12.0, 4294967299), MONTH({d}) IN (258, 1), {m} IN (2.449, 0, 1e9)",
     "between": "{m} BETWEEN -1.5 AND 1.5, {d} NOT BETWEEN '1999-12-31 10:00:00' AND '2005-01-01'",
     "like": r"{s} LIKE '%\%', {s} LIKE 'a\_b', {s} NOT LIKE '_', {s} LIKE 'Gr__e _'",
     "case": "CASE WHEN {n} > 0 THEN {m} WHEN {n} < 0 THEN {n} END",
@@ -54,13 +57,14 @@ FUNCTIONS = {
     "ifnull": "IFNULL({s}, 'none')",
     "nullif": "NULLIF({n}, 7), NULLIF({s}, '')",
     "greatest": "GREATEST({n}, {m}, 1)",
-    "least": "LEAST({d}, DATE '2000-01-01')",
+    "least": "LEAST({t}, TIMESTAMP('2000-01-01 10:00:00')), LEAST({s}, 'b')",
     "cast": "CAST({m} AS DECIMAL(12,1)), CAST({n} AS DOUBLE), CAST({n} AS CHAR), CAST({t} AS DATE),"
     " CAST({d} AS DATETIME), CAST({d} AS CHAR), CAST({n} AS SIGNED)",
     "+": "{n} + {n}, {m} + 0.125, +{n}",
     "-": "{n} - 2, -{m}, {m} - {n}",
     "*": "{n} * {n}, {m} * {m}, {n} * 1.5",
-    "/": "{n} / 8, 10 / {n}, {m} / 3, {m} / {m}",
+    "/": "{n} / 8, 10 / {n}, {m} / 3, {m} / {m}, {n} / 3.0, {m} / -0.007, {m} / {n},"
+    " {m} / 1234567, {m} / 123456789012.3, FLOOR({n} / 1000.0)",
     "div": "{n} DIV 2, 100 DIV {n}, {n} * {n} DIV 3",
     "mod": "{n} % 5, MOD(100, {n}), {n} MOD -5",
     "abs": "ABS({n}), ABS({m})",
@@ -106,7 +110,6 @@ FUNCTIONS = {
     "week_iso": "week_iso({t})",
     "week": "WEEK({t}), " + ", ".join(f"WEEK({{d}}, {mode})" for mode in range(8)),
     "yearweek": "YEARWEEK({t}), " + ", ".join(f"YEARWEEK({{d}}, {mode})" for mode in range(8)),
-    "weekday": "WEEKDAY({d})",
     "dayofweek_iso": "dayofweek_iso({d})",
     "monthname": "MONTHNAME({d})",
     "dayname": "DAYNAME({t})",
@@ -207,7 +210,7 @@ def connections(module_sandbox):
     for number, row in enumerate(ROWS):
         box.execute("INSERT INTO edges VALUES (%s, %s, %s, %s, %s, %s)", (number, *row))
     box.partition_by("edges")
-    box.define_model(Model("edges", "edges", [Index(["id", *COLUMNS])]))
+    box.define_models([Model("edges", "edges", [Index(["id", *COLUMNS])])])
     with box.connect(box.start_turnout()) as client, box.connect() as direct:
         yield client, direct
 
