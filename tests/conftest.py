@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 import pytest
 
-pytest.register_assert_rewrite("integration.clients")
+pytest.register_assert_rewrite("integration.clients", "integration.rounding")
 
 from engines import mysql as mysql_engine  # noqa: E402
 from engines import ssb  # noqa: E402
@@ -17,14 +17,13 @@ from engines.starrocks.server import StarRocksServer  # noqa: E402
 from integration.clients import connect  # noqa: E402
 from integration.sandbox import Sandbox  # noqa: E402
 from integration.turnout import Turnout, default_settings, merge  # noqa: E402
-
-REAL_STARROCKS = os.environ.get("TURNOUT_TEST_STARROCKS")
-REAL_KYLIN = os.environ.get("TURNOUT_TEST_KYLIN")
+from live.clusters import ClusterError, Clusters  # noqa: E402
+from live.sandbox import LiveSandbox  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--superset", action="store_true", help="also drive Apache Superset")
-    parser.addoption("--live", action="store_true", help="run tests/live against real clusters")
+    parser.addoption("--live", action="store_true", help="run the live tests on real clusters")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,21 +33,20 @@ def pytest_collection_modifyitems(items):
         folder = item.path.parent.name
         group = folder if folder in ("clients", "dashboard", "live") else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
+        if folder == "live":
+            item.add_marker(pytest.mark.live)
 
 
-class RealEngine(SimpleNamespace):
-    """Has an address, and skips a test that asks for more."""
-
-    def __getattr__(self, name):
-        if name.startswith("_"):
-            raise AttributeError(name)
-        pytest.skip(f"needs the stand-in's {name}")
+@pytest.fixture(scope="session")
+def live_clusters():
+    try:
+        return Clusters.named_in(os.environ)
+    except ClusterError as error:
+        pytest.exit(str(error), 2)
 
 
 @pytest.fixture(scope="session")
 def mariadb(tmp_path_factory):
-    if REAL_STARROCKS:
-        pytest.skip("needs the MariaDB behind the stand-ins")
     with ssb.server(tmp_path_factory.mktemp("mariadb")) as server:
         yield server
 
@@ -63,41 +61,33 @@ def mysql(tmp_path_factory, certificate):
 
 
 @pytest.fixture(scope="session")
-def starrocks(request):
-    if REAL_STARROCKS:
-        host, _, port = REAL_STARROCKS.rpartition(":")
-        yield RealEngine(host=host, port=int(port))
-        return
-    with StarRocksServer(request.getfixturevalue("mariadb")) as server:
+def starrocks(mariadb):
+    with StarRocksServer(mariadb) as server:
         server.partition_ssb()
         yield server
 
 
 @pytest.fixture(scope="session")
-def bare_kylin(request):
+def bare_kylin(mariadb):
     """Kylin without waiting for the demo's models to be built."""
-    if REAL_KYLIN:
-        yield RealEngine(url=REAL_KYLIN, user=os.environ.get("TURNOUT_TEST_KYLIN_USER", "ADMIN"))
-        return
-    source = request.getfixturevalue("mariadb")
-    with KylinServer(source_port=source.port, log=source.folder / "kylin.log") as server:
+    with KylinServer(source_port=mariadb.port, log=mariadb.folder / "kylin.log") as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def kylin(bare_kylin, starrocks):
-    if not REAL_KYLIN:
-        bare_kylin.define_models(DEMO_MODELS)
+    bare_kylin.define_models(DEMO_MODELS)
     return bare_kylin
 
 
 @pytest.fixture(autouse=True)
 def _restore_stand_ins(request):
     """Undoes what a test did to the shared stand-ins, a kill included."""
+    sandboxed = "open_sandbox" in request.fixturenames and not request.config.getoption("--live")
     servers = [
         request.getfixturevalue(name)
         for name in ("starrocks", "bare_kylin")
-        if name in request.fixturenames
+        if sandboxed or name in request.fixturenames
     ]
     yield
     for server in servers:
@@ -116,11 +106,13 @@ def start_frontend(mariadb, starrocks):
 
 
 @contextmanager
-def _turnouts(tmp_path_factory, starrocks, kylin):
+def _turnouts(tmp_path_factory, starrocks, kylin, passwords=None):
+    """Without StarRocks, there are no default settings."""
     with ExitStack() as stack:
 
-        def start(changes=None, *, wait=True, environment=None):
-            settings = merge(default_settings(starrocks, kylin), changes or {})
+        def start(changes=None, *, wait=True, environment=passwords):
+            defaults = default_settings(starrocks, kylin) if starrocks else {}
+            settings = merge(defaults, changes or {})
             turnout = Turnout(tmp_path_factory.mktemp("turnout"), settings, environment)
             stack.callback(turnout.stop)
             turnout.start()
@@ -163,23 +155,33 @@ def direct(starrocks):
         yield connection
 
 
-@contextmanager
-def _sandbox(tmp_path_factory, starrocks, kylin):
-    with _turnouts(tmp_path_factory, starrocks, kylin) as start:
-        box = Sandbox(starrocks, kylin, start)
-        yield box
-        box.close()
+@pytest.fixture(scope="session")
+def open_sandbox(request, tmp_path_factory):
+    """`with open_sandbox() as box`, from any thread. With --live, it is on the real clusters."""
+    if request.config.getoption("--live"):
+        clusters = request.getfixturevalue("live_clusters")
+        engines, make = (None, None, clusters.passwords), partial(LiveSandbox, clusters)
+    else:
+        engines = [request.getfixturevalue(name) for name in ("starrocks", "bare_kylin")]
+        make = partial(Sandbox, *engines)
+
+    @contextmanager
+    def opened():
+        with _turnouts(tmp_path_factory, *engines) as start, closing(make(start)) as box:
+            yield box
+
+    return opened
 
 
 @pytest.fixture
-def sandbox(tmp_path_factory, starrocks, bare_kylin):
-    with _sandbox(tmp_path_factory, starrocks, bare_kylin) as box:
+def sandbox(open_sandbox):
+    with open_sandbox() as box:
         yield box
 
 
 @pytest.fixture(scope="module")
-def module_sandbox(tmp_path_factory, starrocks, bare_kylin):
-    with _sandbox(tmp_path_factory, starrocks, bare_kylin) as box:
+def module_sandbox(open_sandbox):
+    with open_sandbox() as box:
         yield box
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from engines import ssb
@@ -25,7 +25,7 @@ class Sandbox:
         self.name = f"sandbox{next(_numbers)}"
         self._starrocks = starrocks
         self._mariadb = starrocks.mariadb
-        self._kylin = kylin
+        self.kylin = kylin
         self._start = start
         self._turnouts: list[Turnout] = []
         self._mariadb.execute(f"CREATE DATABASE {self.name}")
@@ -37,7 +37,7 @@ class Sandbox:
             for turnout in self._turnouts:
                 turnout.stop()
         finally:
-            self._kylin.start().drop_project(self.name)
+            self.kylin.start().drop_project(self.name)
             self._mariadb.execute(f"DROP DATABASE {self.name}")
 
     def execute(self, sql: str, args: Any = None) -> list[Any]:
@@ -60,20 +60,34 @@ class Sandbox:
         database, _, name = table.rpartition(".")
         return f"{self.name}.{name}" if database in ("", "ssb") else table
 
+    def load_table(
+        self, table: str, types: Mapping[str, str], date_formats: Mapping[str, str]
+    ) -> None:
+        """Gives Kylin DATE columns as text or integers."""
+        self.kylin.load_table(self._own(table), types, date_formats, self.name)
+
+    def _define(self, model: Model) -> Json:
+        joins = [dataclasses.replace(join, table=self._own(join.table)) for join in model.joins]
+        own = dataclasses.replace(model, fact=self._own(model.fact), joins=joins)
+        return self.kylin.define_model(own, self.name)
+
     def define_model(self, model: Model) -> Json:
         """Defines and builds a model. Its tables in `ssb`, or in no database, are the sandbox's."""
-        joins = [dataclasses.replace(join, table=self._own(join.table)) for join in model.joins]
         self.settle()
-        own = dataclasses.replace(model, fact=self._own(model.fact), joins=joins)
-        return self._kylin.define_model(own, self.name)
+        return self._define(model)
+
+    def define_models(self, models: Sequence[Model]) -> None:
+        self.settle()
+        for model in models:
+            self._define(model)
 
     def build_segment(self, model: str, segment: Segment) -> str:
         self.settle()
-        return self._kylin.build_segment(model, segment, self.name)
+        return self.kylin.build_segment(model, segment, self.name)
 
     def refresh_segments(self, model: str, containing: str | None = None) -> None:
         self.settle()
-        self._kylin.refresh_segments(model, containing, self.name)
+        self.kylin.refresh_segments(model, containing, self.name)
 
     def start_turnout(self, changes: Settings | None = None, **options: Any) -> Turnout:
         """A turnout that maps only this database to Kylin."""

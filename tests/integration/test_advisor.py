@@ -318,7 +318,7 @@ def test_proposals_for_generated_queries_keep_their_promise(sandbox, bare_kylin,
     world = World(seed, sandbox.name)
     cases = [Writer(Dice(f"{seed}/{n}"), world).query() for n in range(40)]
     world.designs, world.rivals = [without_indexes(design) for design in world.designs], []
-    world.install(sandbox, bare_kylin)
+    world.install(sandbox)
     turnout = sandbox.start_turnout()
     api = Api(turnout)
     with sandbox.connect(turnout, autocommit=True) as client:

@@ -7,7 +7,6 @@ also drops the sign when it prints a double that is a negative zero.
 """
 
 import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -15,8 +14,6 @@ import pytest
 from integration.generator.building import run_building_world
 from integration.generator.runner import Tally, run_world
 from integration.plain_optimizer import plain_optimizer  # noqa: F401
-from integration.sandbox import Sandbox
-from integration.turnout import Turnout, default_settings, merge
 
 COUNT = int(os.environ.get("TURNOUT_TEST_QUERIES", "1000"))
 SPLITS = int(os.environ.get("TURNOUT_TEST_SPLITS", "400"))
@@ -30,30 +27,13 @@ pytestmark = [
 
 
 @pytest.fixture(name="run_worlds")
-def run_worlds_fixture(starrocks, bare_kylin, tmp_path, capsys):
+def run_worlds_fixture(open_sandbox, tmp_path, capsys):
     def run_worlds(run_one, total):
         per_world = 100 if total <= 5000 else 250
-        starting = threading.Lock()
 
         def run(world):
-            def start(changes):
-                folder = tmp_path / str(world)
-                folder.mkdir()
-                # One at a time, so that two do not pick the same free port.
-                with starting:
-                    turnout = Turnout(
-                        folder, merge(default_settings(starrocks, bare_kylin), changes)
-                    )
-                    turnout.start()
-                return turnout.wait_for_kylin()
-
-            box = Sandbox(starrocks, bare_kylin, start)
-            try:
-                count = min(per_world, total - world * per_world)
-                return run_one(box, bare_kylin, f"{SEED}/{world}", count)
-            finally:
-                box.close()
-                bare_kylin.clear_requests()
+            with open_sandbox() as box:
+                return run_one(box, f"{SEED}/{world}", min(per_world, total - world * per_world))
 
         worlds = [int(ONLY_WORLD)] if ONLY_WORLD else range(-(-total // per_world))
         findings, tally = tmp_path / "findings.txt", Tally()
@@ -81,6 +61,7 @@ def run_worlds_fixture(starrocks, bare_kylin, tmp_path, capsys):
     return run_worlds
 
 
+@pytest.mark.live
 def test_generated_queries_get_the_answers_of_starrocks(run_worlds):
     tally = run_worlds(run_world, COUNT)
     assert tally.by_kylin >= COUNT / 2

@@ -262,7 +262,7 @@ def test_a_difference_that_is_not_confirmed_holds_no_index(scene, starrocks):
 @pytest.mark.usefixtures("plain_optimizer")
 def test_generated_queries_raise_no_alarm(sandbox, bare_kylin):
     world = World("9/0", sandbox.name)
-    world.install(sandbox, bare_kylin)
+    world.install(sandbox)
     patient = {"freshness": {"interval": "5s", "max_staleness": "30m"}}
     settings = merge(EVERY_ANSWER, {"shadow": {"max_waiting": 100}, **patient, **SPLITTING})
     turnout = sandbox.start_turnout(settings)

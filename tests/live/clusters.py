@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from integration.clients import Connection, connect
 
 PUBLIC_JSON = "application/vnd.apache.kylin-v4-public+json"
+INTERNAL_JSON = "application/vnd.apache.kylin-v4+json"
 # None has a default: a guessed password would lock Kylin's account.
 REQUIRED = (
     "TURNOUT_TEST_STARROCKS",
@@ -46,13 +47,15 @@ class Kylin:
     user: str
     password: str = field(repr=False)
 
-    def call(self, method: str, path: str, body: Any = None, **parameters: Any) -> Any:
+    def call(
+        self, method: str, path: str, body: Any = None, accept: str = PUBLIC_JSON, **parameters: Any
+    ) -> Any:
         """The reply's `data`."""
         login = b64encode(f"{self.user}:{self.password}".encode()).decode()
         request = urllib.request.Request(
             f"{self.url}/kylin/api{path}?{urlencode(parameters)}",
             None if body is None else json.dumps(body).encode(),
-            {"Accept": PUBLIC_JSON, "Accept-Language": "en", "Content-Type": "application/json"},
+            {"Accept": accept, "Accept-Language": "en", "Content-Type": "application/json"},
             method=method,
         )
         request.add_unredirected_header("Authorization", f"Basic {login}")
@@ -85,6 +88,14 @@ class Clusters:
     starrocks: StarRocks
     kylin: Kylin
     source: str  # HOST:PORT of StarRocks, as Kylin reaches it
+
+    @property
+    def passwords(self) -> dict[str, str]:
+        """The environment for a turnout in front of them."""
+        return {
+            "TURNOUT_STARROCKS_PASSWORD": self.starrocks.password,
+            "TURNOUT_KYLIN_PASSWORD": self.kylin.password,
+        }
 
     @classmethod
     def named_in(cls, environment: Mapping[str, str]) -> Self:

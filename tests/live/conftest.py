@@ -1,6 +1,5 @@
 """With --live these tests use the clusters in the environment; otherwise, the stand-ins."""
 
-import os
 import secrets
 from contextlib import ExitStack
 
@@ -9,18 +8,16 @@ import pytest
 from engines import ssb
 from engines.kylin_modelling import modelling_front
 from integration.clients import connect
-from integration.turnout import Turnout, address, default_settings, merge
-from live.clusters import ClusterError, Clusters, Kylin, StarRocks
+from integration.turnout import Turnout, address, merge
+from live.clusters import Clusters, Kylin, StarRocks
 from live.sample import Sample
+from live.sandbox import live_settings
 
 
 @pytest.fixture(scope="package")
 def clusters(request):
     if request.config.getoption("--live"):
-        try:
-            yield Clusters.named_in(os.environ)
-        except ClusterError as error:
-            pytest.exit(str(error), 2)
+        yield request.getfixturevalue("live_clusters")
         return
     starrocks, kylin = map(request.getfixturevalue, ("starrocks", "bare_kylin"))
     with modelling_front(kylin) as url:
@@ -35,7 +32,8 @@ def clusters(request):
 def sample(clusters):
     scratch = Sample(clusters, f"turnout_test_{secrets.token_hex(4)}")
     with ExitStack() as undo:
-        scratch.create(undo, lines=2000)
+        scratch.create(undo)
+        scratch.fill(lines=2000)
         yield scratch
 
 
@@ -47,21 +45,8 @@ def direct(clusters, sample):
 
 @pytest.fixture(scope="package")
 def turnout(clusters, sample, tmp_path_factory):
-    starrocks, kylin = clusters.starrocks, clusters.kylin
-    names = {"database": sample.name, "kylin_project": sample.name, "kylin_database": sample.views}
-    changes = {
-        "starrocks": {"user": starrocks.user},
-        "kylin": {"timeout": "100s"},  # Spark starts with the first query
-        "databases": [names],
-        "split": None,
-        "admin": {"admins": None, "viewers": None},
-    }
-    passwords = {
-        "TURNOUT_STARROCKS_PASSWORD": starrocks.password,
-        "TURNOUT_KYLIN_PASSWORD": kylin.password,
-    }
-    settings = merge(default_settings(starrocks, kylin), changes)
-    router = Turnout(tmp_path_factory.mktemp("turnout"), settings, passwords)
+    settings = merge(live_settings(sample), {"split": None})
+    router = Turnout(tmp_path_factory.mktemp("turnout"), settings, clusters.passwords)
     try:
         yield router.start().wait_for_kylin()
     finally:

@@ -24,13 +24,7 @@ def test_unbuilt_rows_are_counted(client, direct):
     assert assert_same_answer(client, direct, "SELECT COUNT(*) FROM cells").engine != "kylin"
 
 
-@pytest.fixture
-def trusted_source(request):
-    if not request.config.getoption("--live"):
-        request.getfixturevalue("plain_optimizer")
-
-
-@pytest.mark.usefixtures("trusted_source")
+@pytest.mark.usefixtures("plain_optimizer")
 def test_bi_tools_get_starrocks_answers_and_mostly_from_kylin(request, client, direct, sample):
     engines, wrong = Counter(), []
     # test_bi_tools.py puts all of them to the stand-ins.

@@ -96,10 +96,10 @@ class BuildingWorld(World):
             builder.result()
 
 
-def run_building_world(box: Sandbox, kylin: KylinServer, seed: str, count: int) -> Tally:
+def run_building_world(box: Sandbox, seed: str, count: int) -> Tally:
     world = BuildingWorld(seed, box.name)
-    world.install(box, kylin)
+    world.install(box)
     box.settle()
     turnout = box.start_turnout(SETTINGS)
-    with world.building(kylin):
+    with world.building(box.kylin):
         return run_queries(box, turnout, world, seed, count)

@@ -34,7 +34,7 @@ DATE_PARTS = {
     "QUARTER": range(1, 5),
     **dict.fromkeys(["MONTH", "HOUR"], range(13)),
     **dict.fromkeys(["DAY", "DAYOFMONTH"], (1, 15, 28, 29, 31)),
-    **dict.fromkeys(["DAYOFWEEK", "WEEKDAY", "DAYOFWEEK_ISO"], range(8)),
+    **dict.fromkeys(["DAYOFWEEK", "DAYOFWEEK_ISO"], range(8)),
     **dict.fromkeys(["WEEK", "WEEKOFYEAR", "WEEK_ISO"], (0, 1, 9, 52, 53)),
     **dict.fromkeys(["MINUTE", "SECOND"], (0, 30, 59)),
     "DAYOFYEAR": (1, 59, 60, 365, 366),
@@ -170,7 +170,11 @@ class Grammar:
             (1, lambda: call(kind, "IF", self.condition(depth), first, second)),
             (3, lambda: call(kind, dice.pick("COALESCE", "IFNULL"), first, second)),
             (1, lambda: call(kind, "NULLIF", first, self.constant(kind, first.samples))),
-            (1, lambda: call(kind, dice.pick("GREATEST", "LEAST"), first, second)),
+            # StarRocks makes numbers of the DATEs among these.
+            (
+                Kind.DATE not in (kind, other),
+                lambda: call(kind, dice.pick("GREATEST", "LEAST"), first, second),
+            ),
         )
 
     # Numbers

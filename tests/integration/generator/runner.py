@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import pymysql
 from pymysql.constants import FIELD_TYPE
 
-from engines.kylin_server import KylinServer
 from integration.clients import (
     Connection,
     Result,
@@ -30,6 +29,7 @@ SPLIT_SETBACKS = ("split_failed", "split_too_large")
 SESSION_DEFAULTS = {"time_zone": "'+00:00'", "sql_select_limit": "DEFAULT"}
 # Nothing changes while a world is queried, so the first check can serve throughout.
 SETTINGS = {
+    "split": {"max_rows": 5000, "retry_after": "0s"},
     "freshness": {"interval": "5m", "max_staleness": "30m"},
     "kylin": {"catalog_refresh": "5m"},
 }
@@ -65,7 +65,7 @@ class Tally:
             f"{self.routes.total()} queries, {len(self.differences)} differences, "
             f"{len(self.invalid)} refused by StarRocks, {self.unchecked} not compared",
             f"{self.by_kylin} answered by Kylin, {self.with_rows} of them with rows",
-            f"{len(self.refusals)} of {self.covered} covered queries refused by the Kylin stand-in",
+            f"{len(self.refusals)} of {self.covered} queries that were planned for Kylin fell back",
         ]
         return "\n".join(lines)
 
@@ -137,9 +137,9 @@ def _report(seed: str, world: World, case: Query, route: Route, finding: object)
     )
 
 
-def run_world(box: Sandbox, kylin: KylinServer, seed: str, count: int) -> Tally:
+def run_world(box: Sandbox, seed: str, count: int) -> Tally:
     world = World(seed, box.name)
-    world.install(box, kylin)
+    world.install(box)
     return run_queries(box, box.start_turnout(SETTINGS), world, seed, count)
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any
 
-from engines.kylin_server import KylinServer
 from integration.generator.expr import Dice, Expr
 from integration.generator.models import designs
 from integration.generator.tables import END_DAY, FACT, FIRST_DAY, LINKS, Tables
@@ -47,7 +46,7 @@ class World:
             if start < end:
                 self.designs[at] = replace(design, sound=(start, end))
 
-    def install(self, box: Sandbox, kylin: KylinServer) -> None:
+    def install(self, box: Sandbox) -> None:
         for table, rows in self.tables.rows.items():
             box.execute(self.tables.definition(table))
             _insert(box, table, rows)
@@ -57,9 +56,8 @@ class World:
                 box.partition_by(table)
         if self.stored_date:
             types, formats = ({"sold": part} for part in self.stored_date)
-            kylin.load_table(f"{box.name}.{FACT}", types, formats, box.name)
-        box.settle()
-        kylin.define_models([*self.rivals, *(design.model for design in self.designs)], box.name)
+            box.load_table(FACT, types, formats)
+        box.define_models([*self.rivals, *(design.model for design in self.designs)])
         if self.late_rows:
             _insert(box, FACT, self.late_rows)
 
