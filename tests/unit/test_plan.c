@@ -28,7 +28,7 @@ static const char models[] =
     "   'indexes': {'1': 'SALES.MODE N TOTAL'}},"
     "  {'name': 'star', 'fact': 'S.SALES', " MEASURES ","
     "   'joins': [{'table': 'S.SHOP', 'on': {'SALES.SHOP': 'SHOP.ID'}}],"
-    "   'indexes': {'1': 'SALES.MODE SHOP.CITY N TOTAL'}}]}";
+    "   'indexes': {'1': 'SALES.MODE SALES.SHOP SHOP.CITY N TOTAL'}}]}";
 
 #define COUNT_WHERE "SELECT COUNT(*) FROM sales WHERE "
 #define BY(key) "SELECT " key ", COUNT(*) FROM sales GROUP BY 1"
@@ -36,7 +36,7 @@ static const char models[] =
 static const struct route_case routes[] = {
     {"SELECT mode, SUM(price) t FROM sales WHERE qty > 1 GROUP BY mode ORDER BY t DESC LIMIT 2, 3",
      REASON_COVERED,
-     "SELECT /*+ MODEL_PRIORITY(plain) */ T0.\"MODE\" AS C0, SUM(T0.\"PRICE\") AS C1 FROM "
+     "SELECT /*+ MODEL_PRIORITY(plain) */\nT0.\"MODE\" AS C0, SUM(T0.\"PRICE\") AS C1 FROM "
      "\"S\".\"SALES\" AS T0 WHERE (T0.\"QTY\" > 1) GROUP BY T0.\"MODE\" ORDER BY C1 DESC NULLS "
      "LAST "
      "LIMIT 3 OFFSET 2"},
@@ -47,8 +47,17 @@ static const struct route_case routes[] = {
     {"SELECT COUNT(*) FROM (SELECT stddev(tax) FROM sales) t", REASON_UNSUPPORTED_FUNCTION,
      "stddev"},
     {"SELECT SUM(qty * price), SUM(qty) FROM sales", REASON_COVERED, NULL},
-    {"SELECT SUM(price) / (SELECT SUM(price) FROM sales) FROM sales GROUP BY mode", REASON_COVERED,
+    {"SELECT SUM(price) / (SELECT COUNT(*) FROM sales) FROM sales GROUP BY mode", REASON_COVERED,
      "CROSS JOIN"},
+    {"SELECT SUM(price) / SUM(price) FROM sales", REASON_UNSUPPORTED_TYPE, "round twice"},
+    {COUNT_WHERE "day >= '2024-01-01' AND (mode = 'a' OR qty + 1 > 5)", REASON_COVERED,
+     "WHERE (T0.\"DAY\" >= DATE '2024-01-01') AND ((T0.\"MODE\" = 'a') OR ((CASE WHEN"},
+    {BY("day") " HAVING day = '2024-01-01'", REASON_COVERED, "WHERE ((CASE WHEN (T0.C0 = DATE"},
+    {COUNT_WHERE "'2024-1-1' BETWEEN day AND due", REASON_UNSUPPORTED_FUNCTION, "between"},
+    {COUNT_WHERE "'2024-01-01' IN (day, at)", REASON_UNSUPPORTED_FUNCTION, "in"},
+    {"SELECT * FROM (SELECT qty / 100 q FROM sales GROUP BY 1 UNION ALL SELECT qty / 2 FROM sales "
+     "GROUP BY 1) t WHERE q = 0.07",
+     REASON_UNSUPPORTED_FUNCTION, "other side"},
     {COUNT_WHERE "mode IN (SELECT mode FROM sales GROUP BY 1 ORDER BY SUM(price) LIMIT 1)",
      REASON_COVERED, NULL},
     {COUNT_WHERE "mode NOT IN (SELECT mode FROM sales GROUP BY 1)", REASON_UNSUPPORTED_SYNTAX,
@@ -71,9 +80,9 @@ static const struct route_case routes[] = {
     {COUNT_WHERE "day >= CURDATE() - INTERVAL 1 YEAR", REASON_COVERED, "DATE '2023-02-28'"},
     {COUNT_WHERE "day >= TIMESTAMP('2024-01-01 10:00:00')", REASON_COVERED, ">= DATE '2024-01-02'"},
     {COUNT_WHERE "at > '2024-01-01 10:00:00.5'", REASON_COVERED,
-     "AS VARCHAR) > '2024-01-01 10:00:00.5'"},
+     "AS VARCHAR) || '') > '2024-01-01 10:00:00.5'"},
     {COUNT_WHERE "at <= '9999-12-31 23:59:59.999'", REASON_COVERED,
-     "((CAST(T0.\"AT\" AS VARCHAR) <= '9999-12-31 23:59:59.999'))"},
+     "(((CAST(T0.\"AT\" AS VARCHAR) || '') <= '9999-12-31 23:59:59.999'))"},
     {COUNT_WHERE "at = '2024-01-01 10:00:00.5'", REASON_UNSUPPORTED_TYPE, "fraction"},
     {COUNT_WHERE "day >= '2024-01-01 10:00:00'", REASON_UNSUPPORTED_TYPE, "time of day"},
     {COUNT_WHERE "day = '2023-02-29'", REASON_UNSUPPORTED_TYPE, NULL},
@@ -219,6 +228,21 @@ static void test_a_reply_counts_only_from_proved_indexes(void **state)
     assert_false(accepts(*state, two, (struct plan_realization[]){exact, estimate}, 2));
 }
 
+static void test_a_snapshot_counts_only_for_a_column_that_the_index_lacks(void **state)
+{
+    static const char by_id[] = "SELECT id, COUNT(*) FROM sales JOIN shop ON id = shop GROUP BY 1";
+    static const char by_mode[] =
+        "SELECT mode, COUNT(*) FROM sales, shop WHERE id = shop GROUP BY 1";
+    const struct plan_realization star = {"uuid-star", 1}, shop = {"S.SHOP", PLAN_SNAPSHOT};
+    const struct plan_realization sales = {"S.SALES", PLAN_SNAPSHOT};
+
+    assert_true(accepts(*state, by_id, (struct plan_realization[]){star, shop}, 2));
+    assert_false(accepts(*state, by_id, (struct plan_realization[]){star, sales}, 2));
+    assert_false(accepts(*state, by_id, (struct plan_realization[]){shop, star}, 2));
+    assert_false(accepts(*state, by_id, &shop, 1));
+    assert_false(accepts(*state, by_mode, (struct plan_realization[]){star, shop}, 2));
+}
+
 static void test_statements_that_explode_are_too_complex(void **state)
 {
     static const char *const steps[] = {
@@ -283,6 +307,7 @@ int main(void)
         cmocka_unit_test(test_mysql_gets_only_what_means_the_same_there),
         cmocka_unit_test(test_parameters_are_values),
         cmocka_unit_test(test_a_reply_counts_only_from_proved_indexes),
+        cmocka_unit_test(test_a_snapshot_counts_only_for_a_column_that_the_index_lacks),
         cmocka_unit_test(test_statements_that_explode_are_too_complex),
         cmocka_unit_test(test_mangled_statements_get_a_verdict),
     };

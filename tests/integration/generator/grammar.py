@@ -1,7 +1,7 @@
 """Nested, typed scalar expressions over given leaves.
 
 Only what MariaDB, behind the StarRocks stand-in, computes as StarRocks does: numbers stay within
-BIGINT, text is never used as a number, and a DATE is never compared with a string that has a time.
+BIGINT, and text is never used as a number.
 """
 
 from collections.abc import Callable, Sequence
@@ -424,7 +424,8 @@ class Grammar:
                 Decimal(str(dice.choice(e.samples))) + Decimal(dice.pick("0", "0", "0.5"))
             )
         if e.kind in TIMES and dice.chance(0.15):
-            return self.constant(dice.choice(TIMES))
+            other = self.constant(dice.choice(TIMES))
+            return other.named(f"'{other.samples[0]}'") if dice.chance(0.3) else other
         other = self.constant(e.kind, e.samples)
         if e.kind in TIMES and dice.chance(0.4):
             return other.named(f"'{other.samples[0]}'")

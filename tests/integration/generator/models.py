@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 
 from engines.kylin_models import Index, Join, Model, Segment
-from integration.generator.expr import NUMBERS, TIMES, Dice
+from integration.generator.expr import NUMBERS, TIMES, Dice, Kind
 from integration.generator.tables import END_DAY, FACT, FIRST_DAY, LINKS, Tables
 
 # Name: the two columns and the operator between them.
@@ -49,7 +49,7 @@ def _joins(dice: Dice, database: str) -> list[Join]:
 
 
 def _measures(dice: Dice, tables: Tables, computed: Sequence[str]) -> list[str]:
-    facts = tables.of(FACT)
+    facts = [column for column in tables.of(FACT) if column.kind != Kind.BOOL]
     amounts = [c.path for c in facts if c.kind in NUMBERS and not c.name.startswith(("sh", "it"))]
     measures = ["COUNT(*)"]
     for path in [*dice.some(amounts, 3, 6), *computed]:

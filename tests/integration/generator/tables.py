@@ -27,7 +27,7 @@ EDGE_DAYS = [
     )
 ]
 FAR_DAYS = [date(1900, 2, 28), date(1969, 12, 31), date(1970, 1, 1), date(2000, 2, 29)]
-FAR_DAYS += [date(2038, 1, 20), date(2100, 3, 1)]
+FAR_DAYS += [date(1500, 3, 1), date(2038, 1, 20), date(2100, 3, 1)]
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _columns(dice: Dice) -> list[Column]:
 
     def text(table: str, name: str, count: int) -> Column:
         words = dice.sample(WORDS, count) + dice.some(TRAPS, 0, 1)
-        return Column(table, name, "VARCHAR(20)", Kind.TEXT, words)
+        return Column(table, name, dice.pick(*["VARCHAR(20)"] * 3, "CHAR(20)"), Kind.TEXT, words)
 
     def decimal(table: str, name: str, digits: int, scale: int, count: int) -> Column:
         most = 10**digits - 1
@@ -87,7 +87,7 @@ def _columns(dice: Dice) -> list[Column]:
 
     days = EDGE_DAYS + [FIRST_DAY + timedelta(dice.randrange(1096)) for _ in range(25)]
     clocks = [time(0), time(0, 0, 1), time(2, 30), time(12), time(13, 5, 9), time(23, 59, 59)]
-    clocks += dice.pick([], [], [time(23, 59, 59, 500000), time(0, 0, 0, 120000)])
+    clocks += dice.pick([], [], [time(23, 59, 59, 500000), time(0, 0, 0, 123456)])
     stamps = [datetime.combine(dice.choice(days), dice.choice(clocks)) for _ in range(50)]
     large = [2**31 - 1, -(2**31), 2**31, 10**12, *dice.pick([], [2**53 + 1])]
     # Eighths add up to the same double in any order.
@@ -109,7 +109,8 @@ def _columns(dice: Dice) -> list[Column]:
         decimal(FACT, "price", *dice.pick((7, 2), (10, 2), (12, 4), (18, 3), (9, 0)), 20),
         decimal(FACT, "rate", 3, 2, 3),
         Column(FACT, "weight", "DOUBLE", Kind.DOUBLE, eighths, scale=3),
-        whole("shops.shop_id", "INT", range(1, 13), 0),
+        Column(FACT, "paid", "BOOLEAN", Kind.BOOL, [True, False]),
+        whole("shops.shop_id", dice.pick("INT", "INT", "BIGINT"), range(1, 13), 0),
         text("shops", "city", 6),
         whole("shops.region_id", "INT", range(6)),
         Column("shops", "opened", "DATE", Kind.DATE, opened),

@@ -12,6 +12,8 @@ from integration.sandbox import Sandbox
 YEARS = [None, *(f"{year}-01-01" for year in range(2019, 2023)), "2100-01-01"]
 # How Kylin may hold the DATE column `sold`.
 STORED_DATES = [("varchar(10)", "yyyy-MM-dd"), ("varchar(8)", "yyyyMMdd"), ("integer", "yyyyMMdd")]
+STORED_DATES += [("varchar(10)", "yyyy/MM/dd"), ("varchar(10)", "yyyy.MM.dd")]
+STAMP_FORMATS = ["yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "yyyy-MM-dd HH:mm:ss.SSS"]
 
 
 class World:
@@ -24,7 +26,7 @@ class World:
         self.stored_date = dice.choice(STORED_DATES) if dice.chance(0.2) else None
         date_format = self.stored_date[1] if self.stored_date else "yyyy-MM-dd"
         if self._column == "stamp":
-            date_format = "yyyy-MM-dd HH:mm:ss"
+            date_format = dice.choice(STAMP_FORMATS)
         self.designs, self.rivals = designs(
             dice, self.tables, database, self.partition, date_format
         )

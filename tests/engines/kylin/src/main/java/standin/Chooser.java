@@ -1,11 +1,13 @@
 package standin;
 
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.function.Predicate;
+import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.util.Util;
@@ -66,11 +68,14 @@ final class Chooser {
 
     private Candidate candidate(JoinMatcher.Match match, Aggregate aggregate, Planner.TopRows sort,
             OuterFilters outer) {
-        List<RexNode> fromAbove = outer.over(match.outputs());
-        if (fromAbove.stream().anyMatch(OuterFilters::isIllTyped)) {
-            throw new Refusal("unexpected error when choose layout");
+        List<RexNode> pruning = new ArrayList<>(match.filters());
+        for (RexNode term : outer.over(match.outputs())) {
+            if (!OuterFilters.isIllTyped(term)) {
+                pruning.add(term);
+            } else if (RelOptUtil.InputFinder.bits(term).intersects(RelOptUtil.InputFinder.bits(pruning, null))) {
+                throw new Refusal("unexpected error when choose layout");
+            }
         }
-        List<RexNode> pruning = Context.concat(match.filters(), fromAbove);
         List<Model.Segment> segments = new SegmentPruner(match.model(), pruning, expressions).prune(settings, zone);
         if (segments == null || segments.isEmpty()) {
             return segments == null ? null : new Candidate(match, null, segments, pruning);

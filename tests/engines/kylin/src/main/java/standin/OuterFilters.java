@@ -63,7 +63,7 @@ record OuterFilters(List<RexNode> terms) {
                 && call.operands.stream().skip(1).allMatch(RexUtil::isConstant);
     }
 
-    /** Whether a term has come to compare a date with a number, on which Kylin's simplifier fails. */
+    /** Whether a term has come to compare a date with a number. Kylin fails if that meets a test of the date. */
     static boolean isIllTyped(RexNode term) {
         return term instanceof RexCall call && (call.operands.stream().anyMatch(OuterFilters::isIllTyped)
                 || call.operands.stream().anyMatch(operand -> SqlTypeUtil.isNumeric(operand.getType()))
