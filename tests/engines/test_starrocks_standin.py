@@ -6,8 +6,8 @@ import pytest
 from integration.harness import connect, error_of, mariadb_client, query, query_all
 
 STATE = (
-    "SELECT current_user(), current_role(), catalog(), database(), @@time_zone, @@sql_mode, "
-    "@@sql_dialect, @@sql_select_limit"
+    "SELECT current_user(), concat(current_role()), concat('', catalog()), concat(database(), ''), "
+    "@@time_zone, @@sql_mode, @@sql_dialect, @@sql_select_limit"
 )
 
 
@@ -169,7 +169,7 @@ def test_quoting_modes_are_accepted_and_ignored(direct):
 
 
 def test_catalogs(starrocks):
-    where = "SELECT catalog(), database()"
+    where = "SELECT catalog(), concat(database())"
     starrocks.add_catalog("lake", "iceberg", {"a": "b"}, {"renamed": "ssb"})
     with connect(starrocks, database="lake.renamed") as connection:
         assert query(connection, "SELECT COUNT(*) FROM supplier").value == "200"

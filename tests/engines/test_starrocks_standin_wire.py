@@ -83,7 +83,7 @@ def test_reset_keeps_the_database_and_user_variables(direct):
     query(direct, "USE hive.ssb")
     query(direct, "SET @v = 7, time_zone = '+8:00'")
     assert command(direct, 31) == [OK]
-    state = query(direct, "SELECT catalog(), database(), @v, @@time_zone")
+    state = query(direct, "SELECT catalog(), concat(database()), @v, @@time_zone")
     assert state.text == [("default_catalog", "ssb", "7", "Etc/UTC")]
 
 

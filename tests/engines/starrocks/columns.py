@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from engines.starrocks import wire
 from engines.starrocks.lexer import Nodes, is_call, is_column, keys, source, split
+from engines.starrocks.state import VARIABLES
 from engines.starrocks.wire import BINARY, UTF8, Column, Type
 
 FIXED = {
@@ -38,9 +39,9 @@ FROM_MARIADB: dict[int, str] = {
 FUNCTION_TYPES = {
     function: result
     for result, functions in {
-        "TINYINT": "MONTH DAY QUARTER HOUR MINUTE SECOND",
+        "TINYINT": "MONTH DAY DAYOFMONTH HOUR MINUTE SECOND",
         "SMALLINT": "YEAR",
-        "INT": "DAYOFMONTH DAYOFWEEK DAYOFWEEK_ISO DAYOFYEAR WEEK WEEK_ISO WEEKOFYEAR YEARWEEK "
+        "INT": "QUARTER DAYOFWEEK DAYOFWEEK_ISO DAYOFYEAR WEEK WEEK_ISO WEEKOFYEAR YEARWEEK "
         "DATEDIFF TO_DAYS LENGTH CHAR_LENGTH",
         "BIGINT": "FLOOR CEIL CEILING UNIX_TIMESTAMP CONNECTION_ID",
         "BOOLEAN": "SLEEP",
@@ -98,6 +99,10 @@ def evident_type(nodes: Nodes) -> str | None:
         bits = int(nodes[0].text).bit_length()
         sizes = {8: "TINYINT", 16: "SMALLINT", 32: "INT", 64: "BIGINT", 128: "LARGEINT"}
         return next((name for size, name in sizes.items() if bits < size), None)
+    if len(nodes) == 1 and nodes[0].text.startswith("@@"):
+        default = VARIABLES.get(nodes[0].text[2:].lower().rpartition(".")[2])
+        is_long = isinstance(default, int) and default >= 2**31
+        return "BOOLEAN" if isinstance(default, bool) else "BIGINT" if is_long else None
     if is_call(nodes) and found[0] == "CAST":
         target = keys(split(nodes[1].children, "AS")[-1])[0].replace("INTEGER", "INT")
         return target if target in FIXED else None

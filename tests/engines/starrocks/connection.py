@@ -7,8 +7,8 @@ import struct
 from contextlib import suppress
 from dataclasses import replace
 
-from engines.starrocks import lexer, statements, wire
-from engines.starrocks.backend import MariaDBError, quoted
+from engines.starrocks import lexer, refusals, statements, wire
+from engines.starrocks.backend import quoted
 from engines.starrocks.lexer import Statement
 from engines.starrocks.login import Login
 from engines.starrocks.prepared import Prepared
@@ -65,6 +65,7 @@ class Connection:
                 self._record["error"] = error.code
                 await self._channel.send(error.packet())
             finally:
+                self._record["backend"] = session.used_backend
                 session.running = None
                 session.killed.clear()
             if code == Command.QUIT or self._cluster.fault("shutting_down"):
@@ -151,6 +152,9 @@ class Connection:
             message = "Explicit transaction only support begin/commit/rollback/insert statement"
             raise SqlError(message, 5305, "25P01")
         if statement.is_query:
+            text = refusals.EXECUTION_TEXT if binary else str(session.running)
+            refusals.check_blacklist(self._cluster, text)
+            await refusals.check_partition_limits(session, statement.nodes)
             return await session.query(statement, binary)
         text = lexer.source(statement.nodes)
         if kill := KILL.fullmatch(text):
@@ -270,7 +274,7 @@ class Connection:
         try:
             if database:
                 await session.use(database)
-        except MariaDBError as error:
+        except SqlError as error:
             await session.become(previous)
             await self._channel.send(*[session.restate(error).packet()] * 2)
         else:

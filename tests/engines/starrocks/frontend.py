@@ -57,7 +57,8 @@ class Frontend:
                 try:
                     session = self._sessions[number] = await login.authenticate(channel)
                 except SqlError as error:
-                    await channel.send(error.packet())
+                    if error.code not in (5203, 5204):  # a closed database gets no reply
+                        await channel.send(error.packet())
                     return
                 await channel.send(wire.ok())
                 await Connection(channel, login, session, self._sessions).serve()
@@ -106,6 +107,8 @@ class Frontend:
                 cluster.catalogs[name] = Catalog(**arguments)
             case "add_row_filter":
                 cluster.row_filters.append(arguments)
+            case "add_rewrite":
+                cluster.rewrites.append(arguments)
             case "set_fault" if arguments["kind"] in state.FAULT_KINDS:
                 cluster.faults.append(Fault(**arguments))
             case "clear_faults":

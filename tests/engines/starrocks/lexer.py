@@ -150,3 +150,7 @@ def source(nodes: Nodes) -> str:
             out.append(" ")
         out.append(f"({source(node.children)})" if node.kind == "group" else node.text)
     return "".join(out)
+
+
+def has_limit_0(nodes: Nodes) -> bool:
+    return bool(re.search(r"(?i)\bLIMIT (\d+ , 0|0|0 OFFSET \d+)$", source(nodes[-4:])))

@@ -23,7 +23,8 @@ SCHEMA = [
 
 SHARED_NOTHING = """PartitionId PartitionName VisibleVersion VisibleVersionTime VisibleVersionHash
     State PartitionKey Range DistributionKey Buckets ReplicationNum StorageMedium CooldownTime
-    LastConsistencyCheckTime DataSize IsInMemory RowCount DataVersion VersionEpoch VersionTxnType"""
+    LastConsistencyCheckTime DataSize StorageSize IsInMemory RowCount DataVersion VersionEpoch
+    VersionTxnType"""
 SHARED_DATA = """PartitionId PartitionName CompactVersion VisibleVersion NextVersion State
     PartitionKey Range DistributionKey Buckets DataSize RowCount EnableDataCache AsyncWrite AvgCS
     P50CS MaxCS DataVersion VersionEpoch VersionTxnType"""
@@ -48,6 +49,7 @@ CONSTANTS = {
     "CooldownTime": "9999-12-31 23:59:59",
     "LastConsistencyCheckTime": None,
     "DataSize": "0B",
+    "StorageSize": "0B",
     "IsInMemory": "false",
     "EnableDataCache": "true",
     "AsyncWrite": "false",
@@ -228,3 +230,9 @@ async def meta_query(root: Pool, tables: list[list[str]], shared_data: bool, zon
         records = await Partitions(root, database, table).records(shared_data, zone)
         selects += [select(database, table, record) for record in records]
     return " UNION ALL ".join(selects)
+
+
+async def most_partitions(root: Pool, databases: list[str], tables: list[str]) -> int:
+    """How many partitions the most partitioned of these tables has."""
+    sql = f"SELECT COUNT(*) FROM {TABLE} WHERE db IN %s AND tbl IN %s GROUP BY db, tbl"
+    return max((int(count) for (count,) in await root.run(sql, databases, tables)), default=0)

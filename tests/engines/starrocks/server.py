@@ -88,7 +88,7 @@ class StarRocksServer:
         return reply
 
     def reset(self) -> None:
-        """Forgets settings, global variables, added catalogs, row filters, faults and the log."""
+        """Forgets the log and all that the other methods or SET GLOBAL changed, but partitions."""
         self._control("reset")
 
     def configure(self, **settings: object) -> None:
@@ -112,6 +112,11 @@ class StarRocksServer:
     def add_row_filter(self, user: str, table: str, condition: str) -> None:
         """Silently limits what a user sees of `database.table`, as a Ranger policy does."""
         self._control("add_row_filter", user=user, table=table, condition=condition)
+
+    def add_rewrite(self, table: str, query: str, variable: str) -> None:
+        """While the variable is true, aggregates of `database.table` read MariaDB's `query` in its
+        place, as they can read a stale materialized view or rely on a constraint that is false."""
+        self._control("add_rewrite", table=table, query=query, variable=variable)
 
     def partition_by(
         self, table: str, column: str = "", bounds: Sequence[object] = (), age: int = 3600
@@ -165,7 +170,8 @@ class StarRocksServer:
         self._control("clear_faults")
 
     def log(self) -> list[Json]:
-        """Commands, oldest first: connection, user, peer, tls, command, sql, values, error."""
+        """Commands, oldest first: connection, user, peer, tls, command, sql, values, error,
+        and whether a query needed a `backend`."""
         return list(self._control("log"))
 
     def statements(self, user: str | None = None) -> list[str]:

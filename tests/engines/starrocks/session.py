@@ -14,7 +14,7 @@ from engines.starrocks.backend import Backend, MariaDBError, literal, quoted
 from engines.starrocks.lexer import Nodes, Statement
 from engines.starrocks.operands import TYPE_FAMILIES, Family
 from engines.starrocks.state import DEFAULT_CATALOG, Cluster, Value
-from engines.starrocks.translate import Translation
+from engines.starrocks.translate import AGGREGATES, SET_OPERATORS, Translation
 from engines.starrocks.wire import Column, SqlError, Type
 
 DENIED_CODES = {1044, 1045, 1142, 1143, 1227, 1370}
@@ -92,11 +92,13 @@ class Session:
         self.in_transaction = False
         self.query_id = self.last_query_id = ""
         self.running: str | None = None
+        self.used_backend = False
         self.killed = asyncio.Event()
         self.task = asyncio.current_task()
         # Why MariaDB has no current database although this connection has.
         self._database_error: SqlError | None = None
         self._partitions_meta = ""
+        self._aggregates = False  # the statement that is being translated does
 
     @property
     def catalog(self) -> str:
@@ -108,6 +110,7 @@ class Session:
     def begin_statement(self, sql: str) -> None:
         self.last_query_id, self.query_id = self.query_id, str(uuid.uuid4())
         self.running = sql
+        self.used_backend = False
         self.killed.clear()
 
     async def become(self, account: Account) -> None:
@@ -133,6 +136,14 @@ class Session:
             await self.backend.run("SHOW ENGINE INNODB MUTEX")  # needs PROCESS
         except MariaDBError:
             raise self.denied("OPERATE", "SYSTEM") from None
+
+    async def require_blacklist(self) -> None:
+        if not await self.cluster.root.run(
+            "SELECT 1 FROM information_schema.user_privileges WHERE grantee = %s "
+            "AND privilege_type = 'BINLOG MONITOR'",
+            f"'{self.account.name}'@'%'",
+        ):
+            raise self.denied("BLACKLIST", "SYSTEM")
 
     def restate(self, error: SqlError) -> SqlError:
         """An error from MariaDB, as StarRocks would have it."""
@@ -176,7 +187,11 @@ class Session:
         if catalog:
             self.cluster.check_catalog(catalog)
             self.variables["catalog"] = catalog
-        await self.backend.use(self.cluster.stored_database(self.catalog, database))
+        stored = self.cluster.stored_database(self.catalog, database)
+        known = "SELECT 1 FROM information_schema.schemata WHERE schema_name = %s"
+        if not await self.cluster.root.run(known, stored):
+            raise SqlError(f"Unknown database '{database}'", 5501, "3F000")
+        await self.backend.use(stored)
         self.database = database
 
     def constant(self, name: str) -> str | None:
@@ -214,6 +229,9 @@ class Session:
             return self._partitions_meta
         if (database.lower(), table.lower()) == ("information_schema", "tables_config"):
             return TABLES_CONFIG
+        for rule in self.cluster.rewrites if self._aggregates else []:
+            if rule["table"] == f"{database}.{table}" and self.variables[rule["variable"]]:
+                return str(rule["query"])
         filters = " AND ".join(
             f"({rule['condition']})"
             for rule in self.cluster.row_filters
@@ -251,6 +269,7 @@ class Session:
         tokens = list(lexer.walk(nodes))
         stored: set[tuple[str, Family]] = set()
         names = sorted({token.value for token in tokens if token.is_name})
+        self._aggregates = any(token.key in AGGREGATES for token in tokens)
         if "partitions_meta" in map(str.lower, names):
             await self._read_partitions_meta()
         if names and any(token.key in TYPED_OPERATIONS for token in tokens):
@@ -350,14 +369,17 @@ class Session:
             self.variables, self.user_variables = saved
 
     async def _query(self, nodes: Nodes, binary: bool) -> Rows:
-        if re.search(r"(?i)\bLIMIT (\d+ , 0|0|0 OFFSET \d+)$", lexer.source(nodes[-4:])):
+        if lexer.has_limit_0(nodes):
             # No scan is planned: Ranger has nothing to check, and CHAR(n) loses its length.
             named = [node.value for node in lexer.walk(nodes) if self.has_catalog(node.value)]
             ranger = any(map(self.cluster.under_ranger, named or [self.catalog]))
             described = await self.describe(nodes, check_privileges=not ranger)
-            return table([_without_scan(column) for column in described])
+            return table([_as_varchar(column) for column in described])
+        self.used_backend = _needs_backend(nodes, self.variables)
         translation = await self.translate(nodes)
         columns, _ = await self._analyse(translation, self.backend)
+        if not _hands_columns_on(nodes):
+            columns = [_as_varchar(column) for column in columns]
         convert = types.row_converter(columns, await self.backend.start(translation.sql), binary)
 
         async def converted() -> AsyncIterator[list[bytes]]:
@@ -375,7 +397,20 @@ class Session:
         return Rows([Column(origin.name) for origin in origins], self.backend.batches())
 
 
-def _without_scan(column: Column) -> Column:
+def _needs_backend(nodes: Nodes, variables: dict[str, Value]) -> bool:
+    """The frontend answers constants itself, unless there is a limit on the rows."""
+    limited = variables["sql_select_limit"] != state.VARIABLES["sql_select_limit"]
+    found = {node.key for node in lexer.walk(nodes)} & {"FROM", "LIMIT", "CURRENT_VERSION"}
+    return limited or bool(found) or not variables["enable_constant_execute_in_fe"]
+
+
+def _hands_columns_on(nodes: Nodes) -> bool:
+    """Whether a CHAR column keeps its type. It loses it to any step that makes a row anew."""
+    steps = {"GROUP", "ORDER", "DISTINCT", *SET_OPERATORS, *AGGREGATES}
+    return not any(node.key in steps for node in lexer.walk(nodes))
+
+
+def _as_varchar(column: Column) -> Column:
     is_char = column.type == Type.CHAR and column != replace(
         types.FIXED["LARGEINT"], name=column.name
     )

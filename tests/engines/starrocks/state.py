@@ -18,6 +18,7 @@ Value = str | int
 Json = dict[str, Any]
 
 VARIABLES: dict[str, Value] = {
+    "allow_hive_without_partition_filter": True,
     "auto_increment_increment": 1,
     "autocommit": True,
     "catalog": DEFAULT_CATALOG,
@@ -30,17 +31,25 @@ VARIABLES: dict[str, Value] = {
     "collation_connection": "utf8_general_ci",
     "collation_database": "utf8_general_ci",
     "collation_server": "utf8_general_ci",
+    "count_distinct_implementation": "default",
     "div_precision_increment": 4,
+    "enable_constant_execute_in_fe": True,
+    "enable_eliminate_agg": True,
     "enable_groupby_use_output_alias": False,
+    "enable_materialized_view_rewrite": True,
     "enable_profile": False,
     "enable_query_cache": False,
+    "enable_strict_order_by": True,
+    "enable_strict_type": False,
     "event_scheduler": "OFF",
+    "forward_to_leader": False,
     "group_concat_max_len": 1024,
     "init_connect": "",
     "interactive_timeout": 3600,
     "language": "/starrocks/share/english/",
     "license": "Apache License 2.0",
     "lower_case_table_names": 0,
+    "materialized_view_rewrite_mode": "DEFAULT",
     "max_allowed_packet": 33554432,
     "max_execution_time": 3000000,
     "net_buffer_length": 16384,
@@ -52,6 +61,8 @@ VARIABLES: dict[str, Value] = {
     "query_cache_type": 0,
     "query_mem_limit": 0,
     "query_timeout": 300,
+    "scan_hive_partition_num_limit": 0,
+    "scan_olap_partition_num_limit": 0,
     "sql_auto_is_null": False,
     "sql_dialect": "StarRocks",
     "sql_mode": "ONLY_FULL_GROUP_BY",
@@ -65,9 +76,11 @@ VARIABLES: dict[str, Value] = {
     "tx_isolation": "REPEATABLE-READ",
     "tx_read_only": "OFF",
     "version": SERVER_VERSION,
-    "version_comment": f"StarRocks version {RELEASE}",
+    "version_comment": RELEASE,
     "wait_timeout": 28800,
 }
+# SHOW VARIABLES leaves these out.
+INVISIBLE = {"enable_strict_type"}
 
 SQL_MODES = """REAL_AS_FLOAT PIPES_AS_CONCAT ANSI_QUOTES IGNORE_SPACE ONLY_FULL_GROUP_BY
     NO_UNSIGNED_SUBTRACTION NO_AUTO_VALUE_ON_ZERO NO_BACKSLASH_ESCAPES STRICT_TRANS_TABLES
@@ -76,6 +89,7 @@ SQL_MODES = """REAL_AS_FLOAT PIPES_AS_CONCAT ANSI_QUOTES IGNORE_SPACE ONLY_FULL_
     SORT_NULLS_LAST ERROR_IF_OVERFLOW ALLOW_THROW_EXCEPTION FORBID_INVALID_DATE
     GROUP_CONCAT_LEGACY"""
 ANSI_IMPLIES = {"REAL_AS_FLOAT", "PIPES_AS_CONCAT", "ANSI_QUOTES", "IGNORE_SPACE"}
+ANSI_IMPLIES |= {"ONLY_FULL_GROUP_BY"}
 
 
 def known_variable(name: str) -> str:
@@ -160,6 +174,7 @@ class Settings:
     """What tests may change while a frontend runs; docs/starrocks-stand-in.md explains each."""
 
     access_control: str = "native"
+    enable_sql_blacklist: bool = False
     shared_data: bool = False
     transactions: str = "insert_only"
     require_tls: bool = False
@@ -180,6 +195,8 @@ class Cluster:
         self.variables = dict(VARIABLES)
         self.catalogs = {"hive": Catalog()}
         self.row_filters: list[Json] = []
+        self.rewrites: list[Json] = []
+        self.blacklist: dict[int, str] = {}
         self.clear_faults()
         self.log.clear()
 

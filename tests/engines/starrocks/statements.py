@@ -4,14 +4,14 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from engines.mariadb import STANDIN_DATABASE
-from engines.starrocks import lexer, state
-from engines.starrocks.backend import literal, quoted
+from engines.starrocks import lexer, refusals, state
+from engines.starrocks.backend import MariaDBError, literal, quoted
 from engines.starrocks.columns import declared_type
 from engines.starrocks.lexer import Node, Statement
 from engines.starrocks.partitions import Partitions
 from engines.starrocks.session import Done, Reply, Session, find_account, table
 from engines.starrocks.state import DEFAULT_CATALOG
-from engines.starrocks.wire import NATIVE_PASSWORD, SqlError, syntax_error
+from engines.starrocks.wire import NATIVE_PASSWORD, Column, SqlError, syntax_error
 
 Match = re.Match[str]
 Handler = Callable[[Session, Match], Awaitable[Reply]]
@@ -216,6 +216,7 @@ async def grant(session: Session, match: Match) -> Reply:
     what = match[1]
     for starrocks, mariadb in {
         r"OPERATE ON SYSTEM": "PROCESS ON *.*",
+        r"BLACKLIST ON SYSTEM": "BINLOG MONITOR ON *.*",
         r"ALL TABLES IN ALL DATABASES": "*.*",
         r"ALL TABLES IN DATABASE (\S+)": r"\1.*",
         r"ON VIEW ": "ON ",
@@ -249,11 +250,44 @@ async def show_config(session: Session, match: Match) -> Reply:
     settings = session.cluster.settings
     config = {
         "access_control": settings.access_control,
+        "enable_sql_blacklist": str(settings.enable_sql_blacklist).lower(),
         "mysql_server_version": state.SERVER_VERSION,
         "run_mode": "shared_data" if settings.shared_data else "shared_nothing",
     }
     rows = [[k, "[]", v, "String", "false", ""] for k, v in config.items() if _like(match[1], k)]
     return table(["Key", "AliasNames", "Value", "Type", "IsMutable", "Comment"], rows)
+
+
+@handles(r"ADMIN SET FRONTEND CONFIG \(.enable_sql_blacklist. = (<string>)\)")
+async def switch_blacklist(session: Session, match: Match) -> Reply:
+    await session.require_operate()
+    session.cluster.settings.enable_sql_blacklist = _value(match[1]).lower() == "true"
+    return Done()
+
+
+@handles(r"ADD SQLBLACKLIST (<string>)")
+async def add_to_blacklist(session: Session, match: Match) -> Reply:
+    await session.require_blacklist()
+    blacklist = session.cluster.blacklist
+    blacklist[max(blacklist, default=-1) + 1] = " ".join(_value(match[1]).lower().split())
+    return Done()
+
+
+@handles(r"DELETE SQLBLACKLIST ([\d, ]+)")
+async def delete_from_blacklist(session: Session, match: Match) -> Reply:
+    await session.require_blacklist()
+    for number in match[1].split(","):
+        session.cluster.blacklist.pop(int(number), None)
+    return Done()
+
+
+@handles(r"SHOW SQLBLACKLIST")
+async def show_blacklist(session: Session, match: Match) -> Reply:
+    await session.require_blacklist()
+    return table(
+        [Column("Id", length=60), Column("Forbidden SQL", length=300)],
+        list(session.cluster.blacklist.items()),
+    )
 
 
 @handles(r"SHOW (?:(GLOBAL )|SESSION )?VARIABLES(?: LIKE (<string>)| WHERE (.*))?")
@@ -263,7 +297,7 @@ async def show_variables(session: Session, match: Match) -> Reply:
     rows = [
         [name, str(value).lower() if isinstance(value, bool) else value]
         for name, value in values.items()
-        if name in named and _like(match[2], name)
+        if name in named - state.INVISIBLE and _like(match[2], name)
     ]
     return table(["Variable_name", "Value"], rows)
 
@@ -299,6 +333,7 @@ async def show_tables(session: Session, match: Match) -> Reply:
 @handles(r"(?:EXPLAIN|DESC|DESCRIBE) (?:(?:LOGICAL|VERBOSE|COSTS) )?((?:SELECT|WITH|\().*)")
 async def explain(session: Session, match: Match) -> Reply:
     columns = await session.describe(_nodes(match[1]), check_privileges=True)
+    await refusals.check_partition_limits(session, _nodes(match[1]))
     outputs = " | ".join(column.name for column in columns)
     return table(["Explain String"], [["PLAN FRAGMENT 0"], [f" OUTPUT EXPRS:{outputs}"]])
 
@@ -329,10 +364,25 @@ async def show_columns(session: Session, match: Match) -> Reply:
     return table(titles, rows)
 
 
+def _analysis_error(detail: str) -> SqlError:
+    return SqlError(f"Getting analyzing error. Detail message: {detail}.")
+
+
+async def _find_table(session: Session, parts: list[str]) -> list[list[str]]:
+    """Its columns, for the statements that have an error of their own for a missing table."""
+    try:
+        return await _columns(session, parts)
+    except MariaDBError as error:
+        if session.restate(error).code != 5502:
+            raise
+    await _ask(session, f"SHOW TABLES FROM {quoted(session.locate(parts)[0])}")
+    raise _analysis_error(f"Table {parts[-1]} is not found")
+
+
 @handles(r"SHOW CREATE (?:TABLE|VIEW) (<name>)")
 async def show_create_table(session: Session, match: Match) -> Reply:
     parts = _parts(match[1])
-    columns = await _columns(session, parts)
+    columns = await _find_table(session, parts)
     (stored,) = await session.cluster.root.run(f"SHOW CREATE TABLE {_table_name(session, parts)}")
     if len(stored) > 2:
         text = f"CREATE VIEW {quoted(parts[-1])} AS {stored[1].partition(' AS ')[2]};"
@@ -364,9 +414,13 @@ async def show_create_table(session: Session, match: Match) -> Reply:
 @handles(r"SHOW PARTITIONS FROM (<name>)")
 async def show_partitions(session: Session, match: Match) -> Reply:
     parts = _parts(match[1])
-    await _columns(session, parts)
-    if _catalog_of(session, parts) != DEFAULT_CATALOG:
-        raise SqlError(f"Getting analyzing error. Table[{parts[-1]}] is not a native table")
+    await _find_table(session, parts)
+    stored = await session.cluster.root.run(
+        "SELECT 1 FROM information_schema.tables WHERE (table_schema, table_name, engine) = %s",
+        (*session.locate(parts), "InnoDB"),
+    )
+    if not stored or _catalog_of(session, parts) != DEFAULT_CATALOG:
+        raise _analysis_error(f"Table[{parts[-1]}] does not exists or is not OLAP/Paimon table")
     partitions = Partitions(session.cluster.root, *session.locate(parts))
     zone = state.mariadb_zone(session.variables["time_zone"])
     return table(*await partitions.show(session.cluster.settings.shared_data, zone))
@@ -405,9 +459,10 @@ async def overwrite(session: Session, match: Match) -> Reply:
     return await session.forward(f"INSERT INTO {name} SELECT * FROM {staging}")
 
 
-@handles(r"(CREATE (?:TEMPORARY )?TABLE (?:IF NOT EXISTS )?)(<name>) (\(.*)")
+@handles(r"(CREATE (?:TEMPORARY |EXTERNAL )?TABLE (?:IF NOT EXISTS )?)(<name>) (\(.*)")
 async def create_table(session: Session, match: Match) -> Reply:
-    """Keeps the columns and a query, and drops keys, distribution and properties."""
+    """Keeps the columns and a query, and drops keys, distribution and properties. An external
+    table gets another of MariaDB's engines, and so has no partitions."""
     definitions, *rest = _nodes(match[3])
     for definition in lexer.split(definitions.children):
         if len(definition) > 1 and not any(node.kind == "group" for node in definition[2:3]):
@@ -415,4 +470,6 @@ async def create_table(session: Session, match: Match) -> Reply:
     keys = lexer.keys(rest)
     query = (await session.translate(rest[keys.index("AS") :])).sql if "AS" in keys else ""
     name = _table_name(session, _parts(match[2]))
-    return await session.forward(f"{match[1]}{name} {lexer.source([definitions])} {query}")
+    verb, external = re.subn("(?i)EXTERNAL ", "", match[1])
+    engine = "ENGINE = Aria" if external else ""
+    return await session.forward(f"{verb}{name} {lexer.source([definitions])} {engine} {query}")

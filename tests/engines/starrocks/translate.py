@@ -1,5 +1,6 @@
 """Rewrites a StarRocks statement as one that means the same to MariaDB."""
 
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,6 +34,7 @@ OPERATOR_WORDS |= {"DIV", "MOD", "CASE", "WHEN", "THEN", "ELSE", "INTERVAL", "DI
 ARITHMETIC = {"+", "-", "*", "/", "%", "DIV", "MOD", "."}
 VALUE_WORDS = {"END", "NULL", "TRUE", "FALSE"}
 AGGREGATES = {"SUM", "COUNT", "MIN", "MAX", "AVG", "NDV", "APPROX_COUNT_DISTINCT"}
+INFORMATION = re.compile(r"(?i)\b(?:(?:CURRENT_)?USER|CURRENT_ROLE|DATABASE|SCHEMA|CATALOG) \(\)")
 MAX_LIST_ITEMS = 10_000
 MYSQL_ONLY = {("WITH", "ROLLUP"), ("FOR", "UPDATE"), ("LOCK", "IN"), ("SOUNDS", "LIKE")}
 
@@ -79,6 +81,13 @@ def _item(nodes: Nodes) -> Item:
 
 def _alias_families(items: list[Item], columns: Columns) -> dict[str, Family]:
     return {item.alias.lower(): family_of(item.nodes, columns) for item in items if item.alias}
+
+
+def _information_shape(nodes: Nodes) -> str:
+    """StarRocks takes all of these functions for one, and so too the items that differ only in
+    which they call. Each of those gets the last one's value. Empty for any other item."""
+    shape, count = INFORMATION.subn("?", source(nodes))
+    return shape if count else ""
 
 
 def _is_values(node: Node) -> bool:
@@ -282,8 +291,10 @@ class Translation:
 
     def _select_list(self, items: list[Item], outermost: bool) -> str:
         texts, outputs = [], []
+        last = {_information_shape(item.nodes): item.nodes for item in items}
         for item in items:
-            text = self._expression(item.nodes)
+            shape = _information_shape(item.nodes)
+            text = self._expression(last[shape] if shape else item.nodes)
             is_star = item.nodes[-1].key == "*"
             name = default_name(item.nodes) if item.alias is None else item.alias
             decimal = self._is_decimal(item.nodes)
