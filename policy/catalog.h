@@ -80,10 +80,12 @@ struct catalog_index {
 /* A segment that queries read (READY or WARNING). */
 struct catalog_segment {
     const char *id, *name;
-    struct range range;   /* in partition values; unbounded at both ends for a full build */
-    int64_t created_at;   /* Unix time; the build read its rows after this */
-    int64_t built_at;     /* Unix time of the last build of any of its indexes */
-    int64_t source_rows;  /* rows read by the build; -1 if unknown */
+    struct range range;  /* in partition values; unbounded at both ends for a full build */
+    int64_t created_at;  /* Unix time; the build read its rows after this */
+    int64_t built_at;    /* Unix time of the last build of any of its indexes */
+    int64_t source_rows; /* rows read by the build; -1 if unknown */
+    /* A later build of indexes may have read the source again, and put its count in source_rows. */
+    bool recounted;
     const bool *has_part; /* for each of model->parts: is it built here? */
 };
 

@@ -209,8 +209,21 @@ static bool read_built_parts(struct draft *d, struct catalog_segment *segment)
     return true;
 }
 
+/* Kylin does not say when it built an index. One that was defined after a segment began is the only
+ * sign of a later build that left no WARNING, whether it has ended, is running or has failed. */
+static int64_t last_definition(const struct draft *d)
+{
+    const json_t *index;
+    int64_t last = 0;
+    size_t i;
+
+    json_array_foreach (d->input->indexes, i, index)
+        last = MAX(last, json_integer_value(json_object_get(index, "last_modified")));
+    return draft_millis(last);
+}
+
 static bool read_segment(struct draft *d, const struct format *format, const json_t *entry,
-                         struct catalog_segment *segment)
+                         int64_t indexes_defined_at, struct catalog_segment *segment)
 {
     const json_t *rows = json_object_get(entry, "source_count");
 
@@ -225,6 +238,8 @@ static bool read_segment(struct draft *d, const struct format *format, const jso
     segment->built_at = draft_millis(json_integer_value(json_object_get(entry, "last_build_time")));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
+    segment->recounted = strcmp(draft_text(entry, "status"), "WARNING") == 0 ||
+                         indexes_defined_at > segment->created_at;
     return read_range(d, format, entry, segment) && read_built_parts(d, segment);
 }
 
@@ -241,6 +256,7 @@ bool draft_segments(struct draft *d)
 {
     const struct format *format = NULL;
     const json_t *entry;
+    int64_t indexes_defined_at = last_definition(d);
     size_t count = 0, i;
 
     if (!read_partition_column(d, &format) || !read_parts(d))
@@ -251,7 +267,7 @@ bool draft_segments(struct draft *d)
         return false;
     json_array_foreach (d->input->segments, i, entry) {
         if (catalog_segment_is_read(entry)) {
-            if (!read_segment(d, format, entry, &segments[count++]))
+            if (!read_segment(d, format, entry, indexes_defined_at, &segments[count++]))
                 return false;
         } else if (strcmp(draft_text(entry, "status"), "NEW") != 0) {
             return draft_fail(d, "segment %s has the unknown status \"%s\"",

@@ -188,7 +188,8 @@ static enum kylin_fetched fetch_definition(struct load *load, struct dossier *d)
 static enum kylin_fetched fetch_indexes(struct load *load, struct dossier *d, const char *segment,
                                         json_t **indexes)
 {
-    static const char *const keep[] = {"col_order", "id", "status", "data_size", NULL};
+    static const char *const keep[] = {"col_order", "last_modified", "id",
+                                       "status",    "data_size",     NULL};
     struct kylin_list list = {.what = "indexes",
                               .path = *segment ? "/index_plans/index?model=%s&segment_id=%s"
                                                : "/index_plans/index?model=%s",
@@ -196,7 +197,7 @@ static enum kylin_fetched fetch_indexes(struct load *load, struct dossier *d, co
                               .page_size = LARGE_PAGE,
                               .limit = load->config->max_indexes,
                               .key = "id",
-                              .keep = *segment ? keep + 1 : keep};
+                              .keep = *segment ? keep + 2 : keep};
     return fetch(load, list, text_at(d->summary, "uuid"), segment, indexes, &d->problem);
 }
 

@@ -127,6 +127,30 @@ struct slice check_slice(const struct check *c, int table, struct range range)
     return slice;
 }
 
+bool check_versions_span(const struct check *c, int table, struct range range)
+{
+    const struct inspection *inspection = c->tables[table].inspection;
+    uint64_t spanned = 0;
+
+    if (!inspection->versioned || !inspection->partition_key)
+        return false;
+    if (!*inspection->partition_key)
+        return true;
+    for (size_t i = 0; table == 0 && c->bounds && i < inspection->partition_count; i++) {
+        const char *text = inspection->partitions[i].bounds;
+        if (!text || !strstr(text, "keys:")) /* only ranges cannot interleave */
+            return false;
+        /* The lowest of c->bounds has been stretched. */
+        struct range bounds =
+            c->bounds[i].start == INT64_MIN ? axis_read_bounds(&c->axis, text) : c->bounds[i];
+        int64_t start = MAX(bounds.start, range.start), end = MIN(bounds.end, range.end);
+        if (bounds.start == INT64_MIN && bounds.end == INT64_MAX)
+            return false;
+        spanned += start < end ? (uint64_t)end - (uint64_t)start : 0;
+    }
+    return spanned == (uint64_t)range.end - (uint64_t)range.start;
+}
+
 struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
                               struct place place)
 {

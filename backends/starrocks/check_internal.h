@@ -64,6 +64,9 @@ const char *check_name(struct check *c, int table); /* `ssb.lineorder` */
 bool check_is_being_written(const struct check *c, int table);
 struct slice check_slice(const struct check *c, int table, struct range range);
 
+/* Whether the table has versions, and no partition can have been dropped from the range. */
+bool check_versions_span(const struct check *c, int table, struct range range);
+
 /* Asks for c->sql, which reads the set `tables`. With repeat, the answer's age is that of the first
  * of them. If there are no rows yet, records a fault at place. */
 struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,

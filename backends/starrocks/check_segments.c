@@ -3,7 +3,10 @@
  * A segment is proved once: nothing behind it is known to have changed since its build began, and
  * the source has as many rows as the build read. From then on it stays fresh while its stamp does
  * not move. Where a stamp is blurred, a checksum taken with the proof tells which segments a change
- * really touched. A segment found changed stays so until Kylin replaces it. */
+ * really touched. A segment found changed stays so until Kylin replaces it.
+ *
+ * A later build of indexes can replace Kylin's count with the source's present one. So the count is
+ * evidence only if we saw it before that could happen. */
 #include "backends/starrocks/check_internal.h"
 
 #include <inttypes.h>
@@ -19,8 +22,10 @@ struct segment_memory {
     int64_t
         cleared_at;   /* no change to its fact rows from before this is missing, as last checked */
     int64_t known_at; /* steady time at which we learnt of it */
-    uint64_t shape;   /* what the build holds; another sub-partition changes it */
-    bool current;     /* it is in the catalog */
+    uint64_t parts;   /* stands for the sub-partitions that are built */
+    int64_t source_rows; /* Kylin's count, as first seen with those */
+    bool recounted;      /* that may not be the count of the rows in its indexes */
+    bool current;        /* it is in the catalog */
     bool changed;
 
     bool proved, checksummed;
@@ -56,6 +61,7 @@ static void inherit(struct check *c, struct segment_memory *heir)
         merged.begun_at = merged.cleared_at = MIN(merged.begun_at, old->cleared_at);
         merged.joined_at = MIN(merged.joined_at, old->joined_at);
         merged.changed |= old->changed;
+        merged.recounted |= old->recounted;
         last = old;
         count++;
     }
@@ -64,11 +70,10 @@ static void inherit(struct check *c, struct segment_memory *heir)
     if (!same) {
         *heir = merged;
     } else if (last->proved && last->matched_at >= heir->begun_at) {
-        heir->proved = true;
+        heir->proved = last->parts == heir->parts && last->source_rows == heir->source_rows;
         heir->changed = last->changed;
         heir->checksummed = last->checksummed;
         heir->tally = last->tally;
-        heir->shape = last->shape;
         heir->matched_at = last->matched_at;
     }
     heir->current = true;
@@ -78,6 +83,31 @@ static gboolean is_gone(void *id, void *memory, void *unused)
 {
     (void)id, (void)unused;
     return !((struct segment_memory *)memory)->current;
+}
+
+static uint64_t parts_of(const struct check *c, const struct catalog_segment *segment)
+{
+    uint64_t parts = 0;
+
+    for (size_t i = 0; i < c->model->part_count; i++)
+        if (segment->has_part[i])
+            parts = check_mix(parts, i);
+    return parts;
+}
+
+static void follow_count(struct check *c, struct segment_memory *memory,
+                         const struct catalog_segment *segment)
+{
+    uint64_t parts = parts_of(c, segment);
+
+    if (memory->parts != parts || memory->source_rows < 0) {
+        memory->proved = false;
+        memory->recounted |= segment->recounted;
+    } else {
+        memory->changed |= memory->source_rows != segment->source_rows;
+    }
+    memory->parts = parts;
+    memory->source_rows = segment->source_rows;
 }
 
 static void update_memory(struct check *c)
@@ -91,8 +121,10 @@ static void update_memory(struct check *c)
         memory->current = false;
     for (size_t i = 0; i < model->segment_count; i++) {
         memory = g_hash_table_lookup(c->memory->segments, model->segments[i].id);
-        if (memory)
-            memory->current = true;
+        if (!memory)
+            continue;
+        memory->current = true;
+        follow_count(c, memory, &model->segments[i]);
     }
     for (size_t i = 0; i < model->segment_count; i++) {
         const struct catalog_segment *segment = &model->segments[i];
@@ -104,7 +136,10 @@ static void update_memory(struct check *c)
                                           .begun_at = begun_at,
                                           .joined_at = begun_at,
                                           .cleared_at = begun_at,
-                                          .known_at = clock_steady_us()};
+                                          .known_at = clock_steady_us(),
+                                          .parts = parts_of(c, segment),
+                                          .source_rows = segment->source_rows,
+                                          .recounted = segment->recounted};
         inherit(c, memory);
         g_hash_table_insert(c->memory->segments, g_strdup(segment->id), memory);
     }
@@ -344,11 +379,20 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     return true;
 }
 
+/* Whether the rows could have changed, before our first look, with only the count to show it. */
+static bool needs_count(const struct check *c, const struct segment *s)
+{
+    bool needed = !check_versions_span(c, 0, s->place.range);
+
+    for (int i = 1; i < (int)c->model->table_count; i++)
+        needed |= s->joins & BIT(i) && !check_versions_span(c, i, EVERYWHERE);
+    return needed;
+}
+
 static void check_strictly(struct check *c, struct segment *s, int64_t *checksum_budget)
 {
     const struct catalog_segment *kylin = s->kylin;
     int64_t width = MAX((int64_t)c->tables[0].inspection->column_count, 1);
-    uint64_t shape = (uint64_t)kylin->source_rows;
 
     if (kylin->source_rows < 0) {
         check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN,
@@ -357,17 +401,19 @@ static void check_strictly(struct check *c, struct segment *s, int64_t *checksum
                     c->model->name, s->when);
         return;
     }
-    for (size_t i = 0; i < c->model->part_count; i++)
-        shape = check_mix(shape, kylin->has_part[i]);
-    s->memory->proved &= s->memory->shape == shape;
-    s->memory->shape = shape;
-
     bool may_checksum = s->slice.blurred && c->input->max_checksum_values &&
                         kylin->source_rows <= *checksum_budget / width;
     if (may_checksum)
         *checksum_budget -= kylin->source_rows * width;
     if (!check_joined(c, s) || !compare(c, s, may_checksum))
         return;
+    if (s->memory->recounted && needs_count(c, s)) {
+        check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN,
+                    "model %s has gained indexes since its segment %s was built, so Kylin's count "
+                    "of its rows may be newer than the rows; refresh that segment",
+                    c->model->name, s->when);
+        return;
+    }
     s->memory->cleared_at = MAX(s->memory->cleared_at, c->tables[0].inspection->began_unix);
     /* Rows that one join repeats can make up for those that another drops. */
     if (s->memory->tally.rows != (uint64_t)kylin->source_rows || c->repeating)

@@ -201,6 +201,12 @@ class KylinControl:
         """Rebuilds every segment, or the one containing a date, with the layouts it had."""
         self._control("refresh_segments", project=project, model=model, containing=containing)
 
+    def build_indexes(
+        self, model: str, containing: str | None = None, project: str = PROJECT
+    ) -> None:
+        """Builds the indexes that the segments lack, or the one segment that contains a date."""
+        self._control("build_indexes", project=project, model=model, containing=containing)
+
     def drop_segments(
         self, model: str, containing: str | None = None, project: str = PROJECT
     ) -> None:

@@ -187,18 +187,8 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
         }
         return Json.object("type", "NORM_BUILD", "job_id", jobs.start(project, model, lacking, () -> {
             SegmentBuilder builder = builder(model);
-            lacking.forEach(segment -> complete(model, builder, segment));
+            lacking.forEach(segment -> builder.complete(segment, catalog.project(project).settings));
         }));
-    }
-
-    /** The segment keeps its id, its age and the indexes that it has. */
-    private static void complete(Model model, SegmentBuilder builder, Model.Segment old) {
-        List<Long> missing = layouts(model).stream().filter(id -> !old.rows().containsKey(id)).toList();
-        Model.Segment built = builder.build(old.start(), old.end(), old.status(), missing, old.partitions());
-        Map<Long, List<Object[]>> rows = built.rows();
-        rows.putAll(old.rows());
-        model.segments.replaceAll(segment -> segment != built ? segment : new Model.Segment(old.id(), old.start(),
-                old.end(), old.status(), rows, old.partitions(), old.sourceCount(), old.created(), built.built()));
     }
 
     private ObjectNode buildSegment(String project, Model model, JsonNode body) {
@@ -228,7 +218,7 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
             throw invalid("the stand-in only refreshes, and only segments that exist");
         }
         return Json.object("jobs", chosen.stream().map(s -> Json.object("job_name", "INDEX_REFRESH", "job_id",
-                jobs.start(project, model, List.of(s), () -> builder(model).build(s.start(), s.end(), s.status(),
+                jobs.start(project, model, List.of(s), () -> builder(model).build(s.start(), s.end(), "READY",
                         s.rows().keySet(), s.partitions())))).toList());
     }
 }

@@ -76,8 +76,12 @@ record ControlApi(Catalog catalog, Accounts accounts, Faults faults, RequestLog 
             case "build_segment" -> reply.put("id", build(model(args), builder(model(args)), args.path("segment")));
             case "refresh_segments" -> {
                 SegmentBuilder builder = builder(model(args));
-                segments(args).forEach(s -> builder.build(s.start(), s.end(), s.status(), s.rows().keySet(),
+                segments(args).forEach(s -> builder.build(s.start(), s.end(), "READY", s.rows().keySet(),
                         s.partitions()));
+            }
+            case "build_indexes" -> {
+                SegmentBuilder builder = builder(model(args));
+                segments(args).forEach(segment -> builder.complete(segment, project(args).settings));
             }
             case "drop_segments" -> model(args).segments.removeAll(segments(args));
             case "corrupt_index" -> corrupt(model(args), args.path("layout"));

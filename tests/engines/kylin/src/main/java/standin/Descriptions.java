@@ -136,7 +136,7 @@ final class Descriptions {
                 "source", layout.isTable() ? "CUSTOM_TABLE_INDEX" : "CUSTOM_AGG_INDEX", "col_order", order,
                 "shard_by_columns", List.of(), "sort_by_columns", List.of(),
                 "data_size", built.stream().mapToLong(List::size).sum() * order.size() * BYTES_PER_CELL, "usage", 0,
-                "last_modified", model.modified, "storage_type", 20);
+                "last_modified", model.indexesModified, "storage_type", 20);
     }
 
     private static ObjectNode columnOrder(String key, String kind) {

@@ -3,6 +3,7 @@ package standin;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -33,6 +34,8 @@ final class Model {
     final List<Measure> measures = new ArrayList<>();
     final List<Layout> layouts = new ArrayList<>();
     final List<Segment> segments = new ArrayList<>();
+    /** By segment id. */
+    final Map<String, SegmentBuilder.FlatTable> savedFlatTables = new HashMap<>();
     Condition filter;
     /** -1 if the model is not partitioned. */
     int partitionColumn = -1;
@@ -46,6 +49,8 @@ final class Model {
     int cost;
     long modified = created;
     long revision;
+    /** When an index was last defined. Kylin gives that time to every index of the model's groups. */
+    long indexesModified = created;
 
     /** One of the model's tables, whose columns start at `offset`. The fact table has no link. */
     record Member(String alias, Table table, int offset, Link link) {

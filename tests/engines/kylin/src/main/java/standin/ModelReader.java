@@ -165,6 +165,7 @@ final class ModelReader {
             }
         }
         model.dimensions.addAll(dimensions);
+        model.indexesModified = System.currentTimeMillis();
         model.layouts.add(new Model.Layout(id, dimensions, table ? List.of() : measures));
         return id;
     }

@@ -23,6 +23,10 @@ final class SegmentBuilder {
     private final Expressions expressions;
     private final List<Object[]> flatTable;
 
+    /** The joined rows that a build read, and the dimensions that the model had then. */
+    record FlatTable(List<Object[]> rows, Set<Integer> dimensions) {
+    }
+
     SegmentBuilder(Model model, Source source, ZoneId zone) {
         this.model = model;
         this.zone = zone;
@@ -69,8 +73,7 @@ final class SegmentBuilder {
         return result;
     }
 
-    /** Builds and adds a segment. A NEW one joins those that it overlaps; any other replaces them. */
-    Model.Segment build(long start, long end, String status, Collection<Long> layouts, List<List<String>> partitions) {
+    private List<Object[]> read(long start, long end, List<List<String>> partitions) {
         List<Object[]> rows = flatTable;
         Interval range = model.partitionRange(start, end, zone);
         if (range != Interval.ALL) {
@@ -83,6 +86,12 @@ final class SegmentBuilder {
                     model.multiPartitionColumns).keySet();
             rows = Operators.filter(rows, row -> built.contains(Values.keys(Expr.evalAll(key, row))));
         }
+        return rows;
+    }
+
+    /** Builds and adds a segment. A NEW one joins those that it overlaps; any other replaces them. */
+    Model.Segment build(long start, long end, String status, Collection<Long> layouts, List<List<String>> partitions) {
+        List<Object[]> rows = read(start, end, partitions);
         Map<Long, List<Object[]>> data = new TreeMap<>();
         for (Model.Layout layout : model.layouts) {
             if (layouts.contains(layout.id())) {
@@ -96,8 +105,34 @@ final class SegmentBuilder {
                 rows.size(), started, System.currentTimeMillis());
         model.segments.removeIf(old -> !"NEW".equals(status) && old.start() < end && start < old.end());
         model.segments.add(segment);
+        model.savedFlatTables.put(segment.id(), new FlatTable(rows, Set.copyOf(model.dimensions)));
         model.segments.sort(Comparator.comparingLong(Model.Segment::start));
         return segment;
+    }
+
+    /**
+     * Adds the indexes that a segment lacks, from its saved flat table if that has every column. Otherwise the source
+     * is read again, and its count replaces the segment's, whatever the older indexes hold. Only saving over an
+     * earlier copy leaves a mark.
+     */
+    void complete(Model.Segment old, Settings settings) {
+        boolean saves = !"false".equals(settings.text("kylin.engine.persist-flattable-enabled", "true"));
+        FlatTable flat = model.savedFlatTables.get(old.id());
+        String status = old.status();
+        if (!saves || !flat.dimensions().containsAll(model.dimensions)) {
+            flat = new FlatTable(read(old.start(), old.end(), old.partitions()), Set.copyOf(model.dimensions));
+            model.savedFlatTables.put(old.id(), flat);
+            status = saves ? "WARNING" : status;
+        }
+        Map<Long, List<Object[]>> data = new TreeMap<>(old.rows());
+        for (Model.Layout layout : model.layouts) {
+            if (!data.containsKey(layout.id())) {
+                data.put(layout.id(), store(layout, flat.rows()));
+            }
+        }
+        Model.Segment built = new Model.Segment(old.id(), old.start(), old.end(), status, data, old.partitions(),
+                flat.rows().size(), old.created(), System.currentTimeMillis());
+        model.segments.replaceAll(segment -> segment.id().equals(old.id()) ? built : segment);
     }
 
     private List<Object[]> store(Model.Layout layout, List<Object[]> rows) {
