@@ -8,6 +8,7 @@ sources += files(
   'catalog_indexes.c',
   'catalog_segments.c',
   'catalog_tables.c',
+  'char_outputs.c',
   'quarantine_set.c',
   'reason.c',
   'range.c',

@@ -2,6 +2,7 @@
 
 #include "parser/sql/lexer.h"
 #include "parser/sql/probe.h"
+#include "policy/char_outputs.h"
 #include "policy/cover/cover.h"
 #include "policy/emit/kylin_sql.h"
 #include "policy/query/bind.h"
@@ -189,6 +190,10 @@ static void make(void *arg)
         .nulls_sort_high = modes.nulls_sort_high,
     };
     struct block *top = bind_statement(an, &p->binding, query);
+    if (session->starrocks && !char_outputs_match_probe(top, &p->plan.verdict)) {
+        p->query = NULL; /* a split would get the probe's definitions too */
+        return;
+    }
     if (top->limit < 0)
         top->limit = session->select_limit;
     if (cover_query(an, &p->context, top, &p->blocks, &p->plan.verdict))

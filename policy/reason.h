@@ -47,6 +47,7 @@
     X(QUARANTINED, "quarantined", "the index gave a wrong answer, and has not been rebuilt") \
     X(SELF_CHECK_FAILED, "self_check_failed", "one of the query's operations has not passed the self-check") \
     X(ACCESS_CONTROL, "access_control", "the table is under access control that the probe cannot see") \
+    X(BLACKLIST, "blacklist", "StarRocks' SQL blacklist may refuse the statement") \
     X(PROBE_FAILED, "probe_failed", "StarRocks refused the permission and column probe") \
     \
     X(RULE, "rule", "a rule chose StarRocks") \

@@ -2,6 +2,7 @@
 
 #include "common/macros.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -25,6 +26,28 @@ static const char *const harmless[] = {
 
 /* StarRocks accepts these and ignores them. */
 static const char *const ignored[] = {"ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT", NULL};
+
+/* With any other value, the first three refuse a scan that the probe does not plan. */
+static const struct {
+    const char *name, *value;
+} unrestricted[] = {
+    {"scan_olap_partition_num_limit", "0"},
+    {"scan_hive_partition_num_limit", "0"},
+    {"allow_hive_without_partition_filter", "true"},
+    {"count_distinct_implementation", "default"},
+};
+
+void session_note_variable(struct session_state *session, const char *name, const char *value)
+{
+    if (strcmp(name, "sql_select_limit") == 0) {
+        unsigned long long limit = strtoull(value, NULL, 10);
+        session->select_limit = limit >= INT64_MAX ? -1 : (int64_t)limit;
+    }
+    for (size_t i = 0; i < COUNT_OF(unrestricted); i++)
+        if (strcmp(name, unrestricted[i].name) == 0 &&
+            strcasecmp(value, unrestricted[i].value) != 0)
+            session->restriction = unrestricted[i].name;
+}
 
 static bool is_among(const char *mode, size_t len, const char *const *names)
 {
@@ -70,5 +93,9 @@ bool session_is_routable(const struct session_state *session, struct session_mod
                             session->dialect);
     if (session->select_limit == 0)
         return verdict_miss(verdict, REASON_SESSION_STATE, "sql_select_limit is 0");
+    if (session->restriction)
+        return verdict_miss(verdict, REASON_SESSION_STATE,
+                            "%s is not at its default, so only StarRocks can tell its answer",
+                            session->restriction);
     return read_modes(session, modes, verdict);
 }

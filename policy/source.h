@@ -10,6 +10,7 @@ struct source_column {
     /* SQL_TYPE_OTHER too for text that does not compare byte for byte (a MySQL collation). */
     struct sql_type type;
     bool nullable;
+    bool fixed_width; /* a CHAR */
 };
 
 struct source_model;

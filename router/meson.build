@@ -14,6 +14,7 @@ sources += files(
   'cli/serve_command.c',
   'cli/verify_command.c',
   'client/answer.c',
+  'client/blacklist_check.c',
   'client/cancel.c',
   'client/client.c',
   'client/combine.c',

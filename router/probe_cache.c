@@ -112,6 +112,14 @@ bool probe_cache_is_current(struct probe_cache *cache, struct probe_stamp stamp,
     return current;
 }
 
+int64_t probe_cache_current_since(struct probe_cache *cache, int64_t now)
+{
+    g_mutex_lock(&cache->lock);
+    int64_t since = cache->changes ? now : MAX(cache->settled_at, now - cache->lifetime);
+    g_mutex_unlock(&cache->lock);
+    return MIN(since, now);
+}
+
 void probe_cache_put(struct probe_cache *cache, struct wire_span key, struct wire_span definitions,
                      struct probe_stamp stamp)
 {

@@ -31,6 +31,9 @@ struct probe_stamp probe_cache_stamp(struct probe_cache *cache, int64_t now);
 /* Whether an answer from that moment still holds. */
 bool probe_cache_is_current(struct probe_cache *cache, struct probe_stamp stamp, int64_t now);
 
+/* The time from which on answers still hold; now, while none does. */
+int64_t probe_cache_current_since(struct probe_cache *cache, int64_t now);
+
 /* Copies both; does nothing if the stamp is from before a change, or memory is short. */
 void probe_cache_put(struct probe_cache *cache, struct wire_span key, struct wire_span definitions,
                      struct probe_stamp stamp);

@@ -17,6 +17,24 @@
 
 #define SYNC_TIMEOUT (20 * US_PER_SECOND)
 
+/* Set where the server has them, whatever its global values are. */
+static const struct {
+    const char *name, *value;
+} own_variables[] = {
+    /* A materialized view may be stale. */
+    {"enable_materialized_view_rewrite", "false"},
+    {"materialized_view_rewrite_mode", "'disable'"},
+    /* These rely on declared keys, which StarRocks does not enforce. */
+    {"enable_eliminate_agg", "false"},
+    {"enable_ukfk_opt", "false"},
+    {"enable_rbo_table_prune", "false"},
+    {"enable_cbo_table_prune", "false"},
+    {"count_distinct_implementation", "'default'"},
+    {"forward_to_leader", "false"}, /* each frontend has settings of its own */
+    {"sql_dialect", "'StarRocks'"},
+    {"sql_mode", "''"},
+};
+
 /* Settings that own their text. */
 struct config_copy {
     struct connection_config config;
@@ -179,7 +197,9 @@ static void set_options(MYSQL *mysql, const struct connection_config *config)
     mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &off);
     mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     /* Within a transaction, MySQL would show the same rows for ever. */
-    mysql_options(mysql, MYSQL_INIT_COMMAND, "SET autocommit = 1");
+    mysql_options(mysql, MYSQL_INIT_COMMAND,
+                  config->as_client ? "SET autocommit = 1"
+                                    : "SET autocommit = 1, sql_select_limit = 9223372036854775807");
     mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "turnout");
     if (config->proxy_header)
         mysql_optionsv(mysql, MARIADB_OPT_PROXY_HEADER, proxy_header, sizeof proxy_header - 1);
@@ -226,17 +246,6 @@ static bool log_in(struct connection *conn, struct error *err)
 static void pass_over_frontend(struct connection *conn)
 {
     conn->frontend = (conn->frontend + 1) % conn->config->frontend_count;
-}
-
-static bool connect_any(struct connection *conn, struct error *err)
-{
-    error_set(err, conn->interrupted ? "turnout is stopping" : "no StarRocks frontend is set");
-    for (size_t i = 0; i < conn->config->frontend_count && !conn->interrupted; i++) {
-        if (log_in(conn, err))
-            return true;
-        pass_over_frontend(conn);
-    }
-    return false;
 }
 
 static void read_rows(struct connection *conn, MYSQL_RES *result, struct rows *rows)
@@ -311,6 +320,42 @@ static struct rows *run(struct connection *conn, const char *sql, int64_t timeou
         pass_over_frontend(conn);
     }
     return NULL;
+}
+
+static bool set_own_variables(struct connection *conn, struct error *err)
+{
+    int64_t timeout = conn->config->connect_timeout;
+    struct rows *known = run(conn, "SHOW VARIABLES", timeout, err);
+    g_autoptr(GString) sql = g_string_new("SET autocommit = 1");
+
+    if (!known)
+        return false;
+    for (size_t i = 0; i < rows_count(known); i++)
+        for (size_t v = 0; v < COUNT_OF(own_variables); v++)
+            if (g_strcmp0(rows_at(known, i, 0), own_variables[v].name) == 0)
+                g_string_append_printf(sql, ", %s = %s", own_variables[v].name,
+                                       own_variables[v].value);
+    rows_free(known);
+    struct rows *done = run(conn, sql->str, timeout, err);
+    bool ok = done;
+
+    rows_free(done);
+    return ok;
+}
+
+static bool connect_any(struct connection *conn, struct error *err)
+{
+    size_t first = conn->frontend, count = conn->config->frontend_count;
+
+    error_set(err, conn->interrupted ? "turnout is stopping" : "no StarRocks frontend is set");
+    for (size_t i = 1; i <= count && !conn->interrupted; i++) {
+        if (log_in(conn, err) && (conn->config->as_client || set_own_variables(conn, err)))
+            return true;
+        conn->refusal = 0; /* that says nothing about the caller's statement */
+        disconnect(conn);
+        conn->frontend = (first + i) % count;
+    }
+    return false;
 }
 
 static void adopt_pending(struct connection *conn)

@@ -33,6 +33,9 @@ struct connection_config {
     int64_t connect_timeout; /* microseconds, as all times; for each frontend */
     bool proxy_header;       /* the frontends expect the PROXY protocol from our address */
     bool cleartext;          /* a server that is not verified may ask for the password itself */
+    /* Keeps the variables that a client would get. Otherwise the session is set up so that results
+     * are whole and come from the tables themselves. */
+    bool as_client;
 };
 
 struct connection;

@@ -25,6 +25,11 @@ struct kill {
     void *arg;
 };
 
+struct waiter {
+    void (*done)(void *arg);
+    void *arg;
+};
+
 struct frontend {
     struct frontends *set;
     char *host, *name;
@@ -43,7 +48,10 @@ struct frontend {
     struct error trouble;
     bool listed, drain;
     size_t connections;
-    GQueue kills; /* the one being sent stays at the head */
+    GQueue kills;   /* the one being sent stays at the head */
+    GQueue waiters; /* for the next reading of the blacklist */
+    struct blacklist *blacklist;
+    int64_t blacklist_read_at; /* when that reading began */
 };
 
 struct frontends {
@@ -133,6 +141,44 @@ static void send_kill(struct frontend *frontend, const struct kill *kill)
         kill->done(kill->arg, ok ? NULL : err.text);
 }
 
+/* This and the next two are called with the lock, and give it up while the frontend is asked. */
+static void serve_kill(struct frontend *frontend)
+{
+    struct frontends *set = frontend->set;
+    const struct kill *kill = g_queue_peek_head(&frontend->kills);
+
+    g_mutex_unlock(&set->lock);
+    send_kill(frontend, kill);
+    g_mutex_lock(&set->lock);
+    g_free(g_queue_pop_head(&frontend->kills));
+    g_cond_broadcast(&set->changed);
+}
+
+static void serve_waiters(struct frontend *frontend)
+{
+    GQueue served = frontend->waiters;
+    int64_t began_at = clock_steady_us();
+
+    g_queue_init(&frontend->waiters);
+    g_mutex_unlock(&frontend->set->lock);
+    struct blacklist *list = blacklist_read(frontend->connection, frontend->config.connect_timeout);
+    g_mutex_lock(&frontend->set->lock);
+    blacklist_unref(frontend->blacklist);
+    frontend->blacklist = list;
+    frontend->blacklist_read_at = began_at;
+    for (struct waiter *waiter; (waiter = g_queue_pop_head(&served)); g_free(waiter))
+        waiter->done(waiter->arg);
+}
+
+static void serve_health(struct frontend *frontend)
+{
+    if (!frontend->listed)
+        return;
+    g_mutex_unlock(&frontend->set->lock);
+    check_health(frontend);
+    g_mutex_lock(&frontend->set->lock);
+}
+
 static void *attend(void *arg)
 {
     struct frontend *frontend = arg;
@@ -140,27 +186,43 @@ static void *attend(void *arg)
     int64_t next_check = 0;
 
     g_mutex_lock(&set->lock);
-    for (struct kill *kill; (kill = g_queue_peek_head(&frontend->kills)) || !set->stopping;) {
-        if (!kill && g_get_monotonic_time() < next_check) {
-            g_cond_wait_until(&set->changed, &set->lock, next_check);
-            continue;
-        }
-        bool listed = frontend->listed;
-        g_mutex_unlock(&set->lock);
-        if (kill)
-            send_kill(frontend, kill);
-        else if (listed)
-            check_health(frontend);
-        g_mutex_lock(&set->lock);
-        if (kill) {
-            g_free(g_queue_pop_head(&frontend->kills));
-            g_cond_broadcast(&set->changed);
-        } else {
+    while (frontend->kills.length || frontend->waiters.length || !set->stopping) {
+        if (frontend->kills.length) {
+            serve_kill(frontend);
+        } else if (!set->stopping && g_get_monotonic_time() >= next_check) {
+            serve_health(frontend);
             next_check = g_get_monotonic_time() + set->config.health_interval;
+        } else if (frontend->waiters.length) {
+            serve_waiters(frontend);
+        } else {
+            g_cond_wait_until(&set->changed, &set->lock, next_check);
         }
     }
     g_mutex_unlock(&set->lock);
     return NULL;
+}
+
+struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before)
+{
+    g_mutex_lock(&frontend->set->lock);
+    struct blacklist *list = frontend->blacklist && frontend->blacklist_read_at >= not_before
+                                 ? blacklist_ref(frontend->blacklist)
+                                 : NULL;
+    g_mutex_unlock(&frontend->set->lock);
+    return list;
+}
+
+bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg), void *arg)
+{
+    struct waiter waiter = {done, arg};
+
+    g_mutex_lock(&frontend->set->lock);
+    bool taken = frontend->connection && frontend->waiters.length < FRONTEND_MAX_WAITERS;
+    if (taken)
+        g_queue_push_tail(&frontend->waiters, g_memdup2(&waiter, sizeof waiter));
+    g_cond_broadcast(&frontend->set->changed);
+    g_mutex_unlock(&frontend->set->lock);
+    return taken;
 }
 
 void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
@@ -187,6 +249,7 @@ static void frontend_free(struct frontend *frontend)
     if (frontend->thread)
         g_thread_join(frontend->thread);
     connection_free(frontend->connection);
+    blacklist_unref(frontend->blacklist);
     g_free(frontend->host);
     g_free(frontend->name);
     g_free(frontend);

@@ -1,7 +1,9 @@
-/* StarRocks' frontends: which are healthy, which is least busy, and a way to kill work on any of
- * them. Each has a thread for whatever blocks. Every function is safe from any thread. */
+/* StarRocks' frontends: which are healthy, which is least busy, what their SQL blacklists hold, and
+ * a way to kill work on any of them. Each has a thread for whatever blocks. Every function is safe
+ * from any thread. */
 #pragma once
 
+#include "backends/starrocks/blacklist.h"
 #include "backends/starrocks/connection.h"
 #include "parser/wire/proxy.h"
 
@@ -10,7 +12,8 @@
 enum {
     FRONTENDS_MAX = 64, /* those that a reload has removed count too */
     FRONTEND_MAX_ADDRESSES = 4,
-    FRONTEND_MAX_KILLS = 4096, /* waiting, for one frontend */
+    FRONTEND_MAX_KILLS = 4096,    /* waiting, for one frontend */
+    FRONTEND_MAX_WAITERS = 65536, /* for a reading of its blacklist */
 };
 
 struct frontends_config {
@@ -80,3 +83,11 @@ typedef void frontend_kill_done(void *arg, const char *trouble);
  * once, on any thread, perhaps before this returns. */
 void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
                    void *arg);
+
+/* The last reading of its SQL blacklist, if that began at this steady time or later; else NULL. The
+ * caller calls blacklist_unref(). */
+struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before);
+
+/* Calls done on another thread, after a reading that begins later than this call. Callers that wait
+ * together share it. False, and no call, without an account or when too many wait. */
+bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg), void *arg);

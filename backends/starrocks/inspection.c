@@ -76,7 +76,8 @@ static bool read_columns(struct inspection *inspection, struct connection *conn,
         inspection->columns[inspection->column_count++] = (struct inspection_column){
             {keep(inspection, name),
              read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
-             g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0},
+             g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0,
+             g_ascii_strncasecmp(declared, "char", 4) == 0},
             keep(inspection, declared)};
     }
     rows_free(rows);
@@ -210,7 +211,7 @@ static bool read_partitions(struct inspection *inspection, struct connection *co
     if (!rows) {
         /* Tables of other engines can live in the default catalog. Any other refusal must not
          * pass for "no versions", which would hide what they show. */
-        ok = connection_was_refused(conn) && strstr(err->text, " is not a");
+        ok = connection_was_refused(conn) && strstr(err->text, " is not OLAP");
         goto done;
     }
     if (rows_count(rows) && !rows_get(rows, 0, "VisibleVersion")) {

@@ -1,5 +1,6 @@
 sources += files(
   'connection.c',
+  'blacklist.c',
   'check.c',
   'check_gaps.c',
   'check_lookups.c',

@@ -28,10 +28,12 @@ bool survey_is_mysql_refusal(unsigned code)
            code == ER_PROCACCESS_DENIED_ERROR || code == ER_FUNCTION_NAME_COLLISION;
 }
 
-/* Being MySQL waives the Ranger rule, so it takes one of MySQL's own errors to say so. */
+/* Being MySQL waives the Ranger rule, so it takes one of MySQL's own errors to say so. With
+ * the LIMIT, StarRocks needs no backend. */
 static bool read_kind(struct survey *survey, struct connection *conn, struct error *err)
 {
-    struct rows *rows = connection_query(conn, "SELECT current_version()", METADATA_TIMEOUT, err);
+    struct rows *rows =
+        connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, err);
     unsigned code = connection_refusal(conn);
 
     survey->mysql = survey_is_mysql_refusal(code);

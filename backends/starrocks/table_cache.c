@@ -108,7 +108,7 @@ static void warn(struct reader *reader, const struct entry *entry, const struct 
     int64_t now = clock_steady_us(), *last = &reader->cache->warned_at;
 
     if (code == ER_UNKNOWN_CATALOG || code == ER_UNKNOWN_DATABASE || code == ER_UNKNOWN_TABLE ||
-        code == ER_NO_SUCH_TABLE || reader->cache->stopping ||
+        code == ER_NO_SUCH_TABLE || strstr(err->text, " is not found") || reader->cache->stopping ||
         (*last && now - *last < warning_interval))
         return;
     *last = now;

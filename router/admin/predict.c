@@ -115,7 +115,8 @@ static bool follow_past(const struct subject *subject, struct prediction *out)
         return false;
     if (subject->past.text_lost && (split || reason == REASON_COVERED))
         out->engine = split ? HISTORY_ENGINE_SPLIT : HISTORY_ENGINE_KYLIN;
-    else if (reason != REASON_SESSION_STATE && reason != REASON_PROBE_FAILED)
+    else if (reason != REASON_SESSION_STATE && reason != REASON_PROBE_FAILED &&
+             reason != REASON_BLACKLIST)
         return false;
     out->verdict.reason = reason;
     return true;

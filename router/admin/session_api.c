@@ -136,6 +136,7 @@ static enum login log_in_at(const struct settings *settings, const struct addres
         .ca_file = starrocks->tls.ca_file,
         .connect_timeout = starrocks->connect_timeout,
         .proxy_header = starrocks->send_proxy_protocol,
+        .as_client = true,
         /* As on the MySQL port: a password that came encrypted may go on as LDAP needs it. */
         .cleartext =
             settings->admin.tls.certificate_file || settings->clients.allow_cleartext_login,

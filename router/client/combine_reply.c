@@ -38,6 +38,9 @@ static bool is_alike(struct wire_column a, struct wire_column b, bool binary)
     if (a.type == WIRE_TYPE_NEW_DECIMAL &&
         (a.decimals != b.decimals || a.decimals >= MAX_SUM_SCALE))
         return false;
+    /* A CHAR that the statement hands on untouched, which the probe does not show. */
+    if (b.type == WIRE_TYPE_STRING && a.type != b.type)
+        return false;
     return a.type == b.type || (is_text(a.type) && is_text(b.type)) ||
            (!binary && is_integer(a.type) && is_integer(b.type));
 }

@@ -1,6 +1,7 @@
 #include "router/client/route.h"
 
 #include "backends/starrocks/monitor.h"
+#include "router/client/blacklist_check.h"
 #include "router/client/cancel.h"
 #include "router/client/client.h"
 #include "router/client/combine.h"
@@ -82,7 +83,7 @@ static void after_probe(struct client *c)
     if (!cmd->probe_passed || !plan_uses_kylin(cmd->plan) || cmd->cancelled)
         route_miss(c);
     else
-        steer_covered(c);
+        blacklist_check(c, steer_covered);
 }
 
 static bool is_readable(const char *text, size_t len, bool ascii_only)

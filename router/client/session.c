@@ -154,7 +154,7 @@ static void end_change(struct client *c)
 {
     bool several = frontends_count(c->shared->frontends) > 1;
 
-    probe_cache_end_change(c->shared->probes, several ? clock_steady_us() + FRONTEND_LAG : 0);
+    probe_cache_end_change(c->shared->probes, clock_steady_us() + (several ? FRONTEND_LAG : 0));
 }
 
 /* Under another dialect, sql_mode or character set, the server can find statements in what looks

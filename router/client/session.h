@@ -33,7 +33,7 @@ struct session_reading {
     struct session_state state;
     const char *effective_user;
     bool ascii_only;      /* other text would not reach the client, or StarRocks, as UTF-8 */
-    struct wire_span row; /* all that was read; it goes into the key of a probe */
+    struct wire_span row; /* stands for all that was read; it goes into the key of a probe */
 };
 
 void session_open(struct client *c, uint32_t backend_capabilities);
@@ -57,7 +57,9 @@ bool session_may_read_temporary(const struct session *session, const char *sql, 
 void session_read(struct client *c, void (*then)(struct client *));
 
 /* The statement behind that, and the meaning of its one row, for a caller with a connection of its
- * own. The reading borrows the cells, in which NULL is empty. */
+ * own. The reading borrows the cells, in which NULL is empty. For StarRocks, each row of the second
+ * question must then go to session_note_variable(). */
+#define SESSION_VARIABLES_QUESTION "SHOW VARIABLES"
 const char *session_question(bool mysql);
 bool session_interpret(struct session_reading *reading, const char *const *cells, size_t count,
                        bool mysql);

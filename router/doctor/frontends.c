@@ -1,6 +1,7 @@
 /* Each StarRocks frontend: the way in, its settings, and the mapped databases. */
 #include "router/doctor/exam.h"
 
+#include "backends/starrocks/blacklist.h"
 #include "backends/starrocks/greeting_check.h"
 #include "common/zone.h"
 #include "router/client/session.h"
@@ -174,11 +175,17 @@ static long release_of(const char *version)
 static bool check_version(struct exam *e, struct connection *conn)
 {
     struct error err;
-    const char *version = value_of(e, conn, "SELECT current_version() LIMIT 1", &err);
-    bool mysql = !version && survey_is_mysql_refusal(connection_refusal(conn));
-    long release = version ? release_of(version) : 0;
+    struct rows *rows =
+        connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, &err);
+    bool mysql = survey_is_mysql_refusal(connection_refusal(conn));
+    /* Unlike that function, the variable needs no backend. Some releases put words before it. */
+    const char *version = rows ? value_of(e, conn, "SELECT @@version_comment", &err) : NULL;
 
-    if (mysql && (version = value_of(e, conn, "SELECT version() LIMIT 1", &err)))
+    rows_free(rows);
+    if (version && strpbrk(version, "0123456789"))
+        version = strpbrk(version, "0123456789");
+    long release = version ? release_of(version) : 0;
+    if (mysql && (version = value_of(e, conn, "SELECT version()", &err)))
         exam_ok(e, "starrocks_version", "not StarRocks but MySQL or MariaDB %s", version);
     else if (!version)
         exam_fail(e, "starrocks_version",
@@ -192,6 +199,19 @@ static bool check_version(struct exam *e, struct connection *conn)
         exam_ok(e, "starrocks_version", "StarRocks %s%s", version,
                 release > NEWEST_RELEASE ? ", which is newer than turnout knows" : "");
     return mysql;
+}
+
+static bool read_variables(struct connection *conn, struct session_state *state, struct error *err)
+{
+    struct rows *rows = connection_query(conn, SESSION_VARIABLES_QUESTION, METADATA_TIMEOUT, err);
+
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < rows_count(rows); i++)
+        if (rows_at(rows, i, 0) && rows_at(rows, i, 1))
+            session_note_variable(state, rows_at(rows, i, 0), rows_at(rows, i, 1));
+    rows_free(rows);
+    return true;
 }
 
 static bool read_session(struct exam *e, struct connection *conn, bool mysql,
@@ -209,7 +229,7 @@ static bool read_session(struct exam *e, struct connection *conn, bool mysql,
     bool ok = session_interpret(&reading, cells, rows_column_count(rows), mysql);
     *state = reading.state;
     rows_free(rows);
-    return ok;
+    return ok && (mysql || read_variables(conn, state, err));
 }
 
 static void check_time_zone(struct exam *e, const char *name)
@@ -259,7 +279,7 @@ static void check_clock(struct exam *e, struct connection *conn)
                                  "is this machine's time.";
     struct error err;
     int64_t before = clock_unix_us();
-    const char *seconds = value_of(e, conn, "SELECT UNIX_TIMESTAMP() LIMIT 1", &err);
+    const char *seconds = value_of(e, conn, "SELECT UNIX_TIMESTAMP()", &err);
     double theirs = seconds ? g_ascii_strtod(seconds, NULL) * US_PER_SECOND : 0;
     double ahead = theirs - CLAMP(theirs, (double)before, (double)clock_unix_us());
 
@@ -286,6 +306,25 @@ static void check_sync(struct exam *e, struct connection *conn)
                   "FRONTENDS has its state.",
                   "SYNC fails: %s", err.text);
     rows_free(rows);
+}
+
+static void check_blacklist(struct exam *e, struct connection *conn)
+{
+    static const char check[] = "starrocks_blacklist";
+    struct blacklist *list = blacklist_read(conn, METADATA_TIMEOUT);
+    enum blacklist_state state = blacklist_state(list);
+
+    if (state == BLACKLIST_OFF)
+        exam_ok(e, check, "no SQL blacklist is in use");
+    else if (state == BLACKLIST_KNOWN)
+        exam_ok(e, check, "turnout applies its SQL blacklist");
+    else if (state == BLACKLIST_HIDDEN)
+        exam_warn(e, check, "Until then, Kylin answers for vouched tables whatever the list says.",
+                  "%s", blacklist_trouble(list));
+    else
+        exam_fail(e, check, "No query goes to Kylin through this frontend until that is mended.",
+                  "%s", blacklist_trouble(list));
+    blacklist_unref(list);
 }
 
 static bool has_same_tables(const struct survey *a, const struct survey *b)
@@ -346,8 +385,9 @@ static void check_database(struct exam *e, struct connection *conn, size_t i)
         e->surveys[i] = survey;
 }
 
+/* `client` has the variables that a client's new connection would have. */
 static void check_inside(struct exam *e, const struct settings_frontend *frontend,
-                         struct connection *conn)
+                         struct connection *conn, struct connection *client)
 {
     bool mysql = check_version(e, conn), first = !e->frontend;
 
@@ -357,14 +397,16 @@ static void check_inside(struct exam *e, const struct settings_frontend *fronten
     }
     if (!e->settings->kylin.node_count)
         return;
-    check_session(e, conn, mysql);
+    check_session(e, client, mysql);
     check_clock(e, conn);
-    if (!mysql)
+    if (!mysql) {
         check_sync(e, conn);
+        check_blacklist(e, conn);
+    }
     for (size_t i = 0; i < e->settings->database_count; i++)
         check_database(e, conn, i);
     if (first && !mysql)
-        exam_dialect(e, conn);
+        exam_dialect(e, client);
 }
 
 static void check_frontend(struct exam *e, const struct settings_frontend *frontend)
@@ -380,10 +422,14 @@ static void check_frontend(struct exam *e, const struct settings_frontend *front
         exam_skip(e, "starrocks_login", "the settings name no account for turnout itself");
         return;
     }
-    struct connection *conn = connection_new(&config);
+    struct connection_config as_client = config;
+    as_client.as_client = true;
+    struct connection *client = connection_new(&as_client);
+    struct connection *conn = client ? connection_new(&config) : NULL;
     if (check_login(e, conn, &config))
-        check_inside(e, frontend, conn);
+        check_inside(e, frontend, conn, client);
     connection_free(conn);
+    connection_free(client);
 }
 
 void exam_frontends(struct exam *e)

@@ -144,7 +144,7 @@ def test_ways_to_starrocks(doctor, starrocks, mariadb):
     # The doctor reads this setting, and listens nowhere.
     doctor(None, {**RELAY, "listen": "0.0.0.0:9033"}).expect("warning", "client_addresses", "root")
 
-    starrocks.replace(r"current_version\(\)", "'2.5.22-abc'")
+    starrocks.replace("@@version_comment", "'StarRocks version 2.5.22-abc'")
     relay().expect("warning", "starrocks_version", "2.5.22", "Upgrade")
     starrocks.set_fault("error", "current_version")
     relay().expect("failed", "starrocks_version", "cannot be read")
@@ -166,7 +166,7 @@ def test_tls_to_starrocks(doctor, start_frontend, certificate):
 
 
 def test_a_starrocks_that_behaves_otherwise(shared_scene, doctor, starrocks):
-    starrocks.replace(r"UNIX_TIMESTAMP\(\) LIMIT", "UNIX_TIMESTAMP() + 600 LIMIT")
+    starrocks.replace(r"UNIX_TIMESTAMP\(\)$", "UNIX_TIMESTAMP() + 600")
     starrocks.replace("'a' = 'A'", "1")
     starrocks.replace(r"CAST\('0.00001' AS DOUBLE\)", "CAST('0.00002' AS DOUBLE)")
     starrocks.replace(r"COUNT\(\*\)(.* LIMIT 0)$", r"CAST(COUNT(*) AS DOUBLE)\1")

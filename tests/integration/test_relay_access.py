@@ -117,6 +117,7 @@ def test_revoke_that_looks_like_a_string_acts_at_once(router, backend, starrocks
         admin.query("SET sql_mode = 'NO_BACKSLASH_ESCAPES'")
         admin.send(raw.QUERY, rf"SELECT '\'; REVOKE SELECT ON ssb.lineorder FROM {user} -- '")
         assert [reply.error for reply in admin.read_results()] == [None, None]
+        admin.query("SELECT 1")  # only the end of the reply shows turnout the second statement
         error_of(reader, COVERED)
 
 

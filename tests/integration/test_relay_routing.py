@@ -203,8 +203,9 @@ def test_session_is_read_only_when_needed(routed, starrocks):
             query(routed, sql)
         return [sql for sql in starrocks.statements("demo") if sql not in statements]
 
-    assert own_statements("SET time_zone = '+00:00'", "SELECT COUNT(*) FROM part") == []
+    assert own_statements("SET sql_select_limit = 900", "SELECT COUNT(*) FROM part") == []
     assert "current_user()" in own_statements(COVERED)[0]
+    assert not any(entry["backend"] for entry in starrocks.log() if entry["user"] == "demo")
     assert own_statements(COVERED, UNCOVERED, "SHOW TABLES", COVERED) == []
 
 

@@ -21,7 +21,7 @@ source_support_table(struct sources *sources, const struct catalog_model *model,
             continue;
         char *name = g_ascii_strdown(column->name, -1);
         g_ptr_array_add(names, name);
-        columns[count++] = (struct source_column){name, column->type, true};
+        columns[count++] = (struct source_column){name, column->type, true, false};
     }
     const struct source_table *added =
         sources_add_table(sources, &(struct source_table){.catalog = "default_catalog",
