@@ -487,8 +487,11 @@ void family_trial_run(const struct family_trial *trial, struct family_finding fo
     for (family_set due = trial->wanted;;) {
         for (size_t i = 0; i < FAMILY_COUNT; i++) {
             enum family family = family_checks_order(i);
-            if ((due & family_bit(family)) && (!trial->may_go_on || trial->may_go_on(trial->arg)))
-                outcomes[family] = try_family(&run, family);
+            if (!(due & family_bit(family)) || (trial->may_go_on && !trial->may_go_on(trial->arg)))
+                continue;
+            outcomes[family] = try_family(&run, family);
+            if (trial->passed && outcomes[family].finding.state == FAMILY_STATE_PASSED)
+                trial->passed(trial->arg, family, &outcomes[family].finding);
         }
         enum family culprit = find_culprit(&run, outcomes);
         if (culprit == FAMILY_COUNT)

@@ -42,6 +42,8 @@ struct family_trial {
     struct rows *(*ask_starrocks)(void *arg, const char *sql, struct error *err);
     /* Asked before each family, unless NULL. If false, the rest stay pending. */
     bool (*may_go_on)(void *arg);
+    /* Told of each family as soon as it has passed, unless NULL. */
+    void (*passed)(void *arg, enum family family, const struct family_finding *found);
     void *arg;
 };
 

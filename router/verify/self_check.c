@@ -126,13 +126,15 @@ static void start_over(struct self_check *check)
 }
 
 /* With the lock held. */
-static void take_finding(struct self_check *check, enum family family, struct family_finding *found)
+static void take_finding(struct self_check *check, enum family family,
+                         const struct family_finding *found)
 {
+    static const struct family_finding over_budget = {
+        FAMILY_STATE_FAILED, {"it waits for time, as shadow.time_per_hour is spent"}};
     family_set bit = family_bit(family);
 
     if (found->state == FAMILY_STATE_PENDING)
-        *found = (struct family_finding){FAMILY_STATE_FAILED,
-                                         {"it waits for time, as shadow.time_per_hour is spent"}};
+        found = &over_budget;
     bool conclusive = found->state != FAMILY_STATE_FAILED && found->state != FAMILY_STATE_UNTRIED;
     if (found->state == FAMILY_STATE_DIFFERS && !(check->differing & bit))
         log_event(LOG_LEVEL_ERROR, "operations differ between the engines, and stay off Kylin",
@@ -155,6 +157,17 @@ static void take_finding(struct self_check *check, enum family family, struct fa
         check->shown[family] = *found;
 }
 
+/* A round can take a minute, and queries need not wait for the families that they do not use. */
+static void on_passed(void *arg, enum family family, const struct family_finding *found)
+{
+    struct self_check *check = arg;
+
+    g_mutex_lock(&check->lock);
+    take_finding(check, family, found);
+    publish(check);
+    g_mutex_unlock(&check->lock);
+}
+
 static void run_round(struct self_check *check, struct sources *sources, family_set wanted)
 {
     const struct releases_view *view = releases_view(check->releases);
@@ -170,6 +183,7 @@ static void run_round(struct self_check *check, struct sources *sources, family_
                                             .barred = check->differing,
                                             .ask_starrocks = ask_starrocks,
                                             .may_go_on = may_go_on,
+                                            .passed = on_passed,
                                             .arg = check},
                      found);
     close_connection(check);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engines.kylin_models import Index
+from engines.kylin_models import Index, Model, Segment
 from integration.api import Api
 from integration.freshness import (
     SALES,
@@ -180,3 +180,27 @@ def test_a_family_with_nothing_to_try_it_on_is_reported(scene):
 
     scene.define(model(name="by_shop", indexes=[Index(["shop"])]))
     wait_until(scene, {})
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("dimensions", [["day", "n", "price", "seen", "name"], ["code"]])
+def test_every_family_passes_on_sound_engines(sandbox, dimensions):
+    sandbox.execute(
+        "CREATE TABLE kinds (day DATE, n TINYINT, price DECIMAL(9, 2), seen DATETIME, "
+        "name VARCHAR(20), code CHAR(5))"
+    )
+    sandbox.execute(
+        "INSERT INTO kinds VALUES ('2000-01-31', -7, -2.55, '1969-12-31 23:59:59', '', 'ab'), "
+        "('2000-02-29', 2, 0.05, '2000-02-29 12:30:45', 'Größe 😀', 'é'), "
+        "('2000-12-31', 3, 9999999.99, '2024-12-31 00:00:00', ' it''s', 'bAcde'), "
+        "('2000-12-31', NULL, NULL, NULL, NULL, NULL)"
+    )
+    sandbox.partition_by("kinds")
+    year = [Segment("2000-01-01", "2001-01-01")]
+    sandbox.define_models(
+        [Model("kinds", "kinds", [Index(dimensions)], partition="day", segments=year)]
+    )
+    turnout = sandbox.start_turnout(CHECKING)
+    status = Api(turnout).get("/api/status")
+    assert {each["state"] for each in status["self_check"]} == {"passed"}, status["self_check"]
+    assert status["problems"] == []

@@ -142,9 +142,10 @@ class Turnout:
         return self
 
     def wait_for_kylin(self) -> Self:
-        """Returns once the catalog is loaded and its freshness has been checked."""
+        """Returns once the catalog is loaded and its freshness has been checked. On a real
+        Kylin that has just started, the self-check can add a minute."""
         try:
-            wait_for(lambda: json.loads(self.http("/readyz")[1])["kylin"] == "up", "Kylin")
+            wait_for(lambda: json.loads(self.http("/readyz")[1])["kylin"] == "up", "Kylin", 180)
         except TimeoutError as error:
             error.add_note(self.log[-4000:])
             raise
