@@ -63,7 +63,8 @@ def where(*conditions):
 
 
 def each(*items):
-    return [f"SELECT id, {item} FROM facts GROUP BY {', '.join(COLUMNS)}" for item in items]
+    keys = ", ".join(COLUMNS)
+    return [f"SELECT id, {item}, COUNT(*) FROM facts GROUP BY {keys}" for item in items]
 
 
 ON_KYLIN = [

@@ -1,4 +1,4 @@
-"""Every partition format that docs/kylin.md lists, with filters on and beside a segment's bounds."""
+"""Every partition format of docs/kylin.md, with filters on and beside a segment's bounds."""
 
 from datetime import datetime
 

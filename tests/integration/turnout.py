@@ -8,10 +8,9 @@ import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from engines import ssb
-from engines.kylin_server import KylinControl
 from engines.process import HOST, ROOT, free_port, spawn, wait_for, wait_until_up
 from integration.clients import Connection, Endpoint, connect
 
@@ -39,7 +38,15 @@ def address(endpoint: Endpoint) -> str:
     return f"{endpoint.host}:{endpoint.port}"
 
 
-def default_settings(starrocks: Endpoint, kylin: KylinControl | None = None) -> dict[str, Any]:
+class KylinAccount(Protocol):
+    @property
+    def url(self) -> str: ...
+
+    @property
+    def user(self) -> str: ...
+
+
+def default_settings(starrocks: Endpoint, kylin: KylinAccount | None = None) -> dict[str, Any]:
     """Free ports and short intervals. Without Kylin, turnout is a relay."""
     settings: dict[str, Any] = {
         "version": 1,

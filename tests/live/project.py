@@ -218,12 +218,12 @@ class Project:
             self._call("PUT", "/index_plans/agg_groups", body)
         for index in (index for index in model.indexes if index.table):
             (listed,) = self._list("/models", model_name=model.name, exact="true")
-            body = {
+            table_index = {
                 "model_id": listed["uuid"],
                 "col_order": self._paths(model, index.dimensions),
                 "load_data": False,
             }
-            self._call("POST", "/index_plans/table_index", body, accept=INTERNAL_JSON)
+            self._call("POST", "/index_plans/table_index", table_index, accept=INTERNAL_JSON)
 
     def define_models(self, models: Sequence[Model]) -> None:
         """Creates the models, and returns when their segments are built."""
