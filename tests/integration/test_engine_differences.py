@@ -1,7 +1,7 @@
 """Queries that an engine reads in a way of its own, over a column of every type.
 
 Each must get StarRocks' answer, from the engine that is named. The rows lie at the ends of months,
-and the values of one year's segment lie apart from the others', so that Kylin skips segments by them.
+and the values of one year's segment lie apart from the others', so that Kylin skips by them.
 """
 
 import pytest
@@ -157,7 +157,8 @@ ON_STARROCKS = [
     "SELECT n / 100 share, COUNT(*) FROM facts GROUP BY 1 HAVING share = 0.07",
     "WITH t (due, s, n) AS (SELECT MONTHS_ADD(d, 1), REVERSE(s), COUNT(*) FROM facts GROUP BY 1, 2)"
     " SELECT * FROM t WHERE due = '2021-02-28'",
-    "SELECT MONTHS_ADD(due, 1), COUNT(*) FROM (SELECT MONTHS_ADD(d, 1) due FROM facts) t GROUP BY 1",
+    "SELECT MONTHS_ADD(due, 1), COUNT(*) FROM (SELECT MONTHS_ADD(d, 1) due FROM facts) t"
+    " GROUP BY 1",
 ]
 
 
