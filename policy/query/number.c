@@ -326,6 +326,8 @@ const struct expr *number_to_whole(struct analysis *an, enum op floor_or_ceil, c
 const struct expr *number_round(struct analysis *an, const struct expr *e, int digits)
 {
     e = number_operand(an, e);
+    if (expr_is(e, SQL_TYPE_INTEGER))
+        e = number_cast(an, e, TYPE_DECIMAL(whole_digits(e->type), 0));
     if (expr_is(e, SQL_TYPE_DECIMAL) && digits >= 0) {
         struct sql_type type =
             TYPE_DECIMAL(MIN(whole_digits(e->type) + 1 + digits, DECIMAL_MAX_DIGITS), digits);

@@ -122,7 +122,9 @@ ON_KYLIN = [
     # Its quotients have as many decimals as a setting says.
     *each("n / 3.0, FLOOR(n / 1000.0), m / 7, m / 0.003, m / n, n / m, m / m, wide / 3"),
     "SELECT shop, AVG(m), SUM(m) / COUNT(*), SUM(wide) / 7 FROM facts GROUP BY shop",
-    # It names the days before 1583 by the Julian calendar.
+    # StarRocks rounds an integer as a decimal.
+    *each("ROUND(big), ROUND(big, 1), ROUND(n, 1) / 3, ROUND(flag, 2)"),
+    # Kylin names the days before 1583 by the Julian calendar.
     *each("DAYNAME(born), DATE_FORMAT(born, '%a %j %Y-%m-%d'), DAYOFWEEK(born), YEAR(born)"),
     *where("s <> 'a*/b'", "born < '1583-01-01'"),
     # Its reply names a snapshot for a key that it reads from the other side of the join.

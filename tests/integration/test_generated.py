@@ -27,9 +27,10 @@ pytestmark = [
 
 
 @pytest.fixture(name="run_worlds")
-def run_worlds_fixture(open_sandbox, tmp_path, capsys):
+def run_worlds_fixture(open_sandbox, tmp_path, capsys, pytestconfig):
     def run_worlds(run_one, total):
-        per_world = 100 if total <= 5000 else 250
+        # A real Kylin takes minutes to build a world.
+        per_world = 500 if pytestconfig.getoption("--live") else 100 if total <= 5000 else 250
 
         def run(world):
             with open_sandbox() as box:

@@ -72,7 +72,7 @@ CASTS = {
 def rounded(value: str, places: str | None, decimal: bool) -> str:
     """StarRocks rounds halves away from zero, where MariaDB rounds a double's to even.
 
-    Anything but a decimal is rounded as a double, which without `places` becomes a BIGINT.
+    Without `places`, a double becomes a BIGINT.
     """
     digits = int(places or 0)
     half = f"ABS({value}) * {10**digits} MOD 1 = 0.5"

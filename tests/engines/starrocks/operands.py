@@ -190,7 +190,9 @@ def _call_family(name: str, inner: Nodes, columns: Columns) -> Family:
         return "INT" if "DATE" in families and set(families) <= TEMPORAL else _widest(families)
     if name in ("AVG", "ROUND") and arguments:
         family = family_of(arguments[0], columns)
-        return "DOUBLE" if (name, family) == ("AVG", "INT") else family
+        if name == "ROUND" and family == "DOUBLE" and len(arguments) == 1:
+            return "INT"
+        return {"AVG": "DOUBLE", "ROUND": "DECIMAL"}[name] if family == "INT" else family
     return RESULT_FAMILIES.get(name)
 
 

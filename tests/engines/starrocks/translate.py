@@ -188,11 +188,18 @@ class Translation:
     def outputs(self, count: int) -> list[Output]:
         return self._outputs or [Output(decimal=self._any_decimal)] * count
 
+    def _rounds_integer(self, name: Node, inner: Nodes) -> bool:
+        """ROUND takes an integer as a decimal."""
+        first = split(inner)[:1] if name.key == "ROUND" else []
+        return any(family_of(part, self._families) == "INT" for part in first)
+
     def _is_decimal(self, nodes: Nodes) -> bool:
         for at, node in enumerate(nodes):
             if node.kind == "group":
                 integral = at and nodes[at - 1].key in ("COUNT", "FLOOR", "CEIL", "CEILING")
                 if not integral and self._is_decimal(node.children):
+                    return True
+                if at and self._rounds_integer(nodes[at - 1], node.children):
                     return True
             elif node.is_name and node.value in self._inline:
                 if self._inline[node.value].decimal:
@@ -454,6 +461,8 @@ class Translation:
             arguments = [functions.CASTS[common].format(argument) for argument in arguments]
         if name.key == "ROUND" and arguments and all(map(str.isdigit, arguments[1:])):
             places = arguments[1] if arguments[1:] else None
+            if self._rounds_integer(name, inner):
+                return f"CAST({arguments[0]} AS DECIMAL(38, {places or 0}))"
             return functions.rounded(arguments[0], places, self._is_decimal(inner))
         return functions.call(name.key, arguments) or f"{name.text}({', '.join(arguments)})"
 

@@ -252,7 +252,7 @@ class Grammar:
         kind, places = Kind.DECIMAL, self.dice.randint(0, 3)
 
         def rounded() -> Expr:
-            e = self.value(kind, depth)
+            e = self.of([kind, kind, Kind.INT], depth)
             arguments = [places] if places or self.dice.chance(0.5) else []
             return call(kind, "ROUND", e, *arguments, scale=places, size=e.size + 1)
 
