@@ -24,6 +24,10 @@ def _name(table: str) -> str:
     return table.rpartition(".")[2]
 
 
+def _is_base_index(model: Model) -> bool:
+    return len(model.indexes) == 1 and not model.indexes[0].table
+
+
 def _spelled(column: str, kind: str, java_format: str) -> str:
     pattern = java_format.replace("yyyy", "%Y").replace("MM", "%m").replace("dd", "%d")
     text = f"DATE_FORMAT({column}, '{pattern}')"
@@ -154,8 +158,7 @@ class Project:
 
     def _definition(self, model: Model) -> Json:
         fact, *aliases = self._aliases(model)
-        grouped = [index for index in model.indexes if not index.table]
-        names = [*model.dimensions, *(name for index in grouped for name in index.dimensions)]
+        names = [*model.dimensions, *(name for index in model.indexes for name in index.dimensions)]
         measures = dict.fromkeys(["COUNT(*)", *model.measures])
         return {
             "alias": model.name,
@@ -196,8 +199,8 @@ class Project:
                 "partition_date_column": self._column(model, model.partition),
                 "partition_date_format": model.partition_format,
             },
-            "with_base_index": len(grouped) == 1,
-            "base_index_type": ["BASE_AGG_INDEX"] if len(grouped) == 1 else [],
+            "with_base_index": _is_base_index(model),
+            "base_index_type": ["BASE_AGG_INDEX"] if _is_base_index(model) else [],
         }
 
     def _group(self, model: Model, index: Index) -> Json:
@@ -213,7 +216,7 @@ class Project:
         self._call("POST", "/models", self._definition(model))
         self._models[model.name] = model
         groups = [self._group(model, index) for index in model.indexes if not index.table]
-        if len(groups) > 1:
+        if groups and not _is_base_index(model):
             body = {"model": model.name, "aggregation_groups": groups}
             self._call("PUT", "/index_plans/agg_groups", body)
         for index in (index for index in model.indexes if index.table):

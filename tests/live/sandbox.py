@@ -43,7 +43,8 @@ class LiveSandbox:
         self._undo.close()
 
     def execute(self, sql: str, args: Any = None) -> list[Any]:
-        return self._project.execute(sql, args, self.name)
+        """StarRocks' DATETIME always has microseconds, and takes no precision."""
+        return self._project.execute(sql.replace("DATETIME(6)", "DATETIME"), args, self.name)
 
     def partition_by(self, *_: object) -> None:
         """A real table has versions as it is."""
