@@ -30,7 +30,7 @@ pytestmark = [
 def run_worlds_fixture(open_sandbox, tmp_path, capsys, pytestconfig):
     def run_worlds(run_one, total):
         # A real Kylin takes minutes to build a world.
-        per_world = 500 if pytestconfig.getoption("--live") else 100 if total <= 5000 else 250
+        per_world = 1000 if pytestconfig.getoption("--live") else 100 if total <= 5000 else 250
 
         def run(world):
             with open_sandbox() as box:

@@ -1,6 +1,7 @@
 """A Kylin project whose models are built over JDBC from one StarRocks database."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
@@ -263,6 +264,8 @@ class Project:
             status = self._list("/jobs", time_filter=4, key=job)[0]["job_status"]
             if status in ("ERROR", "DISCARDED", "STOPPED"):
                 raise ClusterError(f"job {job} of project {self.name} is {status}")
+            if status != "FINISHED":
+                time.sleep(1)  # listing jobs is costly for Kylin
             return bool(status == "FINISHED")
 
         for job in jobs:
