@@ -37,23 +37,28 @@ def test_driver(driver, clusters, sample, turnout, client, engine):
         login = {"user": starrocks.user, "password": starrocks.password, "database": sample.name}
         where = {"host": endpoint.host, "port": endpoint.port}
         program.send(action="connect", prepare=prepare, **where, **login)
-        assert "error" not in (reply := program.receive()), reply
+        if "error" in (reply := program.receive()):
+            return reply
         program.send(action="query", sql=sql, values=values)
         return program.receive()
 
     def records(tag):
         return [r for r in turnout.history(f"search={tag}") if r["kind"] != "prepare"]
 
+    # mysql2 sends every date with microseconds, which StarRocks refuses too.
+    values = [["text", VALUES[0][1]], *VALUES[1:]] if driver.name == "node-mysql2" else VALUES
     wait_until_routed(client, COVERED.format(FILTER))
     for side in None, *driver.binds_on:
         tag = uuid.uuid4().hex
         sql = f"/* {tag} */ {QUERIES[engine].format(BOUND_FILTER if side else FILTER)}"
         actual, expected = (
-            ask(endpoint, sql, VALUES if side else [], side == "server")
+            ask(endpoint, sql, values if side else [], side == "server")
             for endpoint in (turnout, starrocks)
         )
-        assert expected.get("rows"), expected
         assert actual == expected
+        if "session_track_schema" in expected.get("error", ""):
+            pytest.skip("this version of the driver cannot log in to StarRocks, even directly")
+        assert expected.get("rows"), expected
         (record,) = wait_for(lambda tag=tag: records(tag), "the history")
         kind = "execute" if side == "server" else "query"
         assert (record["engine"], record["kind"]) == (engine, kind), record
