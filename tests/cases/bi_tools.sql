@@ -76,7 +76,7 @@ FROM (SELECT lo_orderdate, SUM(lo_revenue) AS daily FROM ssb.lineorder GROUP BY 
 
 -- kylin: superset/virtual dataset with unused columns of every kind
 SELECT mode AS mode, COUNT(*) AS count
-FROM (SELECT lo_shipmode AS mode, crc32(lo_orderkey) AS bucket, hex(lo_custkey) AS tag, format(lo_tax, 2) AS tax, log2(lo_quantity + 1) AS lg FROM ssb.lineorder) AS virtual_table
+FROM (SELECT lo_shipmode AS mode, crc32(lo_orderkey) AS bucket, hex(lo_custkey) AS tag, md5(lo_tax) AS tax, log2(lo_quantity + 1) AS lg FROM ssb.lineorder) AS virtual_table
 GROUP BY mode LIMIT 1000;
 
 -- kylin: superset/range filter bounds
@@ -292,7 +292,7 @@ SELECT FROM_UNIXTIME(UNIX_TIMESTAMP(lo_orderdate) DIV 604800 * 604800) AS time, 
 SELECT lo_shipmode, COUNT(*) FROM lineorder WHERE lo_shipmode REGEXP '^(AIR|RAIL)$' GROUP BY 1;
 
 -- starrocks: grafana/annotations
-SELECT UNIX_TIMESTAMP(lo_orderdate) AS time, lo_orderkey AS text, lo_shipmode AS tags FROM lineorder WHERE lo_orderdate BETWEEN FROM_UNIXTIME(883612800) AND FROM_UNIXTIME(891388800);
+SELECT UNIX_TIMESTAMP(lo_orderdate) AS time, lo_orderkey AS `text`, lo_shipmode AS tags FROM lineorder WHERE lo_orderdate BETWEEN FROM_UNIXTIME(883612800) AND FROM_UNIXTIME(891388800);
 
 -- starrocks: grafana/largest cost
 SELECT MAX(lo_supplycost) FROM lineorder;
@@ -567,7 +567,7 @@ SELECT lo_discount, SUM(lo_revenue) AS r FROM lineorder GROUP BY 1 HAVING r > (S
 SELECT lo_shipmode, COUNT(*) FROM lineorder WHERE lo_shipmode NOT IN (SELECT lo_shipmode FROM lineorder WHERE lo_shipmode LIKE '%AIR' GROUP BY 1) GROUP BY 1;
 
 -- kylin: analyst/month by a substring
-SELECT SUBSTR(lo_orderdate, 1, 7) AS ym, SUM(lo_revenue) FROM lineorder WHERE lo_orderdate LIKE '1995%' GROUP BY 1 ORDER BY 1;
+SELECT SUBSTR(lo_orderdate, 1, 7) AS ym, SUM(lo_revenue) FROM lineorder WHERE CAST(lo_orderdate AS CHAR) LIKE '1995%' GROUP BY 1 ORDER BY 1;
 
 -- kylin: analyst/year of the week
 SELECT YEARWEEK(lo_orderdate, 1) AS yw, SUM(lo_quantity) FROM lineorder WHERE lo_orderdate BETWEEN '1992-12-01' AND '1994-01-31' GROUP BY yw ORDER BY yw;

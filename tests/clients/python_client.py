@@ -199,7 +199,7 @@ def serve(client: Client, request: Json) -> Json:
             return client.columns(request["table"])
         case "change_user":
             client.connection.cmd_change_user(request["user"], request["password"], "ssb")
-            return client.query("SELECT current_user(), database()")
+            return client.query("SELECT current_user(), concat(database())")
         case "cancel":
             return run_and_cancel(client, request["sql"])
     return client.query(request["sql"], [PARSERS[kind](text) for kind, text in request["values"]])

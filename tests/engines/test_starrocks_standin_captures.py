@@ -39,7 +39,7 @@ NOT_IMITATED = {
     r"SELECT CAST\('[\d.e]+' AS DOUBLE\);": "doubles are spelled as by a backend, never as by Java",
     r"(?i) DIV | \^ |SUM\(li\)|MIN\(b\)": "integers that MariaDB computes have MariaDB's width",
     r"AVG\(m\)|\) / 3\b|AS DECIMAL\(27,8\)": "so have its decimals",
-    r"ROUND\((lo_quantity|n), 1\)": "ROUND of an integer is a DOUBLE, not a DECIMAL",
+    r"ROUND\((lo_quantity|n), 1\)": "and so have those that it rounds",
     r"SELECT \* FROM \(SELECT DATE_FORMAT|\(VALUES \('|'mode' AS kind": (
         "text from a derived table or a UNION has MariaDB's length"
     ),

@@ -33,7 +33,7 @@ for _unit in UNITS:
     TEMPLATES[f"{_unit}S_DIFF", 2] = f"TIMESTAMPDIFF({_unit}, {{1}}, {{0}})"
 
 # MariaDB has these, and StarRocks does not.
-MISSING = {"WEEKDAY"}
+MISSING = {"FORMAT", "WEEKDAY"}
 
 DATE_SHIFTS = {"DATE_ADD": "+", "ADDDATE": "+", "DATE_SUB": "-", "SUBDATE": "-"}
 

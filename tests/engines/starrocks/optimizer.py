@@ -21,6 +21,7 @@ from engines.starrocks.operands import (
     is_string_literal,
     last_operation,
 )
+from engines.starrocks.wire import SqlError
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 INVERSES = {"+": "-", "-": "+", "/": "*"}
@@ -166,6 +167,14 @@ def _simple_case(nodes: list[Node], at: int, columns: Columns) -> None:
         nodes[at + 1 : when] = build("CAST(_0 AS CHAR)", value)
 
 
+def _check_like(nodes: Nodes, at: int, columns: Columns) -> None:
+    end = at - (keys(nodes[at - 1 : at]) == ["NOT"])
+    if family_of(nodes[_reach(nodes, end, -1) + 1 : end], columns) not in ("STRING", None):
+        raise SqlError(
+            "Getting analyzing error. Detail message: left operand of LIKE must be of type STRING."
+        )
+
+
 def rewrite(written: Nodes, columns: Columns) -> list[Node]:
     """One step for each operand and predicate that is not inside parentheses."""
     nodes: list[Node] = []
@@ -177,6 +186,8 @@ def rewrite(written: Nodes, columns: Columns) -> list[Node]:
     while at < len(nodes):
         if nodes[at].key == "CASE":
             _simple_case(nodes, at, columns)
+        elif nodes[at].key == "LIKE":
+            _check_like(nodes, at, columns)
         elif nodes[at].key in COMPARISONS or nodes[at].key in ("BETWEEN", "IN"):
             start, end, form = _predicate(nodes, at, columns)
             if form:

@@ -21,7 +21,7 @@ DENIED_CODES = {1044, 1045, 1142, 1143, 1227, 1370}
 UNGROUPED_CODES = {1055, 1463}
 # Their meaning depends on the types of columns.
 TYPED_OPERATIONS = {"/", "AVG", "SUM", "ROUND", "GREATEST", "LEAST", "BETWEEN", "IN", "CASE"}
-TYPED_OPERATIONS |= types.COMPARISONS
+TYPED_OPERATIONS |= {"LIKE", *types.COMPARISONS}
 # Keys and distribution are not kept, so every table shows as the plainest kind.
 TABLES_CONFIG = """SELECT TABLE_SCHEMA, TABLE_NAME, 'OLAP' AS TABLE_ENGINE,
     'DUP_KEYS' AS TABLE_MODEL, '' AS `PRIMARY_KEY`, '' AS PARTITION_KEY, '' AS DISTRIBUTE_KEY,
