@@ -1,4 +1,4 @@
-/* The shapes of query that have had an answer verified, or have one waiting. Safe from any thread,
+/* The shapes of query that have had an answer sampled, or have one waiting. Safe from any thread,
  * with no lock: a race costs one more sample. */
 #pragma once
 

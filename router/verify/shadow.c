@@ -66,10 +66,11 @@ static void free_queued(void *data)
     arena_free(queued->arena);
 }
 
-/* Whether a shape needs no further sample to count as seen. */
+/* Whether a shape needs no further sample to count as seen. One that fails or is too large would
+ * mostly do so again, and could use up the budget. */
 static bool settles_shape(enum shadow_outcome outcome)
 {
-    return outcome == SHADOW_SAME || outcome == SHADOW_INCONCLUSIVE || outcome == SHADOW_EXEMPT;
+    return outcome != SHADOW_WRONG && outcome != SHADOW_CHANGED && outcome != SHADOW_OVER_BUDGET;
 }
 
 static void *judge_samples(void *arg)
@@ -327,15 +328,16 @@ void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample)
     g_mutex_lock(&shadow->lock);
     enum shadow_outcome objection = objection_to(shadow, sample);
     struct queued *queued = objection == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
-    if (objection == SHADOW_EXEMPT)
-        sampled_shapes_add(&shadow->shapes, sample->shape);
     if (queued) {
         queued->shape = sample->shape;
         queued->first = sampled_shapes_add(&shadow->shapes, sample->shape);
         g_queue_push_tail(&shadow->waiting, queued);
         g_cond_broadcast(&shadow->changed);
     } else {
-        shadow->stats.samples[objection == SHADOW_SAME ? SHADOW_TOO_LARGE : objection]++;
+        enum shadow_outcome outcome = objection == SHADOW_SAME ? SHADOW_TOO_LARGE : objection;
+        if (settles_shape(outcome))
+            sampled_shapes_add(&shadow->shapes, sample->shape);
+        shadow->stats.samples[outcome]++;
     }
     g_mutex_unlock(&shadow->lock);
 }

@@ -353,18 +353,20 @@ def test_a_change_in_starrocks_part_of_a_split_holds_no_index(scene, starrocks):
 
 def test_the_first_answer_of_each_shape_is_sampled(scene, starrocks):
     scene.partition().define(SALES)
-    watch = Watch(scene, {"shadow": {"one_in": 1_000_000_000}})
+    watch = Watch(scene, {"shadow": {"one_in": 1_000_000_000, "max_rows": 10}})
     assert watch.judge(total("shop = 1")) == "same"
     watch.ask(total("shop = 2"))
 
-    # Samples are judged in order, so one of that answer would come first. A shape stays new until
-    # it has been compared.
+    # Samples are judged in order, so one of that answer would come first. A shape that cannot be
+    # compared has had its turn too.
     starrocks.set_fault("error", REPLAY, times=1)
-    assert [watch.judge(BY_CHANNEL) for _ in range(2)] == ["failed", "same"]
-    watch.ask(BY_CHANNEL)
+    by_day = "SELECT sold, SUM(amount) FROM sales GROUP BY sold"
+    for sql, outcome in (BY_CHANNEL, "failed"), (by_day, "too_large"):
+        assert watch.judge(sql) == outcome
+        watch.ask(sql)
     corrupt(scene)
     assert watch.judge(total("shop > 1")) == "wrong"
-    assert watch.seen == {"same": 2, "failed": 1, "wrong": 1}
+    assert watch.seen == {"same": 1, "failed": 1, "too_large": 1, "wrong": 1}
 
 
 WRONG_QUOTIENTS = [
