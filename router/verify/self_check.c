@@ -15,6 +15,7 @@
 struct self_check {
     struct accelerator *accelerator;
     struct budget *budget;
+    struct budget *own_budget; /* the same rate, less only what the self-check spends */
     struct releases *releases;
     struct asker *asker;
     GThread *thread;
@@ -70,15 +71,20 @@ static struct rows *ask_starrocks(void *arg, const char *sql, struct error *err)
                   connection_refusal(check->conn));
     if (!rows)
         close_connection(check);
-    budget_spend(check->budget, clock_steady_us() - began);
+    int64_t spent = clock_steady_us() - began;
+    budget_spend(check->budget, spent);
+    budget_spend(check->own_budget, spent);
     return rows;
 }
 
+/* Queries wait for an unproven family, so the samples' debt does not hold it up. */
 static bool may_go_on(void *arg)
 {
     struct self_check *check = arg;
+    int64_t now = clock_steady_us();
 
-    return !check->stopping && budget_claim(check->budget, clock_steady_us());
+    return !check->stopping && (budget_claim(check->budget, now) ||
+                                (check->unproven && budget_allows(check->own_budget, now)));
 }
 
 /* With the lock held. */
@@ -291,6 +297,7 @@ struct self_check *self_check_start(const struct settings *settings,
 
     check->accelerator = accelerator;
     check->budget = budget;
+    check->own_budget = budget_new(settings->shadow.time_per_hour, clock_steady_us());
     check->limits = settings->shadow;
     check->unproven = check->due = EVERY_FAMILY;
     check->barred = check->limits.self_check ? EVERY_FAMILY : 0;
@@ -330,6 +337,7 @@ void self_check_free(struct self_check *check)
     self_check_stop(check);
     asker_free(check->asker);
     releases_free(check->releases);
+    budget_free(check->own_budget);
     g_cond_clear(&check->changed);
     g_mutex_clear(&check->lock);
     g_free(check);
@@ -337,6 +345,7 @@ void self_check_free(struct self_check *check)
 
 void self_check_reload(struct self_check *check, const struct settings *newer)
 {
+    budget_set_rate(check->own_budget, newer->shadow.time_per_hour);
     g_mutex_lock(&check->lock);
     check->limits = newer->shadow;
     g_cond_broadcast(&check->changed);

@@ -131,6 +131,18 @@ def test_it_keeps_within_the_budget_and_can_be_turned_off(sales):
     assert (findings(sales), problems(sales)) == ({}, {})
 
 
+def test_the_samples_debt_does_not_hold_up_an_unproven_family(sales):
+    start(sales, {"shadow": {"self_check": False, "one_in": 1, "time_per_hour": "1ms"}})
+    sales.assert_on_kylin(total())
+    metrics = Api(sales.turnout).metrics
+    wait_for(lambda: metrics()['turnout_shadow_samples_total{outcome="same"}'], "a sample")
+
+    # The first family then uses up what the self-check may borrow.
+    sales.turnout.reload({"shadow": {"self_check": True}})
+    wait_for(lambda: "shadow.time_per_hour" in str(problems(sales)), "the end of the credit")
+    assert len(unusual(sales)) == len(findings(sales)) - 1
+
+
 def test_every_node_is_tried(sales, bare_kylin):
     start(sales)
     # This one is right in a column, and wrong in a filter.
