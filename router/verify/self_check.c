@@ -151,14 +151,13 @@ static void take_finding(struct self_check *check, enum family family,
 
     if (conclusive) {
         check->due &= ~bit;
+        check->unproven &= ~bit;
         check->differing &= ~bit;
     }
     if (found->state == FAMILY_STATE_DIFFERS) {
         check->differing |= bit;
         check->differed_at = clock_steady_us();
     }
-    if (found->state != FAMILY_STATE_FAILED)
-        check->unproven &= ~bit;
     if (conclusive || !(check->differing & bit))
         check->shown[family] = *found;
 }

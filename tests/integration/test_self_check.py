@@ -181,14 +181,15 @@ def test_one_dimension_is_enough(scene, bare_kylin, dimension):
     assert "gives 0.67 for 2 / 3.0, and StarRocks 0.666667" in str(problems(scene))
 
 
-def test_a_family_with_nothing_to_try_it_on_is_reported(scene):
+def test_a_family_with_nothing_to_try_it_on_is_barred(scene):
     scene.execute("UPDATE sales SET channel = NULL")
     scene.partition().define(model(indexes=[Index(["channel"])]))
     start(scene)
-    assert {(f["state"], f["barred"]) for f in findings(scene).values()} == {("untried", False)}
+    assert {(f["state"], f["barred"]) for f in findings(scene).values()} == {("untried", True)}
     (((check, families), detail),) = problems(scene).items()
     assert (check, "decimal_division" in families) == ("self_check", True)
     assert "no values" in detail
+    scene.assert_refused(total("channel = 'web'"), "self_check_failed")
 
     scene.define(model(name="by_shop", indexes=[Index(["shop"])]))
     wait_until(scene, {})
