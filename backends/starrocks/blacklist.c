@@ -11,7 +11,7 @@ enum {
 struct blacklist {
     enum blacklist_state state;
     struct error trouble;
-    GPtrArray *patterns;
+    GPtrArray *patterns, *ids;
 };
 
 /* Whether a pattern keeps to the syntax that means the same to Java and to PCRE. */
@@ -38,13 +38,59 @@ static bool is_portable(const char *pattern)
     return g_utf8_validate(pattern, -1, NULL);
 }
 
-/* The search is one anchored match, so that the limit on its steps holds for all of it. */
-static GRegex *compile(const char *pattern)
+/* The end of the alternative that begins here, in a portable pattern. */
+static const char *end_of_alternative(const char *at)
+{
+    bool in_class = false;
+
+    for (int depth = 0; *at && (*at != '|' || in_class || depth); at++) {
+        if (*at == '\\')
+            at++;
+        else if (in_class || *at == '[')
+            in_class = *at != ']';
+        else
+            depth += (*at == '(') - (*at == ')');
+    }
+    return at;
+}
+
+/* A search tries every start anyway, so a leading `.*` adds nothing but quadratic time. */
+static const char *shorten_wildcard(const char *at, GString *search)
+{
+    static const struct {
+        const char *text, *shorter;
+    } wildcards[] = {{".*", ""},  {".*?", ""},  {"(.*)", ""},  {"(.*?)", ""},
+                     {".+", "."}, {".+?", "."}, {"(.+)", "."}, {"(.+?)", "."}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(wildcards); i++) {
+        if (!g_str_has_prefix(at, wildcards[i].text))
+            continue;
+        const char *rest = at + strlen(wildcards[i].text);
+        if (*rest && strchr("*+?{", *rest))
+            continue;
+        g_string_append(search, wildcards[i].shorter);
+        return rest;
+    }
+    return at;
+}
+
+/* The search is one anchored match, so that the limit on its steps holds for all of it. PCRE would
+ * not count the characters of a repeat that it had made possessive. */
+static GRegex *compile(const char *pattern, size_t steps)
 {
     if (!pattern || !is_portable(pattern))
         return NULL;
-    g_autofree char *search = g_strdup_printf("(*LIMIT_MATCH=200000)\\A.*?(?:%s)", pattern);
-    return g_regex_new(search, 0, 0, NULL);
+    g_autoptr(GString) search = g_string_new(NULL);
+
+    g_string_printf(search, "(*LIMIT_MATCH=%zu)(*NO_AUTO_POSSESS)\\A.*?(?:", steps);
+    for (const char *at = pattern, *end;; at = end + 1) {
+        at = shorten_wildcard(at, search);
+        end = end_of_alternative(at);
+        g_string_append_len(search, at, end - at);
+        g_string_append_c(search, *end ? '|' : ')');
+        if (!*end)
+            return g_regex_new(search->str, 0, 0, NULL);
+    }
 }
 
 static enum blacklist_state take_patterns(struct blacklist *list, const struct rows *rows)
@@ -55,14 +101,16 @@ static enum blacklist_state take_patterns(struct blacklist *list, const struct r
         return BLACKLIST_OPAQUE;
     }
     for (size_t i = 0; i < rows_count(rows); i++) {
-        GRegex *regex = compile(rows_at(rows, i, 1));
+        const char *id = rows_at(rows, i, 0) ? rows_at(rows, i, 0) : "";
+        GRegex *regex = compile(rows_at(rows, i, 1), BLACKLIST_MAX_STEPS / rows_count(rows));
         if (!regex) {
             error_set(&list->trouble,
                       "pattern %.20s of StarRocks' SQL blacklist has syntax that only Java knows",
-                      rows_at(rows, i, 0) ? rows_at(rows, i, 0) : "");
+                      id);
             return BLACKLIST_OPAQUE;
         }
         g_ptr_array_add(list->patterns, regex);
+        g_ptr_array_add(list->ids, g_strdup(id));
     }
     return list->patterns->len ? BLACKLIST_KNOWN : BLACKLIST_OFF;
 }
@@ -113,6 +161,7 @@ struct blacklist *blacklist_read(struct connection *conn, int64_t timeout)
     struct blacklist *list = g_atomic_rc_box_new0(struct blacklist);
 
     list->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    list->ids = g_ptr_array_new_with_free_func(g_free);
     list->state = fill(list, conn, timeout);
     return list;
 }
@@ -125,6 +174,7 @@ struct blacklist *blacklist_ref(struct blacklist *list)
 static void clear(void *list)
 {
     g_ptr_array_unref(((struct blacklist *)list)->patterns);
+    g_ptr_array_unref(((struct blacklist *)list)->ids);
 }
 
 void blacklist_unref(struct blacklist *list)
@@ -161,8 +211,9 @@ static char *normalize(const char *sql, size_t len)
 }
 
 const char *blacklist_objection(const struct blacklist *list, const char *sql, size_t len,
-                                bool prepared)
+                                bool prepared, struct error *gave_up)
 {
+    gave_up->text[0] = '\0';
     if (list->state == BLACKLIST_OFF || list->state == BLACKLIST_HIDDEN)
         return NULL;
     if (list->state != BLACKLIST_KNOWN)
@@ -174,9 +225,16 @@ const char *blacklist_objection(const struct blacklist *list, const char *sql, s
     if (!text)
         return "StarRocks' SQL blacklist is in use, and the statement is not plain ASCII";
     for (unsigned i = 0; i < list->patterns->len; i++) {
-        g_autoptr(GError) gave_up = NULL;
-        if (g_regex_match_full(list->patterns->pdata[i], text, -1, 0, 0, NULL, &gave_up) || gave_up)
+        g_autoptr(GError) failure = NULL;
+        if (g_regex_match_full(list->patterns->pdata[i], text, -1, 0, 0, NULL, &failure))
             return "StarRocks' SQL blacklist may refuse the statement";
+        if (failure) {
+            error_set(gave_up,
+                      "pattern %.20s of StarRocks' SQL blacklist takes too many steps on a "
+                      "statement of %zu bytes; simplify it, or shorten the list",
+                      (const char *)list->ids->pdata[i], len);
+            return gave_up->text;
+        }
     }
     return NULL;
 }

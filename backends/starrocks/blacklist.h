@@ -6,6 +6,7 @@
 
 enum {
     BLACKLIST_MAX_PATTERNS = 1000, /* a longer list is taken to match everything */
+    BLACKLIST_MAX_STEPS = 4000000, /* for one statement; each pattern has an equal share */
 };
 
 enum blacklist_state {
@@ -27,7 +28,8 @@ enum blacklist_state blacklist_state(const struct blacklist *list);
 const char *blacklist_trouble(const struct blacklist *list); /* for the last three states */
 
 /* NULL if StarRocks would let the statement pass; otherwise why it may not, which lives as long as
- * the list. An account that is shown nothing cannot read access_control either, so it serves only
- * tables for which the operator vouches. Their statements pass. */
+ * the list and gave_up do. That is empty unless a pattern ran out of steps. An account that is
+ * shown nothing cannot read access_control either, so it serves only tables for which the operator
+ * vouches. Their statements pass. */
 const char *blacklist_objection(const struct blacklist *list, const char *sql, size_t len,
-                                bool prepared);
+                                bool prepared, struct error *gave_up);

@@ -19,12 +19,21 @@ static void miss(struct client *c, const char *why)
     route_miss(c);
 }
 
+static void note_problem(struct client *c, const char *failure)
+{
+    problems_note(c->shared->parts.problems, PROBLEM_BLACKLIST, frontend_name(c->link.frontend),
+                  failure);
+}
+
 static void apply(struct client *c, struct blacklist *list, void (*passed)(struct client *))
 {
     const struct command *cmd = &c->command;
+    struct error gave_up;
     const char *objection =
-        blacklist_objection(list, cmd->query, cmd->query_len, cmd->execution != NULL);
+        blacklist_objection(list, cmd->query, cmd->query_len, cmd->execution != NULL, &gave_up);
 
+    if (gave_up.text[0])
+        note_problem(c, gave_up.text);
     if (objection)
         miss(c, objection);
     else
@@ -41,9 +50,8 @@ static void deliver(struct worker *worker, struct client *c, struct worker_mail 
     struct blacklist *list = frontend_blacklist(c->link.frontend, receipt->asked_at);
     enum blacklist_state state = blacklist_state(list);
 
-    problems_note(c->shared->parts.problems, PROBLEM_BLACKLIST, frontend_name(c->link.frontend),
-                  state == BLACKLIST_OPAQUE || state == BLACKLIST_FAILED ? blacklist_trouble(list)
-                                                                         : NULL);
+    note_problem(c, state == BLACKLIST_OFF || state == BLACKLIST_KNOWN ? NULL
+                                                                       : blacklist_trouble(list));
     if (c->command.cancelled)
         route_miss(c);
     else

@@ -2,6 +2,7 @@
 
 import pytest
 
+from integration.api import Api
 from integration.harness import (
     assert_same_answer,
     connect,
@@ -52,6 +53,11 @@ def ban(admin):
     query(admin, "REVOKE BLACKLIST ON SYSTEM FROM USER turnout")
 
 
+def blacklist_problems(turnout):
+    listed = Api(turnout).get("/api/status")["problems"]
+    return [problem["detail"] for problem in listed if problem["check"] == "blacklist"]
+
+
 def warm(client, direct, sql, engine="kylin"):
     """Leaves the query's probe and its answer in the caches."""
     wait_until_routed(client, sql, engine)
@@ -91,10 +97,37 @@ def test_a_list_that_is_switched_off_does_not_count(client, direct, admin, ban):
     warm(client, direct, TOTAL)
 
 
-def test_a_pattern_that_backtracks_for_ever_is_given_up(client, ban):
+def test_a_pattern_that_backtracks_for_ever_is_given_up(turnout, client, admin, ban):
     ban("(a+)+b$")
     route = explain_route(client, f"{TOTAL} /* {'a' * 60} b */")
     assert (route.engine, route.reason) == ("starrocks", "blacklist")
+    (detail,) = blacklist_problems(turnout)
+    assert "takes too many steps" in detail
+    query(admin, SWITCH.format("false"))
+    wait_until_routed(client, TOTAL)
+    assert blacklist_problems(turnout) == []
+
+
+def test_leading_wildcards_on_a_long_statement(client, ban):
+    for pattern in ".*secret.*", "(.*)hidden|.+?private", "x[|].*y|z(a|.*b)c", "^(.*)?q{3}":
+        ban(pattern)
+
+    def reason(words):
+        return explain_route(client, f"{TOTAL} /* {'the cadet ' * 2000}{words} */").reason
+
+    wait_until_routed(client, TOTAL)
+    assert reason("") == "covered"
+    for words in "secret", "hidden", "private", "x|..y", "z..bc", "qqq":
+        assert reason(words) == "blacklist", words
+
+
+def test_the_patterns_share_one_limit_on_steps(client, ban):
+    sql = f"{TOTAL} /* {'ab' * 700} */"
+    ban("a.*cb")  # about 500,000 steps
+    wait_until_routed(client, sql)
+    for number in range(20):
+        ban(f"word{number}")
+    assert "takes too many steps" in explain_route(client, sql).detail
 
 
 def test_a_prepared_statement(turnout, client, ban):
@@ -113,6 +146,15 @@ def test_a_list_that_turnout_may_not_read(client, direct, admin):
     route = assert_same_answer(client, direct, TOTAL)
     assert route.reason == "blacklist"
     assert "BLACKLIST ON SYSTEM" in route.detail
+
+
+def test_a_list_that_is_hidden_from_turnout_is_a_problem(turnout, client, admin, starrocks):
+    wait_until_routed(client, TOTAL)
+    starrocks.set_fault("error", "enable_sql_blacklist'$", code=5203)
+    query(admin, SWITCH.format("false"))
+    wait_until_routed(client, TOTAL)
+    (detail,) = blacklist_problems(turnout)
+    assert "may be on" in detail
 
 
 def test_a_list_that_cannot_be_read_now(client, direct, admin, starrocks):
