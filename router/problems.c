@@ -117,6 +117,16 @@ void problems_note_all(struct problems *problems, enum problem_check check, GHas
     g_mutex_unlock(&problems->lock);
 }
 
+void problems_keep_only(struct problems *problems, enum problem_check check, GHashTable *subjects)
+{
+    if (!problems)
+        return;
+    g_mutex_lock(&problems->lock);
+    g_hash_table_foreach_remove(problems->entries[check], has_passed, subjects);
+    problems->failing[check] = g_hash_table_size(problems->entries[check]) > 0;
+    g_mutex_unlock(&problems->lock);
+}
+
 static int by_check_and_subject(const void *left, const void *right)
 {
     const struct problem *a = left, *b = right;

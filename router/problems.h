@@ -58,5 +58,8 @@ void problems_note(struct problems *problems, enum problem_check check, const ch
 /* Notes a run over all subjects. `failures` maps subjects to causes; the others have passed. */
 void problems_note_all(struct problems *problems, enum problem_check check, GHashTable *failures);
 
+/* Ends the problems of the subjects that are not in this set. */
+void problems_keep_only(struct problems *problems, enum problem_check check, GHashTable *subjects);
+
 /* A new array of struct problem, in the order of check and subject. */
 GArray *problems_list(struct problems *problems);

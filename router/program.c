@@ -1,5 +1,6 @@
 #include "router/program.h"
 
+#include "backends/starrocks/frontends.h"
 #include "common/clock.h"
 #include "router/admin/admin.h"
 #include "router/admin/model_problems.h"
@@ -35,10 +36,29 @@ static void raise_descriptor_limit(const struct settings *settings)
                   LOG_NUMBER("limit", limit.rlim_max), LOG_NUMBER("needed", needed));
 }
 
-/* Also while nobody asks for the status, so that it can say since when a problem has lasted. */
-static void note_model_problems(void *accelerator)
+/* A frontend that a reload removed is gone with its last client, and is never checked again. */
+static void forget_gone_frontends(struct program *p)
 {
-    model_problems_note(accelerator);
+    g_autofree struct frontend_status *frontends = g_new(struct frontend_status, FRONTENDS_MAX);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+
+    pthread_rwlock_rdlock(&p->slot.lock);
+    if (p->slot.server) {
+        size_t count = frontends_status(server_frontends(p->slot.server), frontends);
+        for (size_t i = 0; i < count; i++)
+            g_hash_table_add(names, frontends[i].name);
+        problems_keep_only(p->problems, PROBLEM_BLACKLIST, names);
+    }
+    pthread_rwlock_unlock(&p->slot.lock);
+}
+
+/* Also while nobody asks for the status, so that it can say since when a problem has lasted. */
+static void update_problems(void *program)
+{
+    struct program *p = program;
+
+    model_problems_note(&p->accelerator);
+    forget_gone_frontends(p);
 }
 
 static bool start_kylin(struct program *p, struct error *err)
@@ -46,7 +66,10 @@ static bool start_kylin(struct program *p, struct error *err)
     if (!accelerator_start(&p->accelerator, p->settings, err))
         return false;
     p->accelerator.problems = p->problems;
-    kylin_loader_subscribe(p->accelerator.loader, note_model_problems, &p->accelerator);
+    if (!kylin_loader_subscribe(p->accelerator.loader, update_problems, p)) {
+        error_set(err, "the catalog loader has too many listeners");
+        return false;
+    }
     p->quarantine = quarantine_open(p->settings->data_dir, p->history);
     p->budget = budget_new(p->settings->shadow.time_per_hour, clock_steady_us());
     p->self_check = self_check_start(p->settings, &p->accelerator, p->budget, err);
@@ -137,7 +160,9 @@ bool program_accept(struct program *p, struct error *err)
             .slot = &p->slot,
             .started_at = clock_unix_us(),
         };
+        pthread_rwlock_wrlock(&p->slot.lock);
         p->slot.server = p->server;
+        pthread_rwlock_unlock(&p->slot.lock);
         p->admin = admin_start(&parts, p->sockets.admin, err);
         if (!p->admin)
             return false;

@@ -120,6 +120,9 @@ static void *tend_quarantine(void *arg)
         quarantine_stats(shadow->quarantine, &stats);
         problems_note(shadow->accelerator->problems, PROBLEM_QUARANTINE, "",
                       stats.unreadable ? "no index is used; the log has the cause" : NULL);
+        /* Not at the reload, since a sample that was waiting may fail later. */
+        if (!shadow_is_on(shadow))
+            problems_note(shadow->accelerator->problems, PROBLEM_SHADOW, "", NULL);
 
         int64_t until = g_get_monotonic_time() + TEND_INTERVAL;
         g_mutex_lock(&shadow->lock);

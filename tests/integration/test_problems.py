@@ -87,3 +87,6 @@ def test_samples_that_keep_failing(scene, starrocks):
     scene.assert_on_kylin(total())
     starrocks.set_fault("error", r"(?s)^(?!.*LIMIT 0).*SUM\(amount\)")
     assert_problem(scene, "shadow", None, "", asking=True)
+    scene.turnout.reload({"shadow": {"one_in": 0}})
+    wait_for(lambda: not problems(scene), "the problem to end with the sampling")
+    scene.turnout.reload({"shadow": {"one_in": 1}})

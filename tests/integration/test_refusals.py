@@ -196,6 +196,20 @@ def test_each_frontend_has_its_own_list(start_turnout, start_frontend, starrocks
         assert reasons == {"covered", "blacklist"}
 
 
+def test_a_removed_frontend_takes_its_problem_along(start_turnout, start_frontend, starrocks):
+    other = start_frontend(number=2)
+    with connect(other, "admin") as admin:
+        query(admin, SWITCH.format("true"))
+    old, new = ({"frontends": [f"{each.host}:{each.port}"]} for each in (other, starrocks))
+    turnout = start_turnout({"starrocks": old, "kylin": {"catalog_refresh": "200ms"}})
+    with turnout.connect() as client:
+        wait_until_routed(client, TOTAL, "starrocks", "blacklist")
+        turnout.reload({"starrocks": new})
+        turnout.wait_for_log("reloaded")
+        assert blacklist_problems(turnout)
+    wait_for(lambda: not blacklist_problems(turnout), "the problem to end")
+
+
 def test_a_change_elsewhere_acts_when_the_probe_expires(start_turnout, starrocks, ban):
     turnout = start_turnout({"starrocks": {"probe_lifetime": "200ms"}})
     with turnout.connect() as client:
