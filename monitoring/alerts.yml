@@ -17,7 +17,8 @@ groups:
           summary: "{{ $labels.instance }} serves no new clients; /readyz says why"
 
       - alert: TurnoutCheckFailing
-        expr: turnout_problems > 0
+        # TurnoutQuarantineUnreadable covers that check.
+        expr: turnout_problems{check!="quarantine"} > 0
         for: 5m
         labels: {severity: warning}
         annotations:

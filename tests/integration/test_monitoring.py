@@ -25,7 +25,10 @@ TROUBLES = {
     "TurnoutBreakerOpen": {"turnout_kylin_breaker_open": "1"},
     "TurnoutFallbacks": {'turnout_fallbacks_total{reason="kylin_error"': "0+10"},
     "TurnoutIndexQuarantined": {"turnout_quarantined_indexes": "1"},
-    "TurnoutQuarantineUnreadable": {"turnout_quarantine_unreadable": "1"},
+    "TurnoutQuarantineUnreadable": {
+        "turnout_quarantine_unreadable": "1",
+        'turnout_problems{check="quarantine"': "1",
+    },
     "TurnoutFreshnessUnknown": {'turnout_models{state="unchecked"': "1"},
     "TurnoutSegmentsStale": {'turnout_model_gaps{kind="stale"': "1"},
     "TurnoutQueueRefusing": {"turnout_queue_timed_out_total": "0+1"},
