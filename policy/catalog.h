@@ -86,6 +86,7 @@ struct catalog_segment {
     int64_t source_rows; /* rows read by the build; -1 if unknown */
     /* A later build of indexes may have read the source again, and put its count in source_rows. */
     bool recounted;
+    bool may_be_merged;   /* then its rows can be older than created_at */
     const bool *has_part; /* for each of model->parts: is it built here? */
 };
 

@@ -238,8 +238,10 @@ static bool read_segment(struct draft *d, const struct format *format, const jso
     segment->built_at = draft_millis(json_integer_value(json_object_get(entry, "last_build_time")));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
-    segment->recounted = strcmp(draft_text(entry, "status"), "WARNING") == 0 ||
-                         indexes_defined_at > segment->created_at;
+    bool warning = strcmp(draft_text(entry, "status"), "WARNING") == 0;
+    segment->recounted = warning || indexes_defined_at > segment->created_at;
+    /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
+    segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
     return read_range(d, format, entry, segment) && read_built_parts(d, segment);
 }
 

@@ -142,6 +142,7 @@ static enum kylin_fetched fetch_segments(struct load *load, struct dossier *d)
                                        "name",
                                        "status",
                                        "segRange",
+                                       "timeRange",
                                        "create_time_utc",
                                        "source_count",
                                        "index_count",

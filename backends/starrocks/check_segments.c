@@ -25,6 +25,7 @@ struct segment_memory {
     uint64_t parts;   /* stands for the sub-partitions that are built */
     int64_t source_rows; /* Kylin's count, as first seen with those */
     bool recounted;      /* that may not be the count of the rows in its indexes */
+    bool may_be_merged;  /* as first seen, like the count */
     bool current;        /* it is in the catalog */
     bool changed;
 
@@ -62,6 +63,7 @@ static void inherit(struct check *c, struct segment_memory *heir)
         merged.joined_at = MIN(merged.joined_at, old->joined_at);
         merged.changed |= old->changed;
         merged.recounted |= old->recounted;
+        merged.may_be_merged |= old->may_be_merged;
         last = old;
         count++;
     }
@@ -103,6 +105,7 @@ static void follow_count(struct check *c, struct segment_memory *memory,
     if (memory->parts != parts || memory->source_rows < 0) {
         memory->proved = false;
         memory->recounted |= segment->recounted;
+        memory->may_be_merged |= segment->may_be_merged;
     } else {
         memory->changed |= memory->source_rows != segment->source_rows;
     }
@@ -139,7 +142,8 @@ static void update_memory(struct check *c)
                                           .known_at = clock_steady_us(),
                                           .parts = parts_of(c, segment),
                                           .source_rows = segment->source_rows,
-                                          .recounted = segment->recounted};
+                                          .recounted = segment->recounted,
+                                          .may_be_merged = segment->may_be_merged};
         inherit(c, memory);
         g_hash_table_insert(c->memory->segments, g_strdup(segment->id), memory);
     }
@@ -379,10 +383,11 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     return true;
 }
 
-/* Whether the rows could have changed, before our first look, with only the count to show it. */
+/* Whether the rows could have changed, before our first look, with only the count to show it.
+ * A merge's time hides the versions that came between it and the builds of its parts. */
 static bool needs_count(const struct check *c, const struct segment *s)
 {
-    bool needed = !check_versions_span(c, 0, s->place.range);
+    bool needed = s->memory->may_be_merged || !check_versions_span(c, 0, s->place.range);
 
     for (int i = 1; i < (int)c->model->table_count; i++)
         needed |= s->joins & BIT(i) && !check_versions_span(c, i, EVERYWHERE);

@@ -207,6 +207,10 @@ class KylinControl:
         """Builds the indexes that the segments lack, or the one segment that contains a date."""
         self._control("build_indexes", project=project, model=model, containing=containing)
 
+    def merge_segments(self, model: str, project: str = PROJECT) -> None:
+        """Makes one segment of all, without reading the source."""
+        self._control("merge_segments", project=project, model=model)
+
     def drop_segments(
         self, model: str, containing: str | None = None, project: str = PROJECT
     ) -> None:

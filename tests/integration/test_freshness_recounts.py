@@ -1,5 +1,7 @@
 """A build of new indexes can replace a segment's count, while its older indexes keep their rows."""
 
+import time
+
 import pytest
 
 from engines.kylin_models import Index
@@ -42,6 +44,7 @@ def test_a_recount_while_turnout_runs(scene):
 
 
 def test_versions_make_up_for_the_count(scene):
+    scene.kylin.set_overrides(NO_SAVING, scene.name)
     scene.partition().define(SALES)
     scene.add_sale("1998-05-05")
     build_wider_index(scene)
@@ -51,6 +54,7 @@ def test_versions_make_up_for_the_count(scene):
 
 
 def test_a_dropped_partition_leaves_no_version(scene):
+    scene.kylin.set_overrides(NO_SAVING, scene.name)
     scene.partition().define(SALES)
     scene.execute(f"DELETE FROM sales WHERE {in_year(1995)}")
     scene.partition(bounds=[f"{year}-01-01" for year in range(1996, 2000)])
@@ -58,3 +62,35 @@ def test_a_dropped_partition_leaves_no_version(scene):
     scene.start()
     scene.assert_saved(total(), *DOUBT, "1995-01-01")
     scene.assert_on_kylin(total(in_year(1996)))
+
+
+def merge_after_a_sale(scene, recount_first=False):
+    """Versions date the sale in whole seconds, and before the merged segment."""
+    scene.partition().define(SALES)
+    scene.add_sale("1998-05-05")
+    if recount_first:
+        build_wider_index(scene)
+    time.sleep(1.1)
+    scene.kylin.merge_segments("sales", scene.name)
+
+
+def test_a_merge_after_a_recount(scene):
+    merge_after_a_sale(scene, recount_first=True)
+    scene.start()
+    scene.assert_saved(total(), *DOUBT)
+    scene.box.refresh_segments("sales")
+    scene.assert_on_kylin(total())
+
+
+def test_a_recount_after_a_merge(scene):
+    scene.kylin.set_overrides(NO_SAVING, scene.name)
+    merge_after_a_sale(scene)
+    build_wider_index(scene)
+    scene.start()
+    scene.assert_saved(total(), *DOUBT)
+
+
+def test_a_merge_keeps_the_old_count(scene):
+    merge_after_a_sale(scene)
+    scene.start()
+    scene.assert_saved(total(), "source_changed", "built from 48 rows")

@@ -83,6 +83,7 @@ record ControlApi(Catalog catalog, Accounts accounts, Faults faults, RequestLog 
                 SegmentBuilder builder = builder(model(args));
                 segments(args).forEach(segment -> builder.complete(segment, project(args).settings));
             }
+            case "merge_segments" -> SegmentBuilder.merge(model(args));
             case "drop_segments" -> model(args).segments.removeAll(segments(args));
             case "corrupt_index" -> corrupt(model(args), args.path("layout"));
             default -> throw new Refusal("unknown command " + name);

@@ -150,6 +150,8 @@ final class Descriptions {
         String shown = Map.of("READY", "ONLINE", "NEW", "LOADING").getOrDefault(segment.status(), segment.status());
         return Json.object("id", segment.id(), "name", name, "create_time_utc", segment.created(),
                 "status", segment.status(), "segRange", range(segment.start(), segment.end()),
+                "timeRange", model.mergedSegments.contains(segment.id())
+                        ? Json.object("start", segment.start(), "end", segment.end()) : null,
                 "last_build_time", segment.built(), "source_count", segment.sourceCount(),
                 "multi_partitions", List.of(), "status_to_display", shown, "index_count", segment.rows().size(),
                 "index_count_total", model.layouts.size(), "multi_partition_count", segment.partitions().size(),

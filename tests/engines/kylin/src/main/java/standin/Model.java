@@ -36,6 +36,8 @@ final class Model {
     final List<Segment> segments = new ArrayList<>();
     /** By segment id. */
     final Map<String, SegmentBuilder.FlatTable> savedFlatTables = new HashMap<>();
+    /** The ids of the segments that a merge made. */
+    final List<String> mergedSegments = new ArrayList<>();
     Condition filter;
     /** -1 if the model is not partitioned. */
     int partitionColumn = -1;

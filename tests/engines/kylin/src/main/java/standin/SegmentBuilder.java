@@ -135,6 +135,26 @@ final class SegmentBuilder {
         model.segments.replaceAll(segment -> segment.id().equals(old.id()) ? built : segment);
     }
 
+    /** Makes one segment of all. It has their rows, the sum of their counts and any WARNING, but a new time. */
+    static void merge(Model model) {
+        List<Model.Segment> parts = List.copyOf(model.segments);
+        Map<Long, List<Object[]>> data = new TreeMap<>();
+        FlatTable flat = new FlatTable(new ArrayList<>(), new HashSet<>(model.dimensions));
+        for (Model.Segment part : parts) {
+            part.rows().forEach((layout, rows) -> data.computeIfAbsent(layout, id -> new ArrayList<>()).addAll(rows));
+            flat.rows().addAll(model.savedFlatTables.get(part.id()).rows());
+            flat.dimensions().retainAll(model.savedFlatTables.get(part.id()).dimensions());
+        }
+        String id = UUID.randomUUID().toString();
+        String status = parts.stream().anyMatch(part -> "WARNING".equals(part.status())) ? "WARNING" : "READY";
+        long now = System.currentTimeMillis();
+        model.segments.clear();
+        model.segments.add(new Model.Segment(id, parts.get(0).start(), parts.get(parts.size() - 1).end(), status, data,
+                parts.get(0).partitions(), parts.stream().mapToInt(Model.Segment::sourceCount).sum(), now, now));
+        model.savedFlatTables.put(id, flat);
+        model.mergedSegments.add(id);
+    }
+
     private List<Object[]> store(Model.Layout layout, List<Object[]> rows) {
         if (rows.isEmpty()) {
             return List.of();
