@@ -6,4 +6,5 @@
 #include "policy/query/block.h"
 
 /* False, and a verdict, if the probe may define one of the query's columns wrongly. */
-bool char_outputs_match_probe(const struct block *top, struct verdict *verdict);
+bool char_outputs_match_probe(struct analysis *an, const struct block *top,
+                              struct verdict *verdict);

@@ -190,7 +190,7 @@ static void make(void *arg)
         .nulls_sort_high = modes.nulls_sort_high,
     };
     struct block *top = bind_statement(an, &p->binding, query);
-    if (session->starrocks && !char_outputs_match_probe(top, &p->plan.verdict)) {
+    if (session->starrocks && !char_outputs_match_probe(an, top, &p->plan.verdict)) {
         p->query = NULL; /* a split would get the probe's definitions too */
         return;
     }
@@ -369,12 +369,26 @@ static void check_realizations(void *arg)
     a->accepted = true;
 }
 
+/* Whether some part gives a row even if it reads none. */
+static bool has_total(const struct block *block)
+{
+    bool found = block->grouped && !block->keys.count;
+
+    for (size_t i = 0; i < block->branches.count; i++)
+        found |= has_total(block->branches.at[i]);
+    for (size_t i = 0; i < block->relations.count; i++)
+        found |= block->relations.at[i]->block && has_total(block->relations.at[i]->block);
+    return found || (!block->branches.count && !block->relations.count);
+}
+
 bool plan_accept(struct plan *plan, const struct plan_realization *realizations, size_t count,
                  struct verdict *verdict)
 {
     struct acceptance a = {(struct planner *)plan, realizations, count, verdict, false};
     size_t indexes = 0;
 
+    if (!count && !has_total(plan->tree))
+        return true;
     for (size_t i = 0; i < count; i++)
         indexes += realizations[i].index != PLAN_SNAPSHOT;
     if (!indexes || indexes != a.planner->blocks.count)

@@ -107,7 +107,8 @@ void plan_free(struct plan *plan); /* accepts NULL */
 struct plan *plan_ref(struct plan *plan);
 
 /* Whether a reply that was read from these indexes is proved right. If so, sets plan->model and
- * plan->index to the first of them; otherwise fills the verdict. */
+ * plan->index to the first of them; otherwise fills the verdict. A reply that was read from none
+ * must have no rows. */
 bool plan_accept(struct plan *plan, const struct plan_realization *realizations, size_t count,
                  struct verdict *verdict);
 

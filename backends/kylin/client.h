@@ -40,7 +40,7 @@ struct kylin_result {
                               evbuffer_add_buffer() */
     uint64_t row_count;
     uint8_t sequence;                            /* the id of the packet after the last row */
-    const struct plan_realization *realizations; /* at least one */
+    const struct plan_realization *realizations; /* none if Kylin saw that no row can pass */
     size_t realization_count;
 };
 

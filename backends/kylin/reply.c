@@ -551,6 +551,9 @@ static bool check_origin(const struct kylin_reply *r, struct verdict *v)
         *v = r->unsafe;
         return false;
     }
+    /* Kylin's planner found that no row can pass. Rows that it makes up are spelled otherwise. */
+    if (strcmp(r->engine, "CONSTANTS") == 0 && !r->realization_count && !r->rows.count)
+        return true;
     if (strcmp(r->engine, "NATIVE") != 0 || r->realization_count == 0)
         return verdict_miss(v, REASON_KYLIN_UNSAFE_INDEX,
                             "Kylin answered without an index (engine \"%s\")", r->engine);

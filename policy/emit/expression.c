@@ -269,10 +269,13 @@ static void emit_decimal_quotient(struct emitter *out, const struct expr *e)
     const struct expr *whole = b->op == OP_CONSTANT ? expr_integer(out->an, b->number) : NULL;
     int digits =
         whole ? (int)strlen(number_text(out->an, number_abs(out->an, whole))) : DIVISOR_MAX_DIGITS;
-    int64_t factor = (int64_t)power_of_ten(shift + (whole ? b->type.scale : 0));
+    int128 factor = power_of_ten(MIN(shift + (whole ? b->type.scale : 0), DECIMAL_MAX_DIGITS));
 
+    if (factor > INT64_MAX)
+        analysis_fail(out->an, FAULT_TYPE,
+                      "a divisor has more decimals than Kylin's quotient keeps");
     emit(out, "(CAST(CAST(CAST(%e AS DECIMAL(%d, %d)) * %l AS DECIMAL(38, %d)) / ", a,
-         DECIMAL_MAX_DIGITS, shift, factor, DECIMAL_SAFE_SCALE - digits / 2);
+         DECIMAL_MAX_DIGITS, shift, (int64_t)factor, DECIMAL_SAFE_SCALE - digits / 2);
     if (whole)
         emit_expression(out, whole);
     else

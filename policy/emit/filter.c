@@ -40,7 +40,8 @@ static bool is_plain_value(struct analysis *an, const struct expr *column, const
     if (!expr_is(value, SQL_TYPE_STRING))
         return true;
     /* Kylin reads the text as a date, however it is spelled. */
-    if (is_partition_column(column))
+    if (is_partition_column(column) ||
+        match_date_format(an, column->relation->model, emit_model_column(column)))
         return match_spelled_date(an, column->relation->model, emit_model_column(column), value);
     return !strpbrk(value->text, late_characters);
 }
@@ -100,12 +101,13 @@ static void emit_part(struct emitter *out, const struct expr *e, const struct ex
 }
 
 /* Whether a test of e would skip only segments that have no part in the rows that pass it. `cut`
- * says that a LIMIT or a window lies in between. */
+ * says that a cast, a LIMIT or a window lies in between. */
 static bool is_plain_key(const struct expr *e, bool cut)
 {
-    e = e->op == OP_CAST ? expr_arg(e, 0) : e;
+    if (e->op == OP_CAST)
+        return is_plain_key(expr_arg(e, 0), true);
     if (is_stored(e))
-        return !cut;
+        return !cut && !emit_is_padded(e) && !expr_is(e, SQL_TYPE_DATETIME);
     if (e->op != OP_COLUMN)
         return !op_is_aggregate(e->op) && e->op != OP_WINDOW;
 

@@ -193,6 +193,8 @@ static const struct expr *compare(struct analysis *an, enum op op, const struct 
         return compare(an, logic_mirrored(op), b, a);
     if (b->op == OP_CONSTANT)
         optimizer_check_comparison(an, op, a, b);
+    for (int side = 0; b->op != OP_CONSTANT && (op == OP_EQ || op == OP_SAME) && side < 2; side++)
+        optimizer_check_key(an, side ? b : a);
     if (b->op != OP_CONSTANT || op == OP_SAME)
         return expr_op(an, op, TYPE_BOOLEAN, a, b);
     if (date_is_widened(a))

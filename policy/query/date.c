@@ -208,9 +208,6 @@ static const struct expr *add_whole(struct analysis *an, enum op op, const struc
 {
     if (!bounds_within(bounds_of(an, amount), -MOST_DAYS, MOST_DAYS))
         refuse_calendar(an);
-    if (op == OP_ADD_MONTHS && amount->op == OP_CONSTANT && optimizer_may_move_months(e))
-        analysis_fail(an, FAULT_FUNCTION,
-                      "StarRocks may merge two additions of months, which changes a month's end");
     if (e->op != OP_CONSTANT || amount->op != OP_CONSTANT)
         return expr_op(an, op, e->type, e, amount);
     if (op == OP_ADD_MONTHS)
@@ -250,8 +247,12 @@ const struct expr *date_add(struct analysis *an, enum unit unit, const struct ex
 {
     static const int factors[] = {12, 3, 1, 7, 1, 3600, 60, 1};
 
-    e = date_narrow(an, e);
     amount = number_whole(an, amount);
+    if (unit < UNIT_WEEK && amount->op == OP_CONSTANT && amount->number &&
+        (e->clamped || optimizer_may_move_months(e)))
+        analysis_fail(an, FAULT_FUNCTION,
+                      "StarRocks may merge two additions of months, which changes a month's end");
+    e = date_narrow(an, e);
     if (e->op == OP_NULL || amount->op == OP_NULL)
         return expr_null(an, TYPE_DATETIME);
     /* StarRocks takes the amount as an INT. */
@@ -262,7 +263,15 @@ const struct expr *date_add(struct analysis *an, enum unit unit, const struct ex
     amount = number_times(an, amount, factors[unit]);
     if (is_time_unit(unit))
         return date_widen(an, add_time(an, e, amount));
-    return date_widen(an, add_whole(an, unit < UNIT_WEEK ? OP_ADD_MONTHS : OP_ADD_DAYS, e, amount));
+    if (unit >= UNIT_WEEK)
+        return date_widen(an, add_whole(an, OP_ADD_DAYS, e, amount));
+
+    const struct expr *sum = date_widen(an, add_whole(an, OP_ADD_MONTHS, e, amount));
+    if (sum->op != OP_CONSTANT)
+        return sum;
+    struct expr node = *sum;
+    node.clamped = civil_split((int64_t)sum->number).day != civil_split((int64_t)e->number).day;
+    return expr_make(an, node);
 }
 
 const struct expr *date_days_between(struct analysis *an, const struct expr *end,

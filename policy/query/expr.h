@@ -118,6 +118,7 @@ struct expr {
     /* Another expression with the same value; it takes no part in comparing nodes. */
     const struct expr *definition;
 
+    bool clamped; /* a constant: months were added to a day that its own month lacks */
     bool rounded; /* derived from a quotient or a floating-point value */
     bool has_column, has_aggregate, has_window;
     size_t size, depth;

@@ -6,6 +6,7 @@
 #include "policy/query/logic.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     /* February's last day can stand for four of another month, so only earlier ones go back. */
@@ -33,6 +34,20 @@ static bool adds_constant(const struct expr *e, enum op op)
     return e->op == op && expr_arg(e, 1)->op == OP_CONSTANT;
 }
 
+/* A sum or a difference with a constant, or a quotient by one. */
+static bool moves_constant(const struct expr *e)
+{
+    bool adds = e->op == OP_ADD || e->op == OP_SUBTRACT;
+
+    return (adds || e->op == OP_DIVIDE) &&
+           (expr_arg(e, 1)->op == OP_CONSTANT || (adds && expr_arg(e, 0)->op == OP_CONSTANT));
+}
+
+static bool fits(int128 value, int128 most)
+{
+    return value <= most && value >= -most - 1;
+}
+
 static bool is_first_of_month(const struct expr *e)
 {
     if (is_temporal_cast(e) || e->op == OP_ADD_MONTHS)
@@ -50,22 +65,58 @@ bool optimizer_may_move_months(const struct expr *e)
     return adds_constant(e, OP_ADD_MONTHS) && !is_first_of_month(e);
 }
 
-static void check_months(struct analysis *an, const struct expr *e, const struct expr *bound)
+/* date_add() refuses a bound that leaves the calendar, which StarRocks would make NULL. */
+static void check_dates(struct analysis *an, const struct expr *e, const struct expr *bound)
 {
+    bool months = adds_constant(e, OP_ADD_MONTHS), shifts = months || adds_constant(e, OP_ADD_DAYS);
+
     analysis_spend(an, 1);
-    if (!optimizer_may_move_months(e))
-        return;
     for (size_t n = 0; origin(e, n); n++)
-        check_months(an, origin(e, n), bound);
-    if (e->op == OP_ADD_MONTHS && civil_split((int64_t)bound->number).day > LAST_REVERSIBLE_DAY)
+        check_dates(an, origin(e, n), bound);
+    if (months && !is_first_of_month(e) &&
+        civil_split((int64_t)bound->number).day > LAST_REVERSIBLE_DAY)
         analysis_fail(an, FAULT_FUNCTION,
                       "StarRocks moves the added months to the other side of the comparison, which "
                       "changes it at the end of a month");
-    if (e->op == OP_ADD_DAYS || e->op == OP_ADD_MONTHS)
-        bound = date_add(an, e->op == OP_ADD_DAYS ? UNIT_DAY : UNIT_MONTH, bound,
+    if (shifts)
+        bound = date_add(an, months ? UNIT_MONTH : UNIT_DAY, bound,
                          expr_integer(an, -expr_arg(e, 1)->number));
-    if (e->args.count)
-        check_months(an, expr_arg(e, 0), bound);
+    if (shifts || is_temporal_cast(e))
+        check_dates(an, expr_arg(e, 0), bound);
+}
+
+/* The sum of a narrow integer and a narrow constant is only one size wider, and so is the moved
+ * bound. */
+static void check_integers(struct analysis *an, const struct expr *e, int128 bound)
+{
+    static const int128 limits[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
+
+    analysis_spend(an, 1);
+    for (size_t n = 0; origin(e, n); n++)
+        check_integers(an, origin(e, n), bound);
+    if (!expr_is(e, SQL_TYPE_INTEGER) || !moves_constant(e))
+        return;
+
+    bool first = expr_arg(e, 0)->op == OP_CONSTANT;
+    int128 c = expr_arg(e, !first)->number;
+    int128 moved = e->op == OP_ADD ? bound - c : first ? c - bound : bound + c;
+    for (size_t i = 1; i < COUNT_OF(limits); i++)
+        if (fits(bound, limits[i]) && !fits(moved, limits[i]) &&
+            (limits[i] == INT64_MAX || fits(c, limits[i - 1])))
+            analysis_fail(an, FAULT_FUNCTION,
+                          "StarRocks moves the arithmetic to the other side of the comparison, "
+                          "where it overflows");
+    check_integers(an, expr_arg(e, first), moved);
+}
+
+/* It compares the day's text as a time before the next day, and the calendar has none. */
+static void check_text(struct analysis *an, enum op op, const struct expr *e, const char *bound)
+{
+    bool stored = e->op == OP_COLUMN && e->relation->table;
+
+    if (!stored && (op == OP_LE || op == OP_GT) &&
+        (strcmp(bound, "9999-12-31") == 0 || strcmp(bound, "99991231") == 0))
+        analysis_fail(an, FAULT_FUNCTION, "StarRocks may compare with the day after %s", bound);
 }
 
 static bool is_whole(const struct expr *e)
@@ -88,15 +139,12 @@ static void check_doubles(struct analysis *an, enum op op, const struct expr *e,
     analysis_spend(an, 1);
     for (size_t n = 0; origin(e, n); n++)
         check_doubles(an, op, origin(e, n), bound);
-    if (!expr_is(e, SQL_TYPE_DOUBLE) ||
-        (e->op != OP_ADD && e->op != OP_SUBTRACT && e->op != OP_DIVIDE))
+    if (!expr_is(e, SQL_TYPE_DOUBLE) || !moves_constant(e))
         return;
 
     bool first = expr_arg(e, 0)->op == OP_CONSTANT;
-    const struct expr *constant = expr_arg(e, !first), *x = expr_arg(e, first);
-    if (constant->op != OP_CONSTANT || (first && e->op == OP_DIVIDE))
-        return;
-    double c = constant->real;
+    const struct expr *x = expr_arg(e, first);
+    double c = expr_arg(e, !first)->real;
     double moved = e->op == OP_DIVIDE ? bound * c
                    : e->op == OP_ADD  ? bound - c
                    : first            ? c - bound
@@ -119,7 +167,22 @@ void optimizer_check_comparison(struct analysis *an, enum op op, const struct ex
                                 const struct expr *bound)
 {
     if (sql_type_is_temporal(e->type))
-        check_months(an, e, bound);
+        check_dates(an, e, bound);
     else if (expr_is(e, SQL_TYPE_DOUBLE))
         check_doubles(an, op, e, bound->real);
+    else if (expr_is(e, SQL_TYPE_INTEGER) && expr_is(bound, SQL_TYPE_INTEGER))
+        check_integers(an, e, bound->number);
+    else if (expr_is(e, SQL_TYPE_STRING))
+        check_text(an, op, e, bound->text);
+}
+
+void optimizer_check_key(struct analysis *an, const struct expr *e)
+{
+    analysis_spend(an, 1);
+    for (size_t n = 0; origin(e, n); n++)
+        optimizer_check_key(an, origin(e, n));
+    if (optimizer_may_move_months(e) || (expr_is(e, SQL_TYPE_DOUBLE) && moves_constant(e)))
+        analysis_fail(an, FAULT_FUNCTION,
+                      "StarRocks may carry a bound across the equality, and then move the "
+                      "arithmetic to its side");
 }

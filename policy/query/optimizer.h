@@ -9,6 +9,10 @@
 void optimizer_check_comparison(struct analysis *an, enum op op, const struct expr *e,
                                 const struct expr *bound);
 
+/* For each side of an equality that has no constant: StarRocks gives each the bounds of the other.
+ * Fails the analysis unless e would pass with any bound. */
+void optimizer_check_key(struct analysis *an, const struct expr *e);
+
 /* Whether e adds a constant number of months to a day that could be past the end of the month that
  * it lands in. StarRocks merges two such additions into one, which can give a later day. */
 bool optimizer_may_move_months(const struct expr *e);

@@ -8,9 +8,11 @@
 
 /* What an expression does last, leaving aside what StarRocks looks through. */
 enum last_step {
+    STEP_NONE,
     STEP_OTHER,
-    STEP_ARITHMETIC, /* adds, subtracts or divides by a constant */
-    STEP_MONTHS,     /* adds a constant number of months, quarters or years */
+    STEP_SUM,      /* adds or subtracts a constant */
+    STEP_QUOTIENT, /* divides by one */
+    STEP_MONTHS,   /* adds a constant number of months, quarters or years */
 };
 
 struct alias {
@@ -20,7 +22,7 @@ struct alias {
 
 struct walk {
     struct analysis *an;
-    LIST(struct alias) aliases; /* those with a step, from any query so far */
+    LIST(struct alias) aliases; /* the computed ones, from any query so far */
 };
 
 static const char *const comparisons[] = {
@@ -82,7 +84,7 @@ static const struct syntax *operand_of(const struct syntax *node, enum last_step
         return NULL;
     bool adds = calls(node, "+") || calls(node, "-");
     if (adds || calls(node, "/"))
-        *step = STEP_ARITHMETIC;
+        *step = adds ? STEP_SUM : STEP_QUOTIENT;
     else if (calls_any(node, month_shifts))
         *step = STEP_MONTHS;
     else if (!calls(node, "cast") && !calls_any(node, day_shifts))
@@ -92,7 +94,7 @@ static const struct syntax *operand_of(const struct syntax *node, enum last_step
 
 static enum last_step step_of_name(const struct walk *w, const char *name)
 {
-    enum last_step step = STEP_OTHER;
+    enum last_step step = STEP_NONE;
 
     analysis_spend(w->an, w->aliases.count);
     for (size_t i = 0; i < w->aliases.count; i++)
@@ -105,7 +107,7 @@ static enum last_step step_of_name(const struct walk *w, const char *name)
  * an aggregate. */
 static enum last_step step_of(const struct walk *w, const struct syntax *node, bool written)
 {
-    enum last_step step, last = STEP_OTHER;
+    enum last_step step, last = STEP_NONE;
 
     for (const struct syntax *operand; (operand = operand_of(node, &step)); node = operand) {
         analysis_spend(w->an, 1);
@@ -113,22 +115,49 @@ static enum last_step step_of(const struct walk *w, const struct syntax *node, b
     }
     if (node->kind == SYNTAX_NAME)
         return MAX(last, step_of_name(w, node->name.parts[node->name.count - 1]));
-    return is_constant(node) || syntax_any(node, bind_is_aggregate) ? STEP_OTHER : last;
+    if (is_constant(node) || syntax_any(node, bind_is_aggregate))
+        return STEP_NONE;
+    return written ? MAX(last, STEP_OTHER) : last;
+}
+
+static bool is_in_last_year(const struct syntax *node)
+{
+    return node->kind == SYNTAX_STRING && g_str_has_prefix(node->text, "9999");
+}
+
+/* The step of a subquery's value, which IN compares as a join does. */
+static enum last_step step_of_subquery(const struct walk *w, const struct syntax_query *query)
+{
+    if (query->set)
+        return MAX(step_of_subquery(w, query->left), step_of_subquery(w, query->right));
+    return query->items.count ? step_of(w, query->items.at[0].value, true) : STEP_NONE;
 }
 
 static bool is_rewritten(const struct walk *w, const struct syntax *node, bool having)
 {
     enum last_step step;
     const struct syntax *operand = operand_of(node, &step);
-    bool constant = false, moved = false;
+    enum last_step seen = STEP_NONE, written = STEP_NONE;
+    bool constant = false, last_year = false;
 
     if (operand && step == STEP_MONTHS)
         return step_of(w, operand, false) == STEP_MONTHS;
-    for (size_t i = 0; calls_any(node, comparisons) && i < node->args.count; i++) {
-        constant |= is_constant(node->args.at[i]);
-        moved |= step_of(w, node->args.at[i], having) != STEP_OTHER;
+    if (node->query)
+        written = step_of_subquery(w, node->query);
+    else if (!calls_any(node, comparisons))
+        return false;
+    for (size_t i = 0; i < node->args.count; i++) {
+        const struct syntax *arg = node->args.at[i];
+        constant |= is_constant(arg);
+        last_year |= syntax_any(arg, is_in_last_year);
+        seen = MAX(seen, step_of(w, arg, having));
+        written = MAX(written, step_of(w, arg, true));
     }
-    return constant && moved;
+    if (constant)
+        return seen >= STEP_SUM || (last_year && written != STEP_NONE);
+    /* Each side of an equality gets the bounds of the other. */
+    return written >= STEP_QUOTIENT && node->args.count &&
+           (node->query || calls(node, "=") || calls(node, "<=>"));
 }
 
 static void walk_expression(struct walk *w, const struct syntax *node, bool having)
@@ -190,7 +219,7 @@ static void walk_query(struct walk *w, const struct syntax_query *query, name_li
         walk_expression(w, query->group.at[i], false);
     for (size_t i = 0; i < MIN(query->items.count, names.count); i++) {
         struct alias alias = {names.at[i], step_of(w, query->items.at[i].value, true)};
-        if (alias.step != STEP_OTHER)
+        if (alias.step != STEP_NONE)
             LIST_ADD(w->an, w->aliases, alias);
     }
     walk_expression(w, query->having, true);

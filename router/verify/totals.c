@@ -341,6 +341,10 @@ static void judge(const struct totals *totals, const struct catalog_index *index
 {
     const struct catalog_model *model = totals->source->model;
 
+    if (!reply->realizations->len) {
+        error_set(&finding->detail, "Kylin answers without an index");
+        return;
+    }
     if (!asker_reply_reads(reply, model, index->id)) {
         struct plan_realization used =
             g_array_index(reply->realizations, struct plan_realization, 0);

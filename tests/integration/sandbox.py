@@ -19,6 +19,8 @@ _numbers = itertools.count(1)
 class Sandbox:
     """The database and the project are both called `name`. `demo` may read the database."""
 
+    has_partitions = True
+
     def __init__(
         self, starrocks: StarRocksServer, kylin: KylinServer, start: Callable[..., Turnout]
     ) -> None:

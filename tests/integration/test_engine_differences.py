@@ -97,6 +97,10 @@ ON_KYLIN = [
     f"SELECT d, SUM(k) OVER (ORDER BY d) FROM {DAILY}",
     "SELECT a.d, a.n FROM (SELECT d, COUNT(*) n FROM facts GROUP BY d ORDER BY d LIMIT 2) a"
     " JOIN (SELECT d FROM facts WHERE d = '2023-01-01' GROUP BY d) b ON a.d = b.d",
+    "SELECT a.k, a.n FROM (SELECT DATE(t) k, COUNT(*) n FROM facts GROUP BY 1) a JOIN (SELECT d +"
+    " INTERVAL 32 DAY k FROM facts WHERE d = '2021-01-28' GROUP BY 1) b ON a.k = b.k",
+    # It reads no index where it sees that no row can pass.
+    *where("n IS NULL AND NOT (n IS NULL OR s = 'a')", "flag AND NOT flag"),
     # It skips segments by a column's least and greatest value, overlooking casts.
     *where(
         "CAST(m AS DECIMAL(9, 0)) = 5",
@@ -159,6 +163,9 @@ ON_STARROCKS = [
     "SELECT n / 100 share, COUNT(*) FROM facts GROUP BY 1 HAVING share = 0.07",
     "WITH t (due, s, n) AS (SELECT MONTHS_ADD(d, 1), REVERSE(s), COUNT(*) FROM facts GROUP BY 1, 2)"
     " SELECT * FROM t WHERE due = '2021-02-28'",
+    f"SELECT a.d FROM {DAILY} JOIN (SELECT d, CAST(d + INTERVAL 1 MONTH AS DATE) due FROM facts"
+    " GROUP BY 1) a ON daily.d = a.due WHERE daily.d <= '2022-02-28'",
+    *where("DATE_FORMAT(t, '%Y-%m-%d') > '9999-12-31'"),
     "SELECT MONTHS_ADD(due, 1), COUNT(*) FROM (SELECT MONTHS_ADD(d, 1) due FROM facts) t"
     " GROUP BY 1",
 ]

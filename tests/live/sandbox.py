@@ -29,6 +29,8 @@ def live_settings(project: Project) -> Settings:
 class LiveSandbox:
     """Has those methods of `Sandbox` that need no control over an engine."""
 
+    has_partitions = False
+
     def __init__(self, clusters: Clusters, start: Callable[[Settings], Turnout]) -> None:
         """`start` takes whole settings."""
         self.name = f"turnout_test_{secrets.token_hex(4)}"

@@ -53,6 +53,21 @@ static const struct route_case routes[] = {
     {COUNT_WHERE "day >= '2024-01-01' AND (mode = 'a' OR qty + 1 > 5)", REASON_COVERED,
      "WHERE (T0.\"DAY\" >= DATE '2024-01-01') AND ((T0.\"MODE\" = 'a') OR ((CASE WHEN"},
     {BY("day") " HAVING day = '2024-01-01'", REASON_COVERED, "WHERE ((CASE WHEN (T0.C0 = DATE"},
+    {"SELECT SUM(price) / 0.00000000000000001 FROM sales", REASON_UNSUPPORTED_TYPE, NULL},
+    {COUNT_WHERE "due = day + INTERVAL 1 MONTH", REASON_UNSUPPORTED_FUNCTION, "across"},
+    {COUNT_WHERE "due = DATE_TRUNC('month', day) + INTERVAL 1 MONTH", REASON_COVERED, NULL},
+    {COUNT_WHERE "day = MAKEDATE(2024, 31) + INTERVAL 1 MONTH + INTERVAL 1 MONTH",
+     REASON_UNSUPPORTED_FUNCTION, "merge"},
+    {COUNT_WHERE "day = MAKEDATE(2024, 29) + INTERVAL 1 MONTH + INTERVAL 1 MONTH", REASON_COVERED,
+     "DATE '2024-03-29'"},
+    {COUNT_WHERE "DATE_FORMAT(at, '%Y%m%d') <= '99991231'", REASON_UNSUPPORTED_FUNCTION,
+     "day after"},
+    {COUNT_WHERE "day - INTERVAL 1 DAY <= '9999-12-31'", REASON_UNSUPPORTED_FUNCTION, NULL},
+    {COUNT_WHERE "qty - 1 < 32767", REASON_UNSUPPORTED_FUNCTION, "overflows"},
+    {COUNT_WHERE "qty - 1 < 32766", REASON_COVERED, NULL},
+    {"SELECT * FROM (SELECT DATE(at) k FROM sales GROUP BY 1) a JOIN (SELECT day FROM sales GROUP "
+     "BY 1) b ON k = day",
+     REASON_COVERED, "ON ((CASE WHEN"},
     {COUNT_WHERE "'2024-1-1' BETWEEN day AND due", REASON_UNSUPPORTED_FUNCTION, "between"},
     {COUNT_WHERE "'2024-01-01' IN (day, at)", REASON_UNSUPPORTED_FUNCTION, "in"},
     {"SELECT * FROM (SELECT qty / 100 q FROM sales GROUP BY 1 UNION ALL SELECT qty / 2 FROM sales "
@@ -197,9 +212,9 @@ static bool accepts(struct sources *sources, const char *sql, const struct plan_
 
     assert_int_equal(plan->verdict.reason, REASON_COVERED);
     bool accepted = plan_accept(plan, used, count, &verdict);
-    if (accepted)
+    if (accepted && count)
         assert_int_equal(plan->index, used[0].index);
-    else
+    if (!accepted)
         assert_int_equal(verdict.reason, REASON_KYLIN_UNSAFE_INDEX);
     plan_free(plan);
     return accepted;
@@ -218,6 +233,9 @@ static void test_a_reply_counts_only_from_proved_indexes(void **state)
     assert_false(accepts(*state, buyers, &estimate, 1));
     assert_false(accepts(*state, buyers, &exact, 0));
     assert_false(accepts(*state, buyers, (struct plan_realization[]){exact, exact}, 2));
+    assert_true(accepts(*state, BY("mode"), NULL, 0));
+    assert_false(
+        accepts(*state, "SELECT mode FROM sales GROUP BY 1 UNION ALL SELECT 'a'", NULL, 0));
     assert_true(accepts(*state, BY("mode"), &estimate, 1));
     assert_false(accepts(*state, BY("mode"), &(struct plan_realization){"uuid-filtered", 1}, 1));
     assert_false(accepts(*state, BY("mode"), &(struct plan_realization){"uuid-star", 1}, 1));

@@ -60,7 +60,8 @@ class World:
             types, formats = ({"sold": part} for part in self.stored_date)
             box.load_table(FACT, types, formats)
         box.define_models([*self.rivals, *(design.model for design in self.designs)])
-        if self.late_rows:
+        # In a table of one partition, they would make every segment stale.
+        if self.late_rows and box.has_partitions:
             _insert(box, FACT, self.late_rows)
 
     def dimension(self, _dice: Dice, column: Expr) -> Expr:
