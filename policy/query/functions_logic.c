@@ -67,6 +67,16 @@ static const struct expr *make_case(const struct call *c)
     return logic_case(c->an, c->args);
 }
 
+/* For a condition that it must convert, StarRocks picks a form of IF with another result type. */
+static const struct expr *make_if(const struct call *c)
+{
+    const struct expr *e = make_case(c);
+
+    if (sql_type_is_temporal(e->type) && !expr_is(c->a, SQL_TYPE_BOOLEAN) && c->a->op != OP_NULL)
+        call_refuse(c);
+    return e;
+}
+
 /* CASE x WHEN y converts all its values to one type, so they must be of one kind already. */
 static const struct expr *make_same_kind_equal(const struct call *c)
 {
@@ -145,7 +155,7 @@ const struct function logic_functions[] = {
     {"like", 2, 2, make_like, 0, PORTABLE},
     {"case", 3, MANY, make_case, 0, PORTABLE},
     {"case =", 2, 2, make_same_kind_equal, 0, PORTABLE},
-    {"if", 3, 3, make_case, 0, PORTABLE},
+    {"if", 3, 3, make_if, 0, PORTABLE},
     {"coalesce", 1, MANY, make_coalesce, 0, PORTABLE},
     {"ifnull", 2, 2, make_coalesce, 0, PORTABLE},
     {"nullif", 2, 2, make_nullif, 0, PORTABLE},

@@ -90,8 +90,12 @@ static struct sql_type common_type(struct analysis *an, struct sql_type a, struc
 {
     if (a.id == SQL_TYPE_NULL || b.id == SQL_TYPE_NULL)
         return a.id == SQL_TYPE_NULL ? b : a;
-    if (sql_type_is_number(a) && sql_type_is_number(b))
-        return number_common_type(a, b);
+    if (sql_type_is_number(a) && sql_type_is_number(b)) {
+        struct sql_type type = number_common_type(a, b);
+        if (type.id == SQL_TYPE_DOUBLE && !number_is_floating(a) && !number_is_floating(b))
+            analysis_fail(an, FAULT_TYPE, "results are mixed that no one decimal type holds");
+        return type;
+    }
     if (sql_type_is_temporal(a) && sql_type_is_temporal(b))
         return a.id == SQL_TYPE_DATETIME ? a : b;
     if (a.id != b.id)

@@ -117,7 +117,7 @@ const struct expr *number_whole(struct analysis *an, const struct expr *e)
     return e;
 }
 
-static bool is_floating(struct sql_type type)
+bool number_is_floating(struct sql_type type)
 {
     return type.id == SQL_TYPE_DOUBLE || type.id == SQL_TYPE_FLOAT;
 }
@@ -139,12 +139,12 @@ static struct sql_type decimal_type(struct analysis *an, int whole, int scale)
 
 struct sql_type number_common_type(struct sql_type a, struct sql_type b)
 {
-    if (is_floating(a) || is_floating(b))
+    if (number_is_floating(a) || number_is_floating(b))
         return a.id == b.id ? a : TYPE_DOUBLE;
     if (a.id == SQL_TYPE_INTEGER && b.id == SQL_TYPE_INTEGER)
         return a.precision > b.precision ? a : b;
     int whole = MAX(whole_digits(a), whole_digits(b)), scale = MAX(a.scale, b.scale);
-    return TYPE_DECIMAL(MIN(whole + scale, DECIMAL_MAX_DIGITS), scale);
+    return whole + scale > DECIMAL_MAX_DIGITS ? TYPE_DOUBLE : TYPE_DECIMAL(whole + scale, scale);
 }
 
 int number_compare(struct analysis *an, const struct expr *a, const struct expr *b)
@@ -197,7 +197,7 @@ const struct expr *number_cast(struct analysis *an, const struct expr *e, struct
         return cast_to_integer(an, e, to);
     if (e->type.id == to.id && e->type.scale == to.scale && e->type.precision <= to.precision)
         return e;
-    if (to.id == SQL_TYPE_FLOAT || (to.id == SQL_TYPE_DECIMAL && is_floating(e->type)))
+    if (to.id == SQL_TYPE_FLOAT || (to.id == SQL_TYPE_DECIMAL && number_is_floating(e->type)))
         analysis_fail(an, FAULT_TYPE, "the engines round a %s to a %s differently",
                       sql_type_name(e->type.id), sql_type_name(to.id));
     if (e->op != OP_CONSTANT)
@@ -213,7 +213,7 @@ const struct expr *number_cast(struct analysis *an, const struct expr *e, struct
 static struct sql_type result_type(struct analysis *an, enum op op, struct sql_type a,
                                    struct sql_type b)
 {
-    if (is_floating(a) || is_floating(b))
+    if (number_is_floating(a) || number_is_floating(b))
         return TYPE_DOUBLE;
     if (a.id == SQL_TYPE_INTEGER && b.id == SQL_TYPE_INTEGER)
         return op == OP_DIVIDE ? TYPE_DOUBLE : TYPE_BIGINT;
@@ -329,16 +329,15 @@ const struct expr *number_round(struct analysis *an, const struct expr *e, int d
     if (expr_is(e, SQL_TYPE_INTEGER))
         e = number_cast(an, e, TYPE_DECIMAL(whole_digits(e->type), 0));
     if (expr_is(e, SQL_TYPE_DECIMAL) && digits >= 0) {
-        struct sql_type type =
-            TYPE_DECIMAL(MIN(whole_digits(e->type) + 1 + digits, DECIMAL_MAX_DIGITS), digits);
-        if (digits == e->type.scale)
-            return e;
+        struct sql_type type = TYPE_DECIMAL(DECIMAL_MAX_DIGITS, MIN(digits, DECIMAL_MAX_DIGITS));
         /* The added zeros count: a quotient has six more decimals than its dividend. */
         if (digits > e->type.scale && whole_digits(e->type) + digits > DECIMAL_MAX_DIGITS)
             too_many_digits(an);
-        if (digits > e->type.scale || e->op == OP_NULL || e->op == OP_CONSTANT)
+        if (e->op == OP_NULL || e->op == OP_CONSTANT)
             return number_cast(an, e, type);
-        return expr_op(an, OP_ROUND, type, e, NULL);
+        if (digits == e->type.scale && e->type.precision == type.precision)
+            return e;
+        return expr_op(an, digits < e->type.scale ? OP_ROUND : OP_CAST, type, e, NULL);
     }
     if (expr_is(e, SQL_TYPE_DECIMAL) || digits < 0 || digits > 15)
         analysis_fail(an, FAULT_FUNCTION, "ROUND to %d places has no equal Kylin form", digits);

@@ -21,7 +21,10 @@ const char *number_text(struct analysis *an, const struct expr *constant);
 const struct expr *number_operand(struct analysis *an, const struct expr *e);
 const struct expr *number_whole(struct analysis *an, const struct expr *e); /* an integer only */
 
-/* The narrowest type that holds every value of both. */
+bool number_is_floating(struct sql_type type);
+
+/* The narrowest type that holds every value of both; DOUBLE, as in StarRocks, if no decimal does.
+ */
 struct sql_type number_common_type(struct sql_type a, struct sql_type b);
 
 /* Negative, zero or positive. Both are constants, and both exact or both doubles. */

@@ -1,6 +1,7 @@
 -- Statements in the shapes that BI tools send, over the demo's models. They were written by a
 -- model, and their routes are model-labelled. Each follows a line with its route and its name:
 --   kylin      an index can give the same answer
+--   split      an index has the aggregates, but Kylin would finish the query otherwise
 --   starrocks  no index can
 --   either     an index could, after a rewrite that is not expected of turnout
 
@@ -33,7 +34,7 @@ WHERE lower(lo_shipmode) LIKE lower('%Air%') GROUP BY lo_shipmode LIMIT 1000;
 SELECT lo_orderpriority AS lo_orderpriority, AVG(lo_revenue) AS `AVG(lo_revenue)` FROM ssb.lineorder
 WHERE ((lo_discount between 1 and 3) AND (lo_quantity<25)) GROUP BY lo_orderpriority HAVING ((SUM(lo_revenue) > 1000)) ORDER BY 1 LIMIT 1000;
 
--- kylin: superset/ratio metric
+-- split: superset/ratio metric
 SELECT lo_shipmode AS lo_shipmode, (SUM(lo_revenue) - SUM(lo_supplycost)) / NULLIF(SUM(lo_revenue), 0) AS margin,
   ROUND(100.0 * SUM(lo_supplycost) / SUM(lo_revenue), 2) AS `cost %`
 FROM ssb.lineorder GROUP BY lo_shipmode LIMIT 1000;
@@ -441,7 +442,7 @@ SELECT COUNT(*) AS `lineorder.count` FROM ssb.lineorder AS lineorder WHERE ((lin
 -- kylin: looker/suggestions
 SELECT lineorder.lo_shipmode AS `lineorder.ship_mode` FROM ssb.lineorder AS lineorder WHERE (lineorder.lo_shipmode LIKE '%R%' OR lineorder.lo_shipmode LIKE '% R%') GROUP BY 1 ORDER BY 1 LIMIT 1000;
 
--- kylin: looker/pivot by ranks
+-- split: looker/pivot by ranks
 SELECT * FROM (SELECT *, DENSE_RANK() OVER (ORDER BY z___min_rank) AS z___pivot_row_rank, RANK() OVER (PARTITION BY z__pivot_col_rank ORDER BY z___min_rank) AS z__pivot_col_ordering
 FROM (SELECT *, MIN(z___rank) OVER (PARTITION BY `lineorder.year`) AS z___min_rank
 FROM (SELECT *, RANK() OVER (ORDER BY `lineorder.year` DESC, z__pivot_col_rank) AS z___rank
@@ -544,14 +545,14 @@ select `ITBL`.`s_region`, sum(`OTBL`.`lo_revenue`) as `C1` from `ssb`.`lineorder
 -- starrocks: powerbi/sum of a column with no measure
 select sum(cast(`lo_extendedprice` as DOUBLE)) as `C1` from `ssb`.`lineorder`;
 
--- kylin: analyst/share of the total
+-- split: analyst/share of the total
 SELECT lo_shipmode, SUM(lo_revenue) * 100.0 / SUM(SUM(lo_revenue)) OVER () AS pct FROM lineorder GROUP BY lo_shipmode ORDER BY 1;
 
 -- kylin: analyst/year over year
 WITH y AS (SELECT EXTRACT(YEAR FROM lo_orderdate) AS yr, SUM(lo_revenue) AS r FROM lineorder GROUP BY 1)
 SELECT a.yr, a.r, ROUND((a.r - b.r) / b.r * 100, 1) AS growth FROM y a LEFT JOIN y b ON a.yr = b.yr + 1 ORDER BY a.yr;
 
--- kylin: analyst/best month of each year
+-- split: analyst/best month of each year
 SELECT yr, m, r FROM (SELECT YEAR(lo_orderdate) yr, MONTH(lo_orderdate) m, SUM(lo_revenue) r, ROW_NUMBER() OVER (PARTITION BY YEAR(lo_orderdate) ORDER BY SUM(lo_revenue) DESC) n FROM lineorder GROUP BY 1, 2) t WHERE n = 1 ORDER BY yr;
 
 -- kylin: analyst/latest day

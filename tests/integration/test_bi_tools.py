@@ -12,7 +12,7 @@ from integration.rounding import assert_same_within_rounding
 from integration.test_routing_cases import SPLITTING, ends_in_order
 
 TEXT = (Path(__file__).parents[1] / "cases" / "bi_tools.sql").read_text()
-CASES = re.findall(r"^-- (kylin|starrocks|either): ([^\n]+)\n(.+?);$", TEXT, re.M | re.S)
+CASES = re.findall(r"^-- (kylin|split|starrocks|either): ([^\n]+)\n(.+?);$", TEXT, re.M | re.S)
 
 # An index holds the answer, but turnout has no translation.
 MISSES = {"metabase/datetimeDiff in months", "analyst/all but the best"}
@@ -38,10 +38,8 @@ def test_answer_and_route(ask, label, name, sql):
     actual, route, expected = ask(sql)
     assert expected.rows
     assert_same_within_rounding(actual, expected, ends_in_order(sql))
-    if label == "starrocks":
-        assert route.engine == "starrocks"
-    elif label == "kylin" and name not in MISSES:
-        assert route.engine == "kylin", route.detail
+    if label != "either" and name not in MISSES:
+        assert route.engine == label, route.detail
 
 
 def test_nine_in_ten_of_the_coverable_reach_kylin():

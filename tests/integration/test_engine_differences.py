@@ -126,6 +126,8 @@ ON_KYLIN = [
     # Its quotients have as many decimals as a setting says.
     *each("n / 3.0, FLOOR(n / 1000.0), m / 7, m / 0.003, m / n, n / m, m / m, wide / 3"),
     "SELECT shop, AVG(m), SUM(m) / COUNT(*), SUM(wide) / 7 FROM facts GROUP BY shop",
+    # Decimals that no one type holds are compared as doubles. Kylin would round the finer one.
+    *where("m = CAST(n - 2 AS DECIMAL(38, 0))", "ROUND(n) - 2 IN (m, 5.25)", "ROUND(n - 2) > m"),
     # StarRocks rounds an integer as a decimal.
     *each("ROUND(big), ROUND(big, 1), ROUND(n, 1) / 3, ROUND(flag, 2)"),
     # Kylin names the days before 1583 by the Julian calendar.
@@ -150,6 +152,7 @@ SPLIT = [
     ),
     "SELECT d + INTERVAL 1 MONTH + INTERVAL 1 MONTH, COUNT(*) FROM facts GROUP BY 1",
     "SELECT GREATEST(d, born), COUNT(*) FROM facts GROUP BY 1",
+    "SELECT shop, COALESCE(SUM(m), 0.125) FROM facts GROUP BY shop",
     "SELECT SUM(IF(n / 100 = 0.07, 1, 0)) FROM facts",
     "SELECT shop, SUM(m) / SUM(wide) FROM facts GROUP BY shop",
     f"SELECT * FROM (SELECT d, SUM(k) OVER (ORDER BY d) total FROM {DAILY}) t WHERE {LATE}",

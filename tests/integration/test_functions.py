@@ -52,7 +52,7 @@ FUNCTIONS = {
     "like": r"{s} LIKE '%\%', {s} LIKE 'a\_b', {s} NOT LIKE '_', {s} LIKE 'Gr__e _'",
     "case": "CASE WHEN {n} > 0 THEN {m} WHEN {n} < 0 THEN {n} END",
     "case =": "CASE {s} WHEN 'a' THEN 'short' WHEN 'A' THEN 'much longer' ELSE {s} END",
-    "if": "IF({n}, {d}, DATE '2001-01-01')",
+    "if": "IF({n} <> 0, {d}, DATE '2001-01-01'), IF({n}, {s}, 'x')",
     "coalesce": "COALESCE({n}, {m}, -1)",
     "ifnull": "IFNULL({s}, 'none')",
     "nullif": "NULLIF({n}, 7), NULLIF({s}, '')",

@@ -93,6 +93,21 @@ static void test_rows_become_packets_however_the_bytes_arrive(void **state)
     g_string_free(reply, true);
 }
 
+static void test_only_an_empty_answer_needs_no_index(void **state)
+{
+    g_autoptr(GString) text = edited(SOURCE, "");
+
+    (void)state;
+    g_string_replace(text, "NATIVE", "CONSTANTS", 1);
+    assert_int_equal(judge(text, 99, SIZE_MAX).reason, REASON_KYLIN_UNSAFE_INDEX);
+    g_autofree char *rows = g_strdelimit(g_strdup(ROWS), "'", '"');
+    g_string_replace(text, rows, "[]", 1);
+    g_string_replace(text, "RowCount\": 3", "RowCount\": 0", 1);
+    assert_int_equal(judge(text, 99, SIZE_MAX).reason, REASON_COVERED);
+    g_string_replace(text, "CONSTANTS", "NATIVE", 1);
+    assert_int_equal(judge(text, 99, SIZE_MAX).reason, REASON_KYLIN_UNSAFE_INDEX);
+}
+
 static void test_each_fault_has_its_reason(void **state)
 {
     static const struct {
@@ -274,6 +289,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rows_become_packets_however_the_bytes_arrive),
+        cmocka_unit_test(test_only_an_empty_answer_needs_no_index),
         cmocka_unit_test(test_each_fault_has_its_reason),
         cmocka_unit_test(test_the_echoed_sql_is_not_the_cause),
         cmocka_unit_test(test_no_prefix_of_a_reply_is_accepted),

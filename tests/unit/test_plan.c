@@ -62,7 +62,8 @@ static const struct route_case routes[] = {
      "DATE '2024-03-29'"},
     {COUNT_WHERE "DATE_FORMAT(at, '%Y%m%d') <= '99991231'", REASON_UNSUPPORTED_FUNCTION,
      "day after"},
-    {COUNT_WHERE "day - INTERVAL 1 DAY <= '9999-12-31'", REASON_UNSUPPORTED_FUNCTION, NULL},
+    {COUNT_WHERE "day - INTERVAL 1 DAY <= '9999-12-31'", REASON_UNSUPPORTED_TYPE, "outside"},
+    {BY("IF(qty, day, NULL)"), REASON_UNSUPPORTED_FUNCTION, "if"},
     {COUNT_WHERE "qty - 1 < 32767", REASON_UNSUPPORTED_FUNCTION, "overflows"},
     {COUNT_WHERE "qty - 1 < 32766", REASON_COVERED, NULL},
     {"SELECT * FROM (SELECT DATE(at) k FROM sales GROUP BY 1) a JOIN (SELECT day FROM sales GROUP "
@@ -234,8 +235,7 @@ static void test_a_reply_counts_only_from_proved_indexes(void **state)
     assert_false(accepts(*state, buyers, &exact, 0));
     assert_false(accepts(*state, buyers, (struct plan_realization[]){exact, exact}, 2));
     assert_true(accepts(*state, BY("mode"), NULL, 0));
-    assert_false(
-        accepts(*state, "SELECT mode FROM sales GROUP BY 1 UNION ALL SELECT 'a'", NULL, 0));
+    assert_false(accepts(*state, BY("mode") " UNION ALL SELECT 'a', COUNT(*) FROM sales", NULL, 0));
     assert_true(accepts(*state, BY("mode"), &estimate, 1));
     assert_false(accepts(*state, BY("mode"), &(struct plan_realization){"uuid-filtered", 1}, 1));
     assert_false(accepts(*state, BY("mode"), &(struct plan_realization){"uuid-star", 1}, 1));
