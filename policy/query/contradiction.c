@@ -1,5 +1,6 @@
 #include "policy/query/contradiction.h"
 
+#include "policy/query/bounds.h"
 #include "policy/query/logic.h"
 
 /* Longer lists are not compared with each other. */
@@ -39,6 +40,27 @@ static bool exclude(struct analysis *an, const struct expr *a, const struct expr
                                 expr_arg(a, 1), expr_arg(b, 1));
 }
 
+/* Whether an integer cannot reach the values that a test admits. */
+static bool is_out_of_bounds(struct analysis *an, const struct expr *test)
+{
+    if (!tests_constants(test) || test->op == OP_NE ||
+        !expr_is(expr_arg(test, 0), SQL_TYPE_INTEGER))
+        return false;
+
+    struct bounds bounds = bounds_of(an, expr_arg(test, 0));
+    for (size_t i = 1; i < test->args.count; i++) {
+        int128 value = expr_arg(test, i)->number;
+        bool reached = test->op == OP_LT   ? bounds.low < value
+                       : test->op == OP_LE ? bounds.low <= value
+                       : test->op == OP_GT ? bounds.high > value
+                       : test->op == OP_GE ? bounds.high >= value
+                                           : bounds.low <= value && value <= bounds.high;
+        if (reached || !expr_is(expr_arg(test, i), SQL_TYPE_INTEGER))
+            return false;
+    }
+    return true;
+}
+
 static bool never_holds(struct analysis *an, const struct expr *e)
 {
     if (e->op == OP_AND)
@@ -46,7 +68,7 @@ static bool never_holds(struct analysis *an, const struct expr *e)
     for (size_t i = 0; e->op == OP_OR && i < e->args.count; i++)
         if (!never_holds(an, expr_arg(e, i)))
             return false;
-    return e->op == OP_OR || e->op == OP_NULL ||
+    return e->op == OP_OR || e->op == OP_NULL || is_out_of_bounds(an, e) ||
            ((e->op == OP_LT || e->op == OP_GT || e->op == OP_NE) &&
             expr_equal(expr_arg(e, 0), expr_arg(e, 1)));
 }

@@ -1,6 +1,7 @@
 """A Kylin project whose models are built over JDBC from one StarRocks database."""
 
 import re
+import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -19,6 +20,8 @@ CLASSIC_STORAGE = 1
 NO_SPANNING_INDEX = {"kylin.cube.aggrgroup.is-base-cuboid-always-valid": "false"}
 
 Json = dict[str, Any]
+# Two new projects that load tables at once can fail each other's transactions.
+_writing = threading.Lock()
 
 
 def _name(table: str) -> str:
@@ -60,7 +63,8 @@ class Project:
         for database in self.name, self.views:
             self.execute(f"CREATE DATABASE {database}")
             undo.callback(self.execute, f"DROP DATABASE {database}")
-        kylin.call("POST", "/projects", {"name": self.name})
+        with _writing:
+            kylin.call("POST", "/projects", {"name": self.name})
         undo.callback(kylin.call, "DELETE", f"/projects/{self.name}")
         options = "useSSL=false&nullCatalogMeansCurrent=true"
         source = {
@@ -73,10 +77,12 @@ class Project:
             "pass": starrocks.password,
         }
         settings = {f"kylin.source.jdbc.{key}": value for key, value in source.items()}
-        kylin.call("PUT", f"/projects/{self.name}/config", settings | NO_SPANNING_INDEX)
+        with _writing:
+            kylin.call("PUT", f"/projects/{self.name}/config", settings | NO_SPANNING_INDEX)
 
     def _call(self, method: str, path: str, body: Json, **options: Any) -> Any:
-        return self.clusters.kylin.call(method, path, {"project": self.name, **body}, **options)
+        with _writing:
+            return self.clusters.kylin.call(method, path, {"project": self.name, **body}, **options)
 
     def _list(self, path: str, **parameters: Any) -> list[Json]:
         page = {"project": self.name, "page_size": 1000, **parameters}
