@@ -100,7 +100,7 @@ ON_KYLIN = [
     "SELECT a.k, a.n FROM (SELECT DATE(t) k, COUNT(*) n FROM facts GROUP BY 1) a JOIN (SELECT d +"
     " INTERVAL 32 DAY k FROM facts WHERE d = '2021-01-28' GROUP BY 1) b ON a.k = b.k",
     # It reads no index where it sees that no row can pass.
-    *where("n IS NULL AND NOT (n IS NULL OR s = 'a')", "flag AND NOT flag"),
+    *where("n <> 0 + n", "DAYOFWEEK(COALESCE(born, DATE '2020-01-01')) IS NULL"),
     # It skips segments by a column's least and greatest value, overlooking casts.
     *where(
         "CAST(m AS DECIMAL(9, 0)) = 5",

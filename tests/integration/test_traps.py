@@ -273,7 +273,8 @@ def test_lists_of_numbers_of_any_type(traps, value):
     clause = "HAVING" if value.startswith("MAX") else "WHERE"
     sql = "SELECT sold, COUNT(*) FROM {db}.listed %s GROUP BY sold %s"
     for items in [
-        *("257, 2", "65537, 2", "4294967297, 2", "-255, -65535", "10, 1000", "1.5, 3", "1.0, 2.00"),
+        *("257, 2", "65537, 2", "4294967297, 2", "-255, -65535, 2", "10, 1000, 2"),
+        *("1.5, 3", "1.0, 2.00"),
         *("0.101, 1.4", "1.5, 4294967297", "1.5, 2.5, 257, 65537", "2, 999999999999999999"),
     ]:
         for operator in "IN", "NOT IN":
