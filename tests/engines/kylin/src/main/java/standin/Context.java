@@ -106,7 +106,8 @@ record Context(List<Scan> scans, List<Edge> edges, List<RexNode> filters, List<R
             return term;
         }
         List<RexNode> keys = call.operands.stream().map(Context::withoutCast).toList();
-        return Stream.concat(keys.stream(), call.operands.stream()).allMatch(key -> SqlTypeUtil.isIntType(key.getType()))
+        return Stream.concat(keys.stream(), call.operands.stream())
+                .allMatch(key -> SqlTypeUtil.isIntType(key.getType()))
                 && keys.stream().allMatch(RexInputRef.class::isInstance) ? call.clone(call.getType(), keys) : term;
     }
 

@@ -104,7 +104,8 @@ final class Frontend {
                     .add(relation.table.name, relation);
         }
         types = new JavaTypeFactoryImpl(
-                new TypeSystem(settings.enabled("improved-sum-decimal-precision.enabled"), settings.allowsPrecisionLoss()));
+                new TypeSystem(settings.enabled("improved-sum-decimal-precision.enabled"),
+                        settings.allowsPrecisionLoss()));
         conformance = SqlConformanceEnum.valueOf(
                 settings.text("kylin.query.calcite.extras-props.conformance", "DEFAULT").toUpperCase(Locale.ROOT));
         catalog = new CalciteCatalogReader(root, List.of(defaultDatabase), types,
