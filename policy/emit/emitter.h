@@ -34,3 +34,7 @@ int emit_model_column(const struct expr *e);
 
 /* Whether e is a column that Kylin types as CHAR(n). It pads whatever meets one with spaces. */
 bool emit_is_padded(const struct expr *e);
+
+/* Whether e is written as just a column's name, which is all that emit_stored() writes. */
+bool emit_is_name(const struct expr *e);
+void emit_stored(struct emitter *out, const struct expr *e);

@@ -106,7 +106,12 @@ static bool is_spelled_date(const struct expr *e)
            e->relation->model->columns[emit_model_column(e)].type.id != SQL_TYPE_DATE;
 }
 
-static void emit_stored(struct emitter *out, const struct expr *e)
+bool emit_is_name(const struct expr *e)
+{
+    return e->relation && !emit_is_padded(e) && !is_spelled_date(e);
+}
+
+void emit_stored(struct emitter *out, const struct expr *e)
 {
     int number = emit_relation_number(out, e->relation);
 

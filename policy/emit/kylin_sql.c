@@ -116,16 +116,42 @@ static void emit_hint(struct statement *s)
     s->models.count = 0;
 }
 
+static const struct expr *first_column(const struct expr *e)
+{
+    for (size_t i = 0; !e->relation; i++)
+        if (expr_arg(e, i)->has_column)
+            return first_column(expr_arg(e, i));
+    return e;
+}
+
+/* While it tries the models, Kylin swaps a key for an equal computed column of any of them, and
+ * does not swap it back: an index without that column then gives 1 for the key. So a computed key
+ * stands in a CASE that always chooses it, and that Calcite cannot see through. */
+static void emit_item(struct emitter *out, const struct block *block, const struct expr *e)
+{
+    if (!block->grouped || !block_reads_tables(block) || e->has_aggregate || !e->has_column ||
+        emit_is_name(e)) {
+        emit_expression(out, e);
+        return;
+    }
+    emit(out, "CASE WHEN (CASE WHEN ");
+    emit_stored(out, first_column(e));
+    emit(out, " IS NULL THEN 'y' ELSE 'n' END || '') <> '' THEN %e END", e);
+}
+
 static void emit_outputs(struct emitter *out, const struct block *block, bool top)
 {
     for (size_t i = 0; i < block->outputs.count; i++) {
         const struct expr *e = block->outputs.at[i];
         emit(out, i ? ", " : "");
         /* Kylin cuts a timestamp in a reply to milliseconds, but not its text. */
-        if (top && expr_is(e, SQL_TYPE_DATETIME) && e->has_column && e->op != OP_TRUNCATE)
-            emit(out, "CAST(%e AS VARCHAR)", e);
+        bool text = top && expr_is(e, SQL_TYPE_DATETIME) && e->has_column && e->op != OP_TRUNCATE;
+        emit(out, text ? "CAST(" : "");
+        if (e->has_column)
+            emit_item(out, block, e);
         else
             emit_typed(out, e);
+        emit(out, text ? " AS VARCHAR)" : "");
         emit(out, " AS C%d", (int)i);
     }
 }
@@ -139,7 +165,7 @@ static void emit_order(struct emitter *out, const struct block *block)
         if (output >= 0)
             emit(out, "C%d", output);
         else
-            emit_expression(out, order->key);
+            emit_item(out, block, order->key);
         emit(out, "%s NULLS %s", order->descending ? " DESC" : "",
              order->nulls_first ? "FIRST" : "LAST");
     }
@@ -169,8 +195,10 @@ static void emit_block(struct statement *s, const struct block *block, bool top)
     expr_list where = conditions_at(out->an, block, 0);
     emit(out, where.count ? " WHERE " : "");
     emit_filter(out, where);
-    emit(out, block->keys.count ? " GROUP BY " : "");
-    emit_list(out, block->keys, 0, ", ");
+    for (size_t i = 0; i < block->keys.count; i++) {
+        emit(out, i ? ", " : " GROUP BY ");
+        emit_item(out, block, block->keys.at[i]);
+    }
     emit_order(out, block);
 
     /* Without a LIMIT of its own, a statement gets Kylin's, which cuts the result silently. */

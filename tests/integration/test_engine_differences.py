@@ -43,6 +43,7 @@ MEASURES = ["SUM(n)", "SUM(m)", "COUNT(m)", "SUM(wide)", "MIN(d)", "MAX(d)", "MI
 YEARS = {"partition": "d", "segments": yearly(2021, 2023)}
 MODELS = [
     Model("plain", "facts", [Index(list(COLUMNS))], MEASURES, **YEARS),
+    Model("priced", "facts", [Index(["shop"])], ["SUM(worth)"], computed={"worth": "m * n"}),
     Model(
         "joined",
         "facts",
@@ -123,6 +124,8 @@ ON_KYLIN = [
     *where("small NOT IN (65537, 2)", "m IN (4.604, 2)", "m NOT IN (1e12, 2)", "n + 1 IN (3.5, 8)"),
     "SELECT COUNT(DISTINCT shop, flag), COUNT(DISTINCT flag, shop) FROM facts",
     "SELECT flag, COUNT(DISTINCT shop, c) FROM facts GROUP BY flag",
+    # It swaps a key for the computed column of a model that it only tried.
+    "SELECT m * n, COUNT(*) FROM facts GROUP BY 1",
     # Its quotients have as many decimals as a setting says.
     *each("n / 3.0, FLOOR(n / 1000.0), m / 7, m / 0.003, m / n, n / m, m / m, wide / 3"),
     "SELECT shop, AVG(m), SUM(m) / COUNT(*), SUM(wide) / 7 FROM facts GROUP BY shop",

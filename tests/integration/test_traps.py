@@ -70,6 +70,8 @@ MODELS = [
     ),
     model("summed", ["channel"], ["SUM(vast)", "SUM(price)"]),
     model("averaged", ["channel"], ["SUM(nanos)", "SUM(views)"]),
+    model("swapped", ["lot", "shop"]),
+    replace(model("swapped", computed={"cc_cell": "lot * shop"}), name="swapped_computed"),
     model("stamped", ["nanos"]),
     model("listed", ["sold", "grade", "shop", "views", "rate"]),
     model("timed", ["id", "stamp"]),
@@ -280,6 +282,12 @@ def test_lists_of_numbers_of_any_type(traps, value):
         for operator in "IN", "NOT IN":
             condition = f"{clause} {value} {operator} ({items})"
             traps.assert_on_kylin(sql % ((condition, "") if clause == "WHERE" else ("", condition)))
+
+
+def test_a_key_that_another_model_computes(traps):
+    sql = "SELECT lot * shop, SUM(amount) FROM {db}.swapped GROUP BY lot * shop"
+    assert traps.kylin_is_wrong(sql)
+    traps.assert_on_kylin(sql)
 
 
 def test_a_server_that_cuts_results_short(traps):

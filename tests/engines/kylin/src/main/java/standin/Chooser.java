@@ -54,11 +54,16 @@ final class Chooser {
 
     /** Null if none of the models has a fitting layout. */
     Candidate choose(List<JoinMatcher.Match> models, Aggregate aggregate, Planner.TopRows sort, OuterFilters outer) {
-        return models.stream().map(match -> candidate(match, aggregate, sort, outer)).filter(Objects::nonNull)
+        Candidate chosen = models.stream().map(m -> candidate(m, aggregate, sort, outer)).filter(Objects::nonNull)
                 .min(Comparator.comparing((Candidate c) -> c.layout() == null).thenComparing(Candidate::isVacant)
                         .thenComparingInt(c -> rank(c.match().model())).thenComparingInt(c -> c.match().model().cost)
                         .thenComparingDouble(Candidate::cost).thenComparing(c -> c.match().model().uuid))
                 .orElse(null);
+        if (chosen != null && chosen.layout() != null && aggregate != null) {
+            chosen.layout().loseKeys(models.stream().flatMap(match -> match.model().computed.stream())
+                    .map(computed -> computed.expression().rex()).toList());
+        }
+        return chosen;
     }
 
     private int rank(Model model) {

@@ -71,6 +71,12 @@ final class LayoutMatcher {
         return !calls.contains(null) && provides(Context.concat(filters, keys));
     }
 
+    /** A key stays swapped for the computed column of a model that was only tried, and then reads as 1. */
+    void loseKeys(List<RexNode> computed) {
+        keys = keys.stream().map(key -> computed.contains(key) && SqlTypeUtil.isNumeric(key.getType())
+                ? aggregate.getCluster().getRexBuilder().makeLiteral(1, key.getType(), true) : key).toList();
+    }
+
     List<Object[]> run(List<Model.Segment> segments) {
         List<Object[]> rows = Operators.filter(reader.read(segments, expressions), expressions.conjunction(filters));
         return aggregate == null ? Operators.map(rows, expressions.compile(keys))
