@@ -327,16 +327,19 @@ static bool check_index(struct acceptance *a, const struct plan_realization *use
     const struct source_model *source;
     struct verdict why;
     struct fit other;
+    bool safe = cover_accepts(&p->an, &p->context, &p->blocks.at[part], used->model_uuid,
+                              used->index, &source, own, &why);
 
-    for (size_t b = 0; b < p->blocks.count; b++)
-        if (!cover_accepts(&p->an, &p->context, &p->blocks.at[b], used->model_uuid, used->index,
-                           &source, b == part ? own : &other, &why) &&
-            (b == part || !kylin_sees(why.reason)))
-            return verdict_miss(a->verdict, REASON_KYLIN_UNSAFE_INDEX,
-                                "Kylin answered from index %lld of model %s: %s",
-                                (long long)used->index,
-                                source ? source->model->name : used->model_uuid, why.detail.text);
-    return true;
+    for (size_t b = 0; safe && b < p->blocks.count; b++)
+        safe = b == part ||
+               cover_accepts(&p->an, &p->context, &p->blocks.at[b], used->model_uuid, used->index,
+                             &source, &other, &why) ||
+               kylin_sees(why.reason);
+    if (!safe)
+        verdict_miss(a->verdict, REASON_KYLIN_UNSAFE_INDEX,
+                     "Kylin answered from index %lld of model %s: %s", (long long)used->index,
+                     source ? source->model->name : used->model_uuid, why.detail.text);
+    return safe;
 }
 
 static void check_realizations(void *arg)

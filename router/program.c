@@ -39,7 +39,7 @@ static void raise_descriptor_limit(const struct settings *settings)
 /* A frontend that a reload removed is gone with its last client, and is never checked again. */
 static void forget_gone_frontends(struct program *p)
 {
-    g_autofree struct frontend_status *frontends = g_new(struct frontend_status, FRONTENDS_MAX);
+    struct frontend_status frontends[FRONTENDS_MAX];
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 
     pthread_rwlock_rdlock(&p->slot.lock);

@@ -472,8 +472,8 @@ static const char *template_for(const struct expr *e)
         return "(%e IS NULL)";
     case OP_DIVIDE:
         return expr_is(e, SQL_TYPE_DOUBLE) ? "(%e / %z)" : NULL;
-    case OP_MOD:
-        return "MOD(%e, %z)";
+    case OP_MOD: /* Calcite gives it the divisor's type, and would drop a cast that Spark needs */
+        return "MOD(%e, CAST(%z AS BIGINT))";
     case OP_ABS:
         return expr_is(e, SQL_TYPE_INTEGER) ? "ABS(CAST(%e AS BIGINT))" : "ABS(%e)";
     case OP_FLOOR:

@@ -126,6 +126,8 @@ ON_KYLIN = [
     "SELECT flag, COUNT(DISTINCT shop, c) FROM facts GROUP BY flag",
     # It swaps a key for the computed column of a model that it only tried.
     "SELECT m * n, COUNT(*) FROM facts GROUP BY 1",
+    # Its planner takes the remainder of a BIGINT for an INT.
+    *each("DATE(d + INTERVAL (big % 7) DAY)"),
     # Its quotients have as many decimals as a setting says.
     *each("n / 3.0, FLOOR(n / 1000.0), m / 7, m / 0.003, m / n, n / m, m / m, wide / 3"),
     "SELECT shop, AVG(m), SUM(m) / COUNT(*), SUM(wide) / 7 FROM facts GROUP BY shop",
