@@ -234,7 +234,7 @@ def test_a_source_that_cannot_be_checked(shared_scene, doctor, starrocks):
 
     starrocks.clear_faults()
     starrocks.set_fault("hang", r"^SELECT .*COUNT\(.* FROM .*sales")
-    found = doctor(shared_scene, None, "--wait", "1")
+    found = doctor(shared_scene, {"shadow": {"timeout": "2s"}}, "--wait", "1")
     assert any("--wait" in f["detail"] for f in found if f["status"] == "skipped")
 
 

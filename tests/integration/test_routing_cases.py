@@ -14,8 +14,9 @@ from integration.turnout import Turnout, default_settings, merge
 LINES = (Path(__file__).parents[1] / "cases" / "routing.jsonl").read_text().splitlines()
 CASES = [json.loads(line) for line in LINES]
 
-# Labelled `kylin`, but Kylin unescapes a backslash in a literal, or not, by a setting of its own.
-SPLITS = {"r055"}
+# Labelled `kylin`, but Kylin unescapes a backslash in a literal, or not, by a setting of its own,
+# and rounds twice in dividing a decimal by a sum.
+SPLITS = {"r011", "r055"}
 SPLITTING = {"split": {"max_rows": 20000}}
 
 

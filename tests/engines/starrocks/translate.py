@@ -418,12 +418,11 @@ class Translation:
             return self._qualified(parts), len(parts) * 2 - 1
         if node.kind == "word" and after.kind == "group":
             call = self._call(node, after.children)
-            if node.key != "SUM" or family_of([node, after], self._families) != "INT":
-                return call, 2
             # MariaDB makes a decimal of a sum of integers, and so of all that it is mixed with.
-            window = nodes[at + 2 : at + 4] if keys(nodes[at + 2 : at + 3]) == ["OVER"] else []
-            over = f" OVER {self._term(window, 1)[0]}" if window else ""
-            return f"CAST({call}{over} AS SIGNED)", 2 + len(window)
+            # Its cast of a window's sum can turn NULL.
+            total = node.key == "SUM" and keys(nodes[at + 2 : at + 3]) != ["OVER"]
+            whole = total and family_of([node, after], self._families) == "INT"
+            return f"CAST({call} AS SIGNED)" if whole else call, 2
         if node.key == "DATETIME" and after.kind == "string":
             return f"TIMESTAMP({after.text})", 2
         if node.key == "CURRENT_USER":
