@@ -43,13 +43,13 @@ MEASURES = ["SUM(n)", "SUM(m)", "COUNT(m)", "SUM(wide)", "MIN(d)", "MAX(d)", "MI
 YEARS = {"partition": "d", "segments": yearly(2021, 2023)}
 MODELS = [
     Model("plain", "facts", [Index(list(COLUMNS))], MEASURES, **YEARS),
-    Model("priced", "facts", [Index(["shop"])], ["SUM(worth)"], computed={"worth": "m * n"}),
     Model(
         "joined",
         "facts",
         [Index(["d", "shop"])],
-        ["SUM(n)"],
+        ["SUM(n)", "SUM(worth)"],
         [Join("shops", {"shop": "shop_id"})],
+        computed={"worth": "m * n"},
         snapshots=True,
         **YEARS,
     ),

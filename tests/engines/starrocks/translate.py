@@ -176,6 +176,8 @@ class Translation:
         self._families: ChainMap[str, Family] = ChainMap({}, self._stored)
         self._nulls_last = "SORT_NULLS_LAST" in str(variables["sql_mode"])
         self._outputs: list[Output] | None = None
+        # Which columns are integers in every branch. MariaDB makes a decimal of their sum.
+        self._whole: list[bool] = []
         # Columns cast from a VALUES table. MariaDB would make every integer among them a BIGINT.
         # Those that the SELECT at hand reads, and those that its FROM clause has shown so far.
         self._inline: dict[str, Output] = {}
@@ -186,7 +188,8 @@ class Translation:
         self._any_decimal = self._is_decimal(nodes)
 
     def outputs(self, count: int) -> list[Output]:
-        return self._outputs or [Output(decimal=self._any_decimal)] * count
+        whole = self._whole if len(self._whole) == count else [False] * count
+        return self._outputs or [Output(decimal=self._any_decimal and not w) for w in whole]
 
     def _rounds_integer(self, name: Node, inner: Nodes) -> bool:
         """ROUND takes an integer as a decimal."""
@@ -228,10 +231,12 @@ class Translation:
         done = {0: self._expression(clauses[0][1])}
         outer, shown = self._inline, self._found
         inline: dict[int, dict[str, Output]] = {}
+        families: dict[int, dict[str, Family]] = {}
         for at, (name, body) in enumerate(clauses):
             if name == "FROM" and "SELECT" in names[:at]:
                 self._found = inline[at] = {}
                 done[at] = self._tables(body)
+                families[at] = dict(self._families.maps[0])
         self._found = {}
         items: list[Item] = []
         groups: list[Nodes] = []
@@ -246,6 +251,10 @@ class Translation:
                 if any(_is_values(node) for _, rows in clauses[at + 1 :][:1] for node in rows):
                     shown |= self._describe_inline(items)
                 self._inline = inline.get(at + 1, {})
+                self._families.update(families.get(at + 1, {}))
+                if outermost:
+                    whole = [family_of(item.nodes, self._families) == "INT" for item in items]
+                    self._whole = list(map(all, zip(self._whole or whole, whole, strict=False)))
                 aliases = aliases or _alias_families(items, self._families)
                 text = f"{modifier} {self._select_list(items, outermost and not compound)}"
             elif name == "GROUP":
@@ -304,7 +313,9 @@ class Translation:
             text = self._expression(last[shape] if shape else item.nodes)
             is_star = item.nodes[-1].key == "*"
             name = default_name(item.nodes) if item.alias is None else item.alias
-            decimal = self._is_decimal(item.nodes)
+            decimal = (
+                self._is_decimal(item.nodes) and family_of(item.nodes, self._families) != "INT"
+            )
             if decimal:
                 self._decimals.add(name.lower())
             # MariaDB's names are shorter than StarRocks' and have no astral characters.
@@ -417,12 +428,7 @@ class Translation:
             parts = dotted(nodes, at)
             return self._qualified(parts), len(parts) * 2 - 1
         if node.kind == "word" and after.kind == "group":
-            call = self._call(node, after.children)
-            # MariaDB makes a decimal of a sum of integers, and so of all that it is mixed with.
-            # Its cast of a window's sum can turn NULL.
-            total = node.key == "SUM" and keys(nodes[at + 2 : at + 3]) != ["OVER"]
-            whole = total and family_of([node, after], self._families) == "INT"
-            return f"CAST({call} AS SIGNED)" if whole else call, 2
+            return self._call(node, after.children), 2
         if node.key == "DATETIME" and after.kind == "string":
             return f"TIMESTAMP({after.text})", 2
         if node.key == "CURRENT_USER":

@@ -60,7 +60,9 @@ final class Chooser {
                         .thenComparingDouble(Candidate::cost).thenComparing(c -> c.match().model().uuid))
                 .orElse(null);
         if (chosen != null && chosen.layout() != null && aggregate != null) {
-            chosen.layout().loseKeys(models.stream().flatMap(match -> match.model().computed.stream())
+            Table fact = chosen.match().model().fact().table();
+            chosen.layout().loseKeys(project.models.values().stream()
+                    .filter(model -> model.fact().table() == fact).flatMap(model -> model.computed.stream())
                     .map(computed -> computed.expression().rex()).toList());
         }
         return chosen;
