@@ -27,7 +27,7 @@ def pytest_addoption(parser):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A parallel run keeps a file in one process, as it does the folders that share servers."""
     for item in items:
         folder = item.path.parent.name
@@ -35,6 +35,8 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group))
         if folder == "live":
             item.add_marker(pytest.mark.live)
+        if config.getoption("--live"):  # a build on a real Kylin takes minutes
+            item.add_marker(pytest.mark.timeout(0), append=False)
 
 
 @pytest.fixture(scope="session")
