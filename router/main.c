@@ -1,5 +1,5 @@
+#include "common/suggest.h"
 #include "router/cli/cli.h"
-#include "router/suggest.h"
 
 #include <stdio.h>
 #include <string.h>

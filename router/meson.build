@@ -1,68 +1,13 @@
-sources += files(
-  'accelerator.c',
-  'address.c',
-  'cli/advise_command.c',
-  'cli/check_command.c',
-  'cli/cli.c',
-  'cli/doctor_command.c',
-  'cli/dry_run.c',
-  'cli/explain_command.c',
-  'cli/history_command.c',
-  'cli/quarantine_command.c',
-  'cli/listing.c',
-  'cli/script.c',
-  'cli/serve_command.c',
-  'cli/verify_command.c',
-  'client/answer.c',
-  'client/blacklist_check.c',
-  'client/cancel.c',
-  'client/client.c',
-  'client/combine.c',
-  'client/combine_reply.c',
-  'client/command.c',
-  'client/gate.c',
-  'client/guards.c',
-  'client/limit.c',
-  'client/interrupt.c',
-  'client/local.c',
-  'client/login.c',
-  'client/place.c',
-  'client/prepared.c',
-  'client/probe.c',
-  'client/record.c',
-  'client/route.c',
-  'client/sample.c',
-  'client/session.c',
-  'client/session_read.c',
-  'client/sha2.c',
-  'client/steer.c',
-  'client/waiting.c',
-  'input.c',
-  'listener.c',
-  'probe_cache.c',
-  'problems.c',
-  'program.c',
-  'registry.c',
-  'reload.c',
-  'serve.c',
-  'server.c',
-  'setbacks.c',
-  'settings.c',
-  'settings_check.c',
-  'settings_reader.c',
-  'settings_table.c',
-  'settings_value.c',
-  'succession.c',
-  'suggest.c',
-  'supervisor.c',
-  'takeover.c',
-  'worker.c',
-)
-
 subdir('admin')
-subdir('advisor')
-subdir('doctor')
 subdir('cache')
-subdir('steering')
-subdir('verify')
+subdir('cli')
+subdir('config')
+subdir('connection')
+subdir('doctor')
+subdir('execute')
 subdir('history')
+subdir('runtime')
+subdir('server')
+subdir('upkeep')
+subdir('verify')
+subdir('worker')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 
 /* A result column: the numbers of the probe's column definition, and the plan's view of it. */
 struct kylin_column {

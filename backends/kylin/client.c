@@ -1,9 +1,9 @@
 #include "backends/kylin/client.h"
 
 #include "backends/kylin/http.h"
-#include "backends/kylin/pump.h"
 #include "backends/kylin/reply.h"
-#include "backends/kylin/roster.h"
+#include "backends/kylin/segment_list.h"
+#include "backends/kylin/transfers.h"
 #include "common/clock.h"
 
 #include <glib.h>
@@ -22,7 +22,7 @@ enum {
 
 struct kylin_client {
     struct kylin_cluster *cluster;
-    struct kylin_pump *pump;
+    struct kylin_transfers *transfers;
     struct curl_slist *headers, *web_headers;
     GQueue running, stopping;
 };
@@ -43,7 +43,7 @@ struct kylin_query {
     struct kylin_result result;
     bool answered, lists_first, pinned;
     const struct split_roster *expected;
-    struct kylin_roster *roster; /* while the segments are being listed */
+    struct kylin_segment_list *roster; /* while the segments are being listed */
     kylin_query_done *done;
     void *arg;
 };
@@ -61,11 +61,11 @@ static void free_query(struct kylin_query *q)
 {
     move_to(q, NULL);
     if (q->easy)
-        kylin_pump_remove(q->client->pump, q->easy);
+        kylin_transfers_remove(q->client->transfers, q->easy);
     curl_easy_cleanup(q->easy);
     kylin_lease_release(&q->lease);
     kylin_reply_free(q->reply);
-    kylin_roster_free(q->roster);
+    kylin_segment_list_free(q->roster);
     free(q->body);
     g_free(q->id);
     free(q);
@@ -74,7 +74,7 @@ static void free_query(struct kylin_query *q)
 static size_t receive(char *bytes, size_t size, size_t count, void *arg)
 {
     struct kylin_query *q = arg;
-    bool wanted = q->roster ? kylin_roster_feed(q->roster, bytes, size * count)
+    bool wanted = q->roster ? kylin_segment_list_feed(q->roster, bytes, size * count)
                             : !q->reply || kylin_reply_feed(q->reply, bytes, size * count);
     return wanted ? size * count : 0;
 }
@@ -97,13 +97,13 @@ static int64_t time_left(const struct kylin_query *q)
 
 static bool list_segments(struct kylin_query *q)
 {
-    char *path = kylin_roster_path(q->expected);
+    char *path = kylin_segment_list_path(q->expected);
 
-    kylin_roster_free(q->roster);
-    q->roster = kylin_roster_new(q->expected);
+    kylin_segment_list_free(q->roster);
+    q->roster = kylin_segment_list_new(q->expected);
     bool ok = q->roster && kylin_lease_may_log_in(&q->lease) && prepare(q, path, time_left(q)) &&
               curl_easy_setopt(q->easy, CURLOPT_HTTPHEADER, q->client->web_headers) == CURLE_OK &&
-              kylin_pump_add(q->client->pump, q->easy);
+              kylin_transfers_add(q->client->transfers, q->easy);
     g_free(path);
     return ok;
 }
@@ -113,7 +113,7 @@ static bool send_query(struct kylin_query *q)
     if (!prepare(q, "/query", time_left(q)))
         return false;
     curl_easy_setopt(q->easy, CURLOPT_POSTFIELDS, q->body);
-    return kylin_pump_add(q->client->pump, q->easy);
+    return kylin_transfers_add(q->client->transfers, q->easy);
 }
 
 /* Needs a lease. Where no filter keeps other segments out, they are listed first as well: one that
@@ -131,7 +131,7 @@ static void abandon(struct kylin_query *q)
     struct kylin_client *client = q->client;
     char *path = g_strconcat("/query/", q->id, NULL);
 
-    kylin_pump_remove(client->pump, q->easy);
+    kylin_transfers_remove(client->transfers, q->easy);
     kylin_lease_idle(&q->lease);
     kylin_reply_free(q->reply);
     q->reply = NULL;
@@ -139,7 +139,7 @@ static void abandon(struct kylin_query *q)
     if (q->roster || client->stopping.length > MAX_STOPPING || !kylin_lease_may_log_in(&q->lease) ||
         !prepare(q, path, STOP_TIMEOUT) ||
         curl_easy_setopt(q->easy, CURLOPT_CUSTOMREQUEST, "DELETE") != CURLE_OK ||
-        !kylin_pump_add(client->pump, q->easy))
+        !kylin_transfers_add(client->transfers, q->easy))
         free_query(q);
     g_free(path);
 }
@@ -191,8 +191,8 @@ static bool go_on(struct kylin_query *q, CURLcode code, long status, bool sent)
     bool listed = q->roster;
 
     if (listed) {
-        kylin_roster_finish(q->roster, &verdict);
-        kylin_roster_free(q->roster);
+        kylin_segment_list_finish(q->roster, &verdict);
+        kylin_segment_list_free(q->roster);
         q->roster = NULL;
     } else {
         kylin_reply_finish(q->reply, &q->result);
@@ -254,13 +254,13 @@ struct kylin_client *kylin_client_new(struct kylin_cluster *cluster, struct even
         return NULL;
 
     client->cluster = cluster;
-    client->pump = kylin_pump_new(base, on_done);
+    client->transfers = kylin_transfers_new(base, on_done);
     client->web_headers = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         struct curl_slist *longer = curl_slist_append(client->headers, headers[i]);
         if (longer)
             client->headers = longer;
-        if (!longer || !client->pump || !client->web_headers) {
+        if (!longer || !client->transfers || !client->web_headers) {
             kylin_client_free(client);
             return NULL;
         }
@@ -278,13 +278,13 @@ void kylin_client_free(struct kylin_client *client)
         abandon(q);
     }
     if (client->stopping.length > 0)
-        kylin_pump_drain(client->pump, FAREWELL_TIMEOUT);
+        kylin_transfers_drain(client->transfers, FAREWELL_TIMEOUT);
     for (GList *link; (link = g_queue_pop_head_link(&client->stopping));) {
         struct kylin_query *q = link->data;
         q->queue = NULL;
         free_query(q);
     }
-    kylin_pump_free(client->pump);
+    kylin_transfers_free(client->transfers);
     curl_slist_free_all(client->headers);
     curl_slist_free_all(client->web_headers);
     free(client);

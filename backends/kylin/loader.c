@@ -1,7 +1,7 @@
 #include "backends/kylin/loader.h"
 
+#include "backends/kylin/catalog_sync.h"
 #include "backends/kylin/health.h"
-#include "backends/kylin/survey.h"
 #include "common/clock.h"
 #include "common/log.h"
 
@@ -128,7 +128,7 @@ static void publish(struct kylin_loader *loader, const struct kylin_findings *fo
 static void *load_catalogs(void *arg)
 {
     struct kylin_loader *loader = arg;
-    struct kylin_survey *survey = kylin_survey_new();
+    struct kylin_catalog_sync *catalog_sync = kylin_catalog_sync_new();
     int64_t wait = US_PER_DAY; /* for the health thread's first word */
 
     while (rest(loader, wait, true)) {
@@ -137,7 +137,7 @@ static void *load_catalogs(void *arg)
         int64_t began = clock_steady_us();
 
         if (kylin_lease_take(loader->cluster, false, &lease, &found.trouble)) {
-            found = kylin_survey_run(survey, loader->load_fetcher, &lease);
+            found = kylin_catalog_sync_run(catalog_sync, loader->load_fetcher, &lease);
             kylin_lease_release(&lease);
             if (!found.catalog)
                 kylin_cluster_poke(loader->cluster);
@@ -152,7 +152,7 @@ static void *load_catalogs(void *arg)
         rest(loader, MIN(interval, LOAD_REST), false);
         wait = MAX(0, interval - LOAD_REST);
     }
-    kylin_survey_free(survey);
+    kylin_catalog_sync_free(catalog_sync);
     return NULL;
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "backends/kylin/cluster.h"
-#include "policy/catalog.h"
+#include "policy/catalog/catalog.h"
 
 struct kylin_loader_status {
     /* Steady time at which the last successful load began: the catalog was Kylin's truth at some

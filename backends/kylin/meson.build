@@ -1,4 +1,5 @@
 sources += files(
+  'catalog_sync.c',
   'cell.c',
   'client.c',
   'cluster.c',
@@ -8,11 +9,10 @@ sources += files(
   'jobs.c',
   'loader.c',
   'number.c',
-  'pump.c',
   'reply.c',
-  'roster.c',
   'rows.c',
+  'segment_list.c',
   'surrogates.c',
-  'survey.c',
+  'transfers.c',
   'version.c',
 )

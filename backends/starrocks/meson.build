@@ -1,20 +1,3 @@
-sources += files(
-  'connection.c',
-  'blacklist.c',
-  'check.c',
-  'check_gaps.c',
-  'check_lookups.c',
-  'check_overflow.c',
-  'check_segments.c',
-  'check_sql.c',
-  'frontends.c',
-  'greeting_check.c',
-  'inspection.c',
-  'link.c',
-  'monitor.c',
-  'scans.c',
-  'survey.c',
-  'table_cache.c',
-  'tables.c',
-  'workers.c',
-)
+subdir('freshness')
+subdir('metadata')
+subdir('relay')

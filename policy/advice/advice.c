@@ -1,7 +1,7 @@
 #include "policy/advice/advice.h"
 
 #include "parser/sql/lexer.h"
-#include "policy/source_builder.h"
+#include "policy/catalog/source_builder.h"
 
 #include <string.h>
 
@@ -15,7 +15,7 @@ enum {
 /* The least that one model needs for one miss. */
 struct wish {
     struct miss *miss;
-    const struct works *works;
+    const struct build_steps *steps;
     GArray *items; /* of size_t, in works->at */
 };
 
@@ -23,17 +23,18 @@ struct advice {
     int64_t civil_now;
     bool (*give_up)(void *arg);
     void *arg;
-    GHashTable *works;  /* by source model */
+    GHashTable *steps;  /* by source model */
     GHashTable *wanted; /* the indexes that some miss could come to read */
     GHashTable *found;  /* the least index of the last miss of each likeness_of() */
     GArray *wishes;
     GPtrArray *proposals, *lists;
 };
 
-static void forbid_splits(void *arg, const struct source_model *model, struct leeway *leeway)
+static void forbid_splits(void *arg, const struct source_model *model,
+                          struct model_options *model_options)
 {
     (void)arg, (void)model;
-    leeway->split = false;
+    model_options->split = false;
 }
 
 static char *key_of(const struct catalog_model *model, int64_t index)
@@ -47,7 +48,7 @@ static struct plan *plan_against(const struct advice *advice, const struct miss 
     struct plan_request request = miss->request;
 
     request.sources = sources;
-    request.rules = (struct leeway_rules){forbid_splits, NULL};
+    request.rules = (struct model_options_hook){forbid_splits, NULL};
     request.list_candidates = list;
 
     struct plan *plan = plan_make(&request);
@@ -75,17 +76,18 @@ static void copy_model(struct sources *to, const struct source_model *from)
 }
 
 static bool would_route(const struct advice *advice, const struct miss *miss,
-                        const struct works *works, const bool *chosen, struct verdict *why_not)
+                        const struct build_steps *steps, const bool *chosen,
+                        struct verdict *why_not)
 {
     struct forecast forecast;
 
     if (advice->give_up(advice->arg))
         return false;
     struct sources *sources = sources_new(NULL);
-    forecast_make(&forecast, works, chosen);
+    forecast_make(&forecast, steps, chosen);
     copy_model(sources, &forecast.source);
     for (unsigned i = 0; i < miss->others->len; i++)
-        if (miss->others->pdata[i] != works->source)
+        if (miss->others->pdata[i] != steps->source)
             copy_model(sources, miss->others->pdata[i]);
 
     struct plan *plan = plan_against(advice, miss, sources, false);
@@ -101,14 +103,14 @@ static bool would_route(const struct advice *advice, const struct miss *miss,
 struct trial {
     const struct advice *advice;
     const struct miss *miss;
-    const struct works *works;
+    const struct build_steps *steps;
     bool *chosen;
     struct verdict *why_not; /* of the last plan that failed */
 };
 
 static bool still_routes(const struct trial *t)
 {
-    return would_route(t->advice, t->miss, t->works, t->chosen, t->why_not);
+    return would_route(t->advice, t->miss, t->steps, t->chosen, t->why_not);
 }
 
 /* Drops as many of these works as the query can do without: all at once, or else by halves. */
@@ -130,12 +132,12 @@ static void shrink(const struct trial *t, size_t first, size_t count)
 /* Queries that name the same columns and functions mostly need the same index. */
 static char *likeness_of(const struct trial *t)
 {
-    const struct catalog_model *model = t->works->source->model;
+    const struct catalog_model *model = t->steps->source->model;
     struct lexer lexer = lexer_start(t->miss->request.sql, t->miss->request.sql_len);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GString *key = g_string_new(NULL);
 
-    g_string_printf(key, "%p", (const void *)t->works);
+    g_string_printf(key, "%p", (const void *)t->steps);
     for (struct token last = {0}, next; (next = lexer_next_code(&lexer)).kind != TOKEN_END;
          last = next) {
         size_t quote = next.kind == TOKEN_QUOTED_NAME;
@@ -158,7 +160,7 @@ static char *likeness_of(const struct trial *t)
  * chosen. */
 static bool confirm(const struct trial *t, const bool *guess)
 {
-    size_t count = t->works->index_count;
+    size_t count = t->steps->index_count;
     g_autofree bool *all = g_memdup2(t->chosen, count);
 
     memcpy(t->chosen, guess, count);
@@ -181,19 +183,19 @@ static void shrink_index(const struct trial *t)
     const bool *guess = g_hash_table_lookup(t->advice->found, likeness);
 
     if (!guess || !confirm(t, guess))
-        shrink(t, 0, t->works->index_count);
-    g_hash_table_replace(t->advice->found, likeness, g_memdup2(t->chosen, t->works->index_count));
+        shrink(t, 0, t->steps->index_count);
+    g_hash_table_replace(t->advice->found, likeness, g_memdup2(t->chosen, t->steps->index_count));
 }
 
 /* An estimate in an index keeps exact counts from it, so estimates are tried only second. */
 static bool choose_all(const struct trial *t, bool estimates)
 {
-    const struct catalog_model *model = t->works->source->model;
+    const struct catalog_model *model = t->steps->source->model;
 
-    for (size_t i = 0; i < t->works->count; i++) {
-        const struct work *work = &t->works->at[i];
-        t->chosen[i] = estimates || work->kind != WORK_MEASURE ||
-                       model->measures[work->which].function != CATALOG_DISTINCT_APPROX;
+    for (size_t i = 0; i < t->steps->count; i++) {
+        const struct build_step *step = &t->steps->at[i];
+        t->chosen[i] = estimates || step->kind != STEP_MEASURE ||
+                       model->measures[step->which].function != CATALOG_DISTINCT_APPROX;
     }
     return still_routes(t);
 }
@@ -202,16 +204,16 @@ static bool choose_all(const struct trial *t, bool estimates)
  * values of it. */
 static bool ensure_dimension(const struct trial *t)
 {
-    const struct catalog_model *model = t->works->source->model;
+    const struct catalog_model *model = t->steps->source->model;
     size_t pick = SIZE_MAX;
 
-    if (!memchr(t->chosen, true, t->works->index_count))
+    if (!memchr(t->chosen, true, t->steps->index_count))
         return true;
-    for (size_t i = 0; t->works->at[i].kind == WORK_DIMENSION; i++) {
+    for (size_t i = 0; t->steps->at[i].kind == STEP_DIMENSION; i++) {
         if (t->chosen[i])
             return true;
-        if (model->columns[t->works->at[i].which].dimension &&
-            (pick == SIZE_MAX || t->works->at[pick].which != model->partition_column))
+        if (model->columns[t->steps->at[i].which].dimension &&
+            (pick == SIZE_MAX || t->steps->at[pick].which != model->partition_column))
             pick = i;
     }
     if (pick != SIZE_MAX)
@@ -223,11 +225,11 @@ static bool ensure_dimension(const struct trial *t)
  * several models that could be changed, the one with the fewest joins is named. */
 static bool is_declared(const struct trial *t, struct miss *miss)
 {
-    const struct catalog_model *model = t->works->source->model;
+    const struct catalog_model *model = t->steps->source->model;
     g_autoptr(GString) names = g_string_new("");
 
-    for (size_t i = 0; t->works->at[i].kind == WORK_DIMENSION; i++) {
-        const struct catalog_column *column = &model->columns[t->works->at[i].which];
+    for (size_t i = 0; t->steps->at[i].kind == STEP_DIMENSION; i++) {
+        const struct catalog_column *column = &model->columns[t->steps->at[i].which];
         if (t->chosen[i] && !column->dimension)
             g_string_append_printf(names, "%s%s.%s", names->len ? ", " : "",
                                    model->tables[column->table].alias, column->name);
@@ -255,28 +257,28 @@ static void report_obstacle(struct miss *miss, const struct verdict *verdict)
 static void study_model(struct advice *advice, struct miss *miss, const struct source_model *source,
                         bool nearest)
 {
-    struct works *works = g_hash_table_lookup(advice->works, source);
+    struct build_steps *steps = g_hash_table_lookup(advice->steps, source);
 
-    if (!works) {
-        works = works_new(source, advice->civil_now);
-        g_hash_table_insert(advice->works, (void *)source, works);
+    if (!steps) {
+        steps = build_steps_new(source, advice->civil_now);
+        g_hash_table_insert(advice->steps, (void *)source, steps);
     }
-    g_autofree bool *chosen = g_new(bool, works->count);
+    g_autofree bool *chosen = g_new(bool, steps->count);
     struct verdict why_not = miss->verdict;
-    const struct trial t = {advice, miss, works, chosen, &why_not};
+    const struct trial t = {advice, miss, steps, chosen, &why_not};
     if (!choose_all(&t, false) && !choose_all(&t, true)) {
         if (nearest)
             report_obstacle(miss, &why_not);
         return;
     }
     shrink_index(&t);
-    shrink(&t, works->index_count, works->count - works->index_count);
+    shrink(&t, steps->index_count, steps->count - steps->index_count);
     if (advice->give_up(advice->arg) || !ensure_dimension(&t) || !is_declared(&t, miss) ||
-        !memchr(chosen, true, works->count))
+        !memchr(chosen, true, steps->count))
         return;
 
-    struct wish wish = {miss, works, g_array_new(FALSE, FALSE, sizeof(size_t))};
-    for (size_t i = 0; i < works->count; i++)
+    struct wish wish = {miss, steps, g_array_new(FALSE, FALSE, sizeof(size_t))};
+    for (size_t i = 0; i < steps->count; i++)
         if (chosen[i])
             g_array_append_val(wish.items, i);
     g_array_append_val(advice->wishes, wish);
@@ -327,10 +329,10 @@ static int cost_of_joining(const struct wish *wish, const bool *chosen, bool has
 
     for (unsigned i = 0; i < wish->items->len; i++) {
         size_t at = item(wish, i);
-        bool dimension = wish->works->at[at].kind == WORK_DIMENSION;
+        bool dimension = wish->steps->at[at].kind == STEP_DIMENSION;
         /* Building a new index completes the others too. */
-        bool have = chosen[at] || (has_index && wish->works->at[at].kind == WORK_COMPLETE);
-        if (!have && (!has_index || at >= wish->works->index_count))
+        bool have = chosen[at] || (has_index && wish->steps->at[at].kind == STEP_COMPLETE);
+        if (!have && (!has_index || at >= wish->steps->index_count))
             return -1;
         added += dimension && !have;
         shared += dimension && have;
@@ -362,27 +364,27 @@ static void proposal_free(void *data)
  * the planner then still routes it and all before it. */
 static struct proposal *gather(const struct advice *advice, const struct wish *seed, bool prove)
 {
-    const struct works *works = seed->works;
+    const struct build_steps *steps = seed->steps;
     struct proposal *p = g_new0(struct proposal, 1);
-    bool has_index = item(seed, 0) < works->index_count;
+    bool has_index = item(seed, 0) < steps->index_count;
     int room = MAX_EXTRA_DIMENSIONS;
 
-    *p = (struct proposal){works, g_new0(bool, works->count), g_ptr_array_new(), 0, 0};
+    *p = (struct proposal){steps, g_new0(bool, steps->count), g_ptr_array_new(), 0, 0};
     join(p, seed);
     for (unsigned i = 0; i < advice->wishes->len; i++) {
         const struct wish *wish = &g_array_index(advice->wishes, struct wish, i);
-        int added = wish == seed || wish->works != works || wish->miss->taken
+        int added = wish == seed || wish->steps != steps || wish->miss->taken
                         ? -1
                         : cost_of_joining(wish, p->chosen, has_index);
         if (added < 0 || added > room)
             continue;
-        g_autofree bool *with = prove ? g_memdup2(p->chosen, works->count) : NULL;
+        g_autofree bool *with = prove ? g_memdup2(p->chosen, steps->count) : NULL;
         for (unsigned k = 0; prove && k < wish->items->len; k++)
             with[item(wish, k)] = true;
-        bool fits = !prove || would_route(advice, wish->miss, works, with, NULL);
-        bool changed = prove && memcmp(with, p->chosen, works->count) != 0;
+        bool fits = !prove || would_route(advice, wish->miss, steps, with, NULL);
+        bool changed = prove && memcmp(with, p->chosen, steps->count) != 0;
         for (unsigned k = 0; fits && changed && k < p->misses->len; k++)
-            fits = would_route(advice, p->misses->pdata[k], works, with, NULL);
+            fits = would_route(advice, p->misses->pdata[k], steps, with, NULL);
         if (fits) {
             join(p, wish);
             room -= added;
@@ -397,8 +399,8 @@ static bool is_better(const struct proposal *a, const struct wish *a_seed, const
 {
     if (a->cost != b->cost)
         return a->cost > b->cost;
-    if (a->works->source->model->table_count != b->works->source->model->table_count)
-        return a->works->source->model->table_count < b->works->source->model->table_count;
+    if (a->steps->source->model->table_count != b->steps->source->model->table_count)
+        return a->steps->source->model->table_count < b->steps->source->model->table_count;
     return a_seed->items->len < b_seed->items->len;
 }
 
@@ -444,7 +446,7 @@ struct advice *advice_new(int64_t civil_now, bool (*give_up)(void *arg), void *a
         .civil_now = civil_now,
         .give_up = give_up,
         .arg = arg,
-        .works = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)works_free),
+        .steps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)build_steps_free),
         .wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .wishes = g_array_new(FALSE, FALSE, sizeof(struct wish)),
@@ -457,7 +459,7 @@ struct advice *advice_new(int64_t civil_now, bool (*give_up)(void *arg), void *a
 
 void advice_free(struct advice *advice)
 {
-    g_hash_table_unref(advice->works);
+    g_hash_table_unref(advice->steps);
     g_hash_table_unref(advice->wanted);
     g_hash_table_unref(advice->found);
     g_array_unref(advice->wishes);

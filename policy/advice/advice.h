@@ -5,8 +5,8 @@
  * the query. */
 #pragma once
 
-#include "policy/advice/works.h"
-#include "policy/plan.h"
+#include "policy/advice/build_steps.h"
+#include "policy/planner/plan.h"
 
 /* The queries of one shape that went to StarRocks. */
 struct miss {
@@ -28,7 +28,7 @@ struct miss {
 };
 
 struct proposal {
-    const struct works *works;
+    const struct build_steps *steps;
     bool *chosen;      /* for each work */
     GPtrArray *misses; /* those that it was shown to move */
     int64_t count, cost;

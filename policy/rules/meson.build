@@ -6,7 +6,7 @@ sources += files(
   'adaptive.c',
   'admission.c',
   'breaker.c',
+  'evaluate.c',
   'guard.c',
-  'judge.c',
   'ruleset.c',
 )

@@ -1,10 +1,10 @@
 /* The contents of policy.json, as an immutable snapshot; docs/policy.md describes each key.
- * router/steering/policy_read.h makes one. Durations are in microseconds. */
+ * router/config/policy_read.h makes one. Durations are in microseconds. */
 #pragma once
 
 #include "common/network.h"
 #include "common/zone.h"
-#include "policy/freshness.h"
+#include "policy/freshness/freshness.h"
 
 #include <stdatomic.h>
 

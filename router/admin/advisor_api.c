@@ -1,8 +1,8 @@
 #include "common/clock.h"
 #include "router/admin/predict.h"
 #include "router/admin/routes.h"
-#include "router/advisor/advisor.h"
-#include "router/advisor/builds.h"
+#include "router/upkeep/advisor.h"
+#include "router/upkeep/builds.h"
 #include "router/verify/quarantine.h"
 
 static bool has_kylin(struct api_call *call)

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/escape.h"
-#include "router/history/moment.h"
-#include "router/input.h"
+#include "common/input.h"
+#include "router/history/time_parse.h"
 
 #include <arpa/inet.h>
 #include <event2/buffer.h>
@@ -184,7 +184,7 @@ bool api_query_time(struct api_call *call, const char *name, const char *fallbac
     struct period period;
     struct error err;
 
-    if (!moment_parse(name, text ? text : fallback, clock_unix_us(), &period, &err))
+    if (!time_parse(name, text ? text : fallback, clock_unix_us(), &period, &err))
         return api_fail(call, API_BAD_REQUEST, "%s", err.text);
     *out = MAX(period.from, 1); /* 0 would mean no time at all */
     return true;

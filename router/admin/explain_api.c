@@ -2,8 +2,8 @@
 #include "parser/sql/statement.h"
 #include "router/admin/predict.h"
 #include "router/admin/routes.h"
-#include "router/admin/values.h"
-#include "router/steering/steering.h"
+#include "router/runtime/json_values.h"
+#include "router/runtime/policy_runtime.h"
 
 #include <string.h>
 
@@ -113,7 +113,7 @@ static void explain(struct api_call *call)
         return;
     }
     struct sources *sources = predict_sources(parts);
-    struct ruleset *ruleset = policy_store_current(parts->steering->store);
+    struct ruleset *ruleset = policy_store_current(parts->policy_runtime->store);
     subject_read(&s, sources);
     predict(parts, sources, ruleset, &s, &prediction);
 

@@ -1,7 +1,7 @@
 #include "router/admin/history_api.h"
 
-#include "router/client/errors.h"
-#include "router/client/interrupt.h"
+#include "parser/wire/error_codes.h"
+#include "router/connection/interrupt.h"
 #include "router/history/filter.h"
 #include "router/history/running.h"
 #include "router/history/usage.h"

@@ -2,8 +2,8 @@
 #include "router/admin/model_health.h"
 #include "router/admin/predict.h"
 #include "router/admin/routes.h"
-#include "router/admin/values.h"
-#include "router/advisor/hits.h"
+#include "router/runtime/json_values.h"
+#include "router/upkeep/hits.h"
 #include "router/verify/quarantine.h"
 
 #include <string.h>

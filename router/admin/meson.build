@@ -23,7 +23,6 @@ sources += files(
   'status.c',
   'status_api.c',
   'throttle.c',
-  'values.c',
 )
 
 sources += custom_target(input: 'openapi.json', output: 'api_assets.c',

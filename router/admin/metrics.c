@@ -259,8 +259,8 @@ static void write_policy(struct writer *w, const struct status *s)
            "Files and changes that were refused as invalid.");
     family(w, "turnout_policy_events_total",
            "Statements that met a guard or were ended by a limit.");
-    for (enum steering_event event = 0; event < STEERING_EVENT_COUNT; event++)
-        series(w, "event", steering_event_name(event), s->events[event]);
+    for (enum policy_event event = 0; event < POLICY_EVENT_COUNT; event++)
+        series(w, "event", policy_event_name(event), s->events[event]);
 }
 
 static void write_history(struct writer *w, const struct history_stats *h)

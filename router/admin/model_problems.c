@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "router/admin/model_health.h"
-#include "router/problems.h"
+#include "router/runtime/problems.h"
 
 static GHashTable *new_failures(void)
 {

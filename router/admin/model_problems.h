@@ -1,7 +1,7 @@
 /* Finds the problems of the catalog and its models in the latest snapshots. */
 #pragma once
 
-#include "router/accelerator.h"
+#include "router/runtime/accelerator.h"
 
 /* Brings the checks `catalog`, `project`, `freshness` and `access_control` of a->problems up to
  * date. Waits for no engine; safe from any thread. */

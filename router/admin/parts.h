@@ -1,8 +1,8 @@
 /* The rest of the program, as the admin listener sees it. */
 #pragma once
 
-#include "router/accelerator.h"
-#include "router/server.h"
+#include "router/runtime/accelerator.h"
+#include "router/server/server.h"
 
 #include <stdatomic.h>
 
@@ -17,7 +17,7 @@ struct server_slot {
 struct admin_parts {
     const struct settings *settings; /* as at the start */
     struct history *history;
-    struct steering *steering;
+    struct policy_runtime *policy_runtime;
     struct problems *problems;
     const struct accelerator *accelerator; /* its members are NULL without Kylin */
     struct quarantine *quarantine;         /* this and the next three are NULL without Kylin */

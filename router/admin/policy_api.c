@@ -1,14 +1,14 @@
 #include "router/admin/replay.h"
 #include "router/admin/routes.h"
-#include "router/admin/values.h"
-#include "router/steering/steering.h"
+#include "router/runtime/json_values.h"
+#include "router/runtime/policy_runtime.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 static struct policy_store *store_of(const struct api_call *call)
 {
-    return call->parts->steering->store;
+    return call->parts->policy_runtime->store;
 }
 
 static void add_etag(struct api_call *call, int64_t version)

@@ -1,9 +1,9 @@
 #include "router/admin/predict.h"
 
-#include "backends/starrocks/table_cache.h"
+#include "backends/starrocks/metadata/table_cache.h"
 #include "common/clock.h"
 #include "parser/sql/statement.h"
-#include "router/steering/steering.h"
+#include "router/runtime/policy_runtime.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/self_check.h"
 
@@ -59,10 +59,11 @@ struct rules_at_work {
     struct rule_facts facts;
 };
 
-static void adjust_leeway(void *arg, const struct source_model *model, struct leeway *leeway)
+static void adjust_model_options(void *arg, const struct source_model *model,
+                                 struct model_options *model_options)
 {
     const struct rules_at_work *at = arg;
-    judge_leeway(at->ruleset, &at->facts, model, leeway);
+    rules_model_options(at->ruleset, &at->facts, model, model_options);
 }
 
 static struct plan *make_plan(const struct admin_parts *parts, struct sources *sources,
@@ -75,18 +76,18 @@ static struct plan *make_plan(const struct admin_parts *parts, struct sources *s
         .writes = parts->accelerator->writes,
         .quarantined = quarantine_indexes(parts->quarantine),
         .barred_families = self_check_barred(parts->self_check),
-        .rules = {adjust_leeway, &at},
+        .rules = {adjust_model_options, &at},
         .now_steady = clock_steady_us(),
         .now_unix = sources_now(sources),
         .list_candidates = list_candidates,
         .split_rows = may_split ? parts->settings->split.max_rows : 0,
     };
-    struct rehearsal rehearsal;
+    struct offline_request offline;
 
-    rehearsal_make(&rehearsal, &base, subject->sql, subject->catalog, subject->database,
-                   subject->parameters);
-    struct plan *plan = plan_make(&rehearsal.request);
-    rehearsal_clear(&rehearsal);
+    offline_request_make(&offline, &base, subject->sql, subject->catalog, subject->database,
+                         subject->parameters);
+    struct plan *plan = plan_make(&offline.request);
+    offline_request_clear(&offline);
     return plan;
 }
 
@@ -150,18 +151,18 @@ static void obey_for_model(const struct ruleset *ruleset, const struct subject *
                            struct prediction *out)
 {
     struct rule_facts facts = subject->facts;
-    struct judgement judgement;
+    struct rule_result rule_result;
 
     if (out->plan) {
-        judgement.by[RULE_ENGINE] = judge_plan(ruleset, &facts, out->plan);
+        rule_result.by[RULE_ENGINE] = rules_evaluate_plan(ruleset, &facts, out->plan);
     } else {
         facts.model = subject->past.model;
-        judge(ruleset, &facts, &judgement);
+        rules_evaluate(ruleset, &facts, &rule_result);
     }
-    if (judge_lifts(judgement.by[RULE_ENGINE], out->judgement.by[RULE_ENGINE]))
+    if (rule_lifts(rule_result.by[RULE_ENGINE], out->rule_result.by[RULE_ENGINE]))
         *route = asked;
-    if (judgement.by[RULE_ENGINE])
-        obey(judgement.by[RULE_ENGINE], route, out);
+    if (rule_result.by[RULE_ENGINE])
+        obey(rule_result.by[RULE_ENGINE], route, out);
 }
 
 static void choose_engine(const struct admin_parts *parts, struct sources *sources,
@@ -170,7 +171,7 @@ static void choose_engine(const struct admin_parts *parts, struct sources *sourc
 {
     size_t len = strlen(subject->sql);
     struct statement statement = statement_read(subject->sql, len, false);
-    const struct rule *rule = out->judgement.by[RULE_ENGINE];
+    const struct rule *rule = out->rule_result.by[RULE_ENGINE];
     bool overridden = subject->past.known && subject->past.reason == REASON_OVERRIDE;
     enum statement_route route = statement.route ? statement.route
                                  : overridden    ? STATEMENT_ROUTE_STARROCKS
@@ -274,11 +275,11 @@ void predict(const struct admin_parts *parts, struct sources *sources,
              const struct ruleset *ruleset, const struct subject *subject, struct prediction *out)
 {
     *out = (struct prediction){.engine = HISTORY_ENGINE_NONE};
-    judge(ruleset, &subject->facts, &out->judgement);
+    rules_evaluate(ruleset, &subject->facts, &out->rule_result);
 
-    const struct rule *rule = judgement_rule(ruleset, &out->judgement);
-    const struct rule *refuser = out->judgement.by[RULE_REFUSAL];
-    const struct rule *queuer = out->judgement.by[RULE_QUEUE];
+    const struct rule *rule = rule_result_rule(ruleset, &out->rule_result);
+    const struct rule *refuser = out->rule_result.by[RULE_REFUSAL];
+    const struct rule *queuer = out->rule_result.by[RULE_QUEUE];
     out->rule = rule ? rule->name : NULL;
     out->queue = queuer && queuer->queue && !refuser ? queuer->queue->name : NULL;
     if (refuser)
@@ -286,8 +287,8 @@ void predict(const struct admin_parts *parts, struct sources *sources,
     else
         choose_engine(parts, sources, ruleset, subject, out);
     if (out->engine != HISTORY_ENGINE_KYLIN && out->engine != HISTORY_ENGINE_NONE &&
-        parts->steering->tables)
-        apply_guards(parts->steering->tables, ruleset, subject, out);
+        parts->policy_runtime->tables)
+        apply_guards(parts->policy_runtime->tables, ruleset, subject, out);
     if (!out->verdict.detail.text[0])
         error_set(&out->verdict.detail, "%s", reason_summary(out->verdict.reason));
 }

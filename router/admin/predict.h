@@ -2,9 +2,9 @@
  * load and adaptive routing play no part. It may wait for what the guards need to know. */
 #pragma once
 
-#include "policy/rules/judge.h"
+#include "policy/rules/evaluate.h"
 #include "router/admin/parts.h"
-#include "router/advisor/rehearsal.h"
+#include "router/upkeep/offline_request.h"
 
 /* Strings are borrowed; all but sql may be NULL. Do not move it before subject_clear(). */
 struct subject {
@@ -34,7 +34,7 @@ void subject_clear(struct subject *subject);
 struct prediction {
     enum history_engine engine;
     struct verdict verdict;
-    struct judgement judgement;
+    struct rule_result rule_result;
     const char *rule, *queue; /* in the ruleset, or NULL */
     struct plan *plan;        /* may be NULL; the caller frees it */
 };

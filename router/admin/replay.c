@@ -3,9 +3,9 @@
 #include "common/clock.h"
 #include "common/escape.h"
 #include "router/admin/predict.h"
-#include "router/admin/values.h"
 #include "router/history/search.h"
-#include "router/steering/steering.h"
+#include "router/runtime/json_values.h"
+#include "router/runtime/policy_runtime.h"
 
 #include <string.h>
 
@@ -62,8 +62,8 @@ static struct side side_under(const struct replay *r, const struct ruleset *rule
     plan_free(p.plan);
 
     struct side side = {p.engine, p.verdict.reason, p.rule, p.queue};
-    const struct rule *rows = p.judgement.by[RULE_ROW_LIMIT],
-                      *time = p.judgement.by[RULE_TIME_LIMIT];
+    const struct rule *rows = p.rule_result.by[RULE_ROW_LIMIT],
+                      *time = p.rule_result.by[RULE_TIME_LIMIT];
     if (p.engine == HISTORY_ENGINE_NONE)
         return side;
     /* For any other statement, the history has the rows that it changed. */
@@ -128,14 +128,14 @@ static bool same_guards(const struct guard_config *a, const struct guard_config 
 
 static void compare(struct replay *r, const struct subject *subject, const struct record_row *row)
 {
-    struct judgement now, then;
+    struct rule_result now, then;
 
-    judge(r->current, &subject->facts, &now);
-    judge(r->draft, &subject->facts, &then);
+    rules_evaluate(r->current, &subject->facts, &now);
+    rules_evaluate(r->draft, &subject->facts, &then);
     for (size_t i = 0; i < r->draft->rule_count; i++)
-        r->hits[i] += judgement_hit(&then, i);
+        r->hits[i] += rule_result_hit(&then, i);
     /* Most statements meet no rule, and need no plan. */
-    if (!judgement_rule(r->current, &now) && !judgement_rule(r->draft, &then) &&
+    if (!rule_result_rule(r->current, &now) && !rule_result_rule(r->draft, &then) &&
         r->current->routing.split == r->draft->routing.split &&
         same_guards(&r->current->guards, &r->draft->guards))
         return;
@@ -243,7 +243,7 @@ void replay_answer(struct api_call *call, const struct ruleset *draft)
     if (!api_query_time(call, "since", "24h", &search.from) ||
         !api_query_number(call, "limit", 1, MAX_STATEMENTS, &r.limit))
         return;
-    struct ruleset *current = policy_store_current(parts->steering->store);
+    struct ruleset *current = policy_store_current(parts->policy_runtime->store);
     r.current = current;
     r.sources = predict_sources(parts);
     r.hits = g_new0(int64_t, draft->rule_count + 1);

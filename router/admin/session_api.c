@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "router/admin/routes.h"
-#include "router/admin/values.h"
+#include "router/runtime/json_values.h"
 
 #include <errmsg.h>
 #include <inttypes.h>

@@ -48,14 +48,14 @@ static void read_models(struct monitor *monitor, struct status *status)
     sources_unref(sources);
 }
 
-static void read_steering(struct steering *steering, struct status *status)
+static void read_policy_runtime(struct policy_runtime *policy_runtime, struct status *status)
 {
-    status->policy_version = policy_store_number(steering->store);
-    status->policy_rejections = policy_store_rejections(steering->store);
-    status->queue_count = admission_status(steering->admission, status->queues);
-    status->breaker = breaker_status(&steering->breaker);
-    for (int event = 0; event < STEERING_EVENT_COUNT; event++)
-        status->events[event] = steering->events[event];
+    status->policy_version = policy_store_number(policy_runtime->store);
+    status->policy_rejections = policy_store_rejections(policy_runtime->store);
+    status->queue_count = admission_status(policy_runtime->admission, status->queues);
+    status->breaker = breaker_status(&policy_runtime->breaker);
+    for (int event = 0; event < POLICY_EVENT_COUNT; event++)
+        status->events[event] = policy_runtime->events[event];
 }
 
 static void read_kylin(const struct admin_parts *parts, struct status *status)
@@ -82,7 +82,7 @@ struct status *status_read(const struct admin_parts *parts)
     status->kylin_state = "not_configured";
     read_server(parts->slot, status);
     status->full = status->connections >= (uint64_t)parts->settings->clients.max_connections;
-    read_steering(parts->steering, status);
+    read_policy_runtime(parts->policy_runtime, status);
     if (parts->accelerator->cluster) {
         read_kylin(parts, status);
         read_models(parts->accelerator->monitor, status);

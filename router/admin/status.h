@@ -1,12 +1,12 @@
 /* The state of the program at one moment. Reading it waits for no disk and no engine. */
 #pragma once
 
-#include "backends/starrocks/frontends.h"
+#include "backends/starrocks/relay/frontends.h"
 #include "router/admin/model_health.h"
 #include "router/admin/parts.h"
 #include "router/cache/answers.h"
-#include "router/problems.h"
-#include "router/steering/steering.h"
+#include "router/runtime/policy_runtime.h"
+#include "router/runtime/problems.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
@@ -36,7 +36,7 @@ struct status {
     struct answers_stats answers;
 
     int64_t policy_version;
-    uint64_t policy_rejections, events[STEERING_EVENT_COUNT];
+    uint64_t policy_rejections, events[POLICY_EVENT_COUNT];
     struct queue_status queues[QUEUE_MAX];
     size_t queue_count;
     struct breaker_status breaker;

@@ -2,7 +2,7 @@
 #include "router/admin/assets.h"
 #include "router/admin/metrics.h"
 #include "router/admin/routes.h"
-#include "router/admin/values.h"
+#include "router/runtime/json_values.h"
 
 static void get_health(struct api_call *call)
 {

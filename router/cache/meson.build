@@ -1,5 +1,5 @@
 sources += files(
   'answers.c',
-  'flight.c',
-  'standing.c',
+  'probe_cache.c',
+  'split_backoff.c',
 )

@@ -1,8 +1,8 @@
 #include "common/clock.h"
 #include "common/escape.h"
-#include "router/advisor/advisor.h"
 #include "router/cli/cli.h"
-#include "router/history/moment.h"
+#include "router/history/time_parse.h"
+#include "router/upkeep/advisor.h"
 #include "router/verify/engines.h"
 
 #include <glib.h>
@@ -195,8 +195,8 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
 
     if (!cli_parse(command, options, argc, argv, NULL, &status))
         return status;
-    if (!moment_parse("--since", since ? since : ADVISOR_DEFAULT_SINCE, clock_unix_us(), &period,
-                      &err))
+    if (!time_parse("--since", since ? since : ADVISOR_DEFAULT_SINCE, clock_unix_us(), &period,
+                    &err))
         return cli_usage(command, "%s", err.text);
     if (limit &&
         !g_ascii_string_to_signed(limit, 10, 1, ADVISOR_MAX_PROPOSALS, &request.limit, NULL))

@@ -1,8 +1,8 @@
 #include "router/cli/cli.h"
 
 #include "common/escape.h"
-#include "router/input.h"
-#include "router/steering/policy_store.h"
+#include "common/input.h"
+#include "router/config/policy_store.h"
 
 #include <errno.h>
 #include <glib.h>

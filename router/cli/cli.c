@@ -1,7 +1,7 @@
 #include "router/cli/cli.h"
 
 #include "common/escape.h"
-#include "router/suggest.h"
+#include "common/suggest.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/escape.h"
+#include "common/input.h"
 #include "router/doctor/doctor.h"
-#include "router/input.h"
 
 #include <glib.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  * as turnout does; each text is one statement behind those two words; and it never reconnects. */
 #pragma once
 
-#include "router/address.h"
+#include "common/address.h"
 #include "router/cli/script.h"
 
 #define DRY_RUN_COLUMNS 6

@@ -1,8 +1,8 @@
 #include "router/cli/cli.h"
 
 #include "common/escape.h"
+#include "common/input.h"
 #include "router/cli/dry_run.h"
-#include "router/input.h"
 
 #include <glib.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "router/cli/script.h"
 
-#include "router/input.h"
+#include "common/input.h"
 
 #include <glib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "router/cli/cli.h"
-#include "router/serve.h"
+#include "router/server/serve.h"
 
 #include <glib.h>
 #include <stdio.h>

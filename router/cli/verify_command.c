@@ -2,7 +2,7 @@
 
 #include "common/civil.h"
 #include "common/escape.h"
-#include "policy/axis.h"
+#include "policy/catalog/partition_format.h"
 #include "router/verify/audit.h"
 
 #include <stdio.h>
@@ -102,13 +102,13 @@ static void add_step_json(struct report *r, const struct audit_step *step,
 
 static void add_heading(struct report *r, const struct audit_step *step)
 {
-    char text[AXIS_TEXT_SIZE];
+    char text[PARTITION_TEXT_SIZE];
 
     buf_addf(&r->out, "[%u/%u] ", r->done, r->total);
     add_plain(&r->out, "", step->source->model->project->name);
     add_plain(&r->out, "/", step->source->model->name);
     if (step->segment && step->segment->range.start != INT64_MIN)
-        buf_addf(&r->out, " %s", axis_describe(step->segment->range, text));
+        buf_addf(&r->out, " %s", partition_format_describe(step->segment->range, text));
     else if (!totals_obstacle(step->source))
         buf_adds(&r->out, step->segment ? " full build" : " all segments together");
 }

@@ -1,9 +1,9 @@
 /* What StarRocks' SQL means and how it spells values, which Kylin's answers are made to match. No
  * table is read. */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
 #include "parser/wire/packet.h"
-#include "policy/split/inline.h"
+#include "policy/planner/split/inline.h"
 
 #include <string.h>
 
@@ -58,32 +58,33 @@ static const char *shown(const char *value)
 }
 
 /* NULL after reporting a failure. */
-static struct rows *compute(struct exam *e, struct connection *conn, const char *check,
+static struct rows *compute(struct diagnosis *e, struct connection *conn, const char *check,
                             const char *expression)
 {
     struct error err;
-    struct rows *rows = connection_query(conn, exam_text(e, "SELECT %s LIMIT 1", expression),
+    struct rows *rows = connection_query(conn, diagnosis_text(e, "SELECT %s LIMIT 1", expression),
                                          METADATA_TIMEOUT, &err);
 
     if (rows && rows_count(rows))
         return rows;
-    exam_fail(e, check, keep_off, "%s fails: %s", expression, rows ? "there is no row" : err.text);
+    diagnosis_fail(e, check, keep_off, "%s fails: %s", expression,
+                   rows ? "there is no row" : err.text);
     rows_free(rows);
     return NULL;
 }
 
-static bool gives(struct exam *e, const char *check, const char *expression,
+static bool gives(struct diagnosis *e, const char *check, const char *expression,
                   const struct rows *rows, const char *wanted)
 {
     bool same = g_strcmp0(rows_at(rows, 0, 0), wanted) == 0;
 
     if (!same)
-        exam_fail(e, check, keep_off, "%s gives %s, and turnout expects %s", expression,
-                  shown(rows_at(rows, 0, 0)), shown(wanted));
+        diagnosis_fail(e, check, keep_off, "%s gives %s, and turnout expects %s", expression,
+                       shown(rows_at(rows, 0, 0)), shown(wanted));
     return same;
 }
 
-static void check_meanings(struct exam *e, struct connection *conn)
+static void check_meanings(struct diagnosis *e, struct connection *conn)
 {
     bool ok = true;
 
@@ -93,11 +94,11 @@ static void check_meanings(struct exam *e, struct connection *conn)
         rows_free(rows);
     }
     if (ok)
-        exam_ok(e, "starrocks_sql", "%zu expressions mean what turnout expects",
-                COUNT_OF(meanings));
+        diagnosis_ok(e, "starrocks_sql", "%zu expressions mean what turnout expects",
+                     COUNT_OF(meanings));
 }
 
-static const char *respell(struct exam *e, const struct rows_column *c, enum sql_type_id type,
+static const char *respell(struct diagnosis *e, const struct rows_column *c, enum sql_type_id type,
                            const char *java)
 {
     struct kylin_column column = {c->type,    c->decimals, c->flags,
@@ -109,13 +110,13 @@ static const char *respell(struct exam *e, const struct rows_column *c, enum sql
                           &cell)) {
         struct wire_reader r = wire_reader_of(wire_span_of(&cell));
         struct wire_span value = wire_get_string(&r);
-        text = exam_text(e, "%.*s", (int)value.len, (const char *)value.data);
+        text = diagnosis_text(e, "%.*s", (int)value.len, (const char *)value.data);
     }
     buf_free(&cell);
     return text;
 }
 
-static void check_spellings(struct exam *e, struct connection *conn)
+static void check_spellings(struct diagnosis *e, struct connection *conn)
 {
     bool ok = true;
 
@@ -126,12 +127,12 @@ static void check_spellings(struct exam *e, struct connection *conn)
         rows_free(rows);
     }
     if (ok)
-        exam_ok(e, "starrocks_values", "%zu values are spelled as turnout spells Kylin's",
-                COUNT_OF(spellings));
+        diagnosis_ok(e, "starrocks_values", "%zu values are spelled as turnout spells Kylin's",
+                     COUNT_OF(spellings));
 }
 
 /* A split hands StarRocks rows in this form, and they must come out as they went in. */
-static void check_inlining(struct exam *e, struct connection *conn)
+static void check_inlining(struct diagnosis *e, struct connection *conn)
 {
     static const char remedy[] = "Set split.max_rows to 0, which turns split queries off.";
     static const struct sql_type types[] = {{SQL_TYPE_INTEGER, 8, 0}, {SQL_TYPE_DECIMAL, 38, 4},
@@ -156,18 +157,18 @@ static void check_inlining(struct exam *e, struct connection *conn)
     while (rows && same < COUNT_OF(types) && g_strcmp0(rows_at(rows, 0, same), values[same]) == 0)
         same++;
     if (!rows)
-        exam_fail(e, "starrocks_split", remedy, "a VALUES table is refused: %s", err.text);
+        diagnosis_fail(e, "starrocks_split", remedy, "a VALUES table is refused: %s", err.text);
     else if (same < COUNT_OF(types))
-        exam_fail(e, "starrocks_split", remedy, "a VALUES table turns %s into %s", values[same],
-                  shown(rows_at(rows, 0, same)));
+        diagnosis_fail(e, "starrocks_split", remedy, "a VALUES table turns %s into %s",
+                       values[same], shown(rows_at(rows, 0, same)));
     else
-        exam_ok(e, "starrocks_split", "values in a VALUES table keep every digit");
+        diagnosis_ok(e, "starrocks_split", "values in a VALUES table keep every digit");
     rows_free(rows);
     buf_free(&sql);
     buf_free(&table.rows);
 }
 
-void exam_dialect(struct exam *e, struct connection *conn)
+void diagnose_dialect(struct diagnosis *e, struct connection *conn)
 {
     struct session_modes modes;
     struct verdict unused;

@@ -1,16 +1,16 @@
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
 #include <signal.h>
 #include <string.h>
 
-static const char *keep(struct exam *e, const char *format, va_list args)
+static const char *keep(struct diagnosis *e, const char *format, va_list args)
 {
     g_autofree char *text = g_strdup_vprintf(format, args);
 
     return g_string_chunk_insert_const(e->text, text);
 }
 
-const char *exam_text(struct exam *e, const char *format, ...)
+const char *diagnosis_text(struct diagnosis *e, const char *format, ...)
 {
     va_list args;
 
@@ -20,15 +20,15 @@ const char *exam_text(struct exam *e, const char *format, ...)
     return text;
 }
 
-static void report(struct exam *e, enum doctor_status status, const char *check, const char *remedy,
-                   const char *format, va_list args)
+static void report(struct diagnosis *e, enum doctor_status status, const char *check,
+                   const char *remedy, const char *format, va_list args)
 {
     struct doctor_finding finding = {status, check, e->subject, keep(e, format, args), remedy};
 
     e->options->report(e->options->arg, &finding);
 }
 
-void exam_ok(struct exam *e, const char *check, const char *format, ...)
+void diagnosis_ok(struct diagnosis *e, const char *check, const char *format, ...)
 {
     va_list args;
 
@@ -37,7 +37,7 @@ void exam_ok(struct exam *e, const char *check, const char *format, ...)
     va_end(args);
 }
 
-void exam_skip(struct exam *e, const char *check, const char *format, ...)
+void diagnosis_skip(struct diagnosis *e, const char *check, const char *format, ...)
 {
     va_list args;
 
@@ -46,7 +46,8 @@ void exam_skip(struct exam *e, const char *check, const char *format, ...)
     va_end(args);
 }
 
-void exam_warn(struct exam *e, const char *check, const char *remedy, const char *format, ...)
+void diagnosis_warn(struct diagnosis *e, const char *check, const char *remedy, const char *format,
+                    ...)
 {
     va_list args;
 
@@ -55,7 +56,8 @@ void exam_warn(struct exam *e, const char *check, const char *remedy, const char
     va_end(args);
 }
 
-void exam_fail(struct exam *e, const char *check, const char *remedy, const char *format, ...)
+void diagnosis_fail(struct diagnosis *e, const char *check, const char *remedy, const char *format,
+                    ...)
 {
     va_list args;
 
@@ -64,20 +66,21 @@ void exam_fail(struct exam *e, const char *check, const char *remedy, const char
     va_end(args);
 }
 
-const char *exam_remedy_for(const struct exam_remedy *remedies, const char *trouble)
+const char *diagnosis_remedy_for(const struct diagnosis_remedy *remedies, const char *trouble)
 {
     while (remedies->sign && !strcasestr(trouble, remedies->sign))
         remedies++;
     return remedies->remedy;
 }
 
-void exam_about_model(struct exam *e, const struct catalog_model *model)
+void diagnosis_about_model(struct diagnosis *e, const struct catalog_model *model)
 {
-    e->subject = exam_text(e, "%s/%s", model->project->name, model->name);
+    e->subject = diagnosis_text(e, "%s/%s", model->project->name, model->name);
 }
 
-struct connection_config exam_way_to(const struct exam *e, const struct settings_frontend *frontend,
-                                     struct connection_frontend *room)
+struct connection_config diagnosis_way_to(const struct diagnosis *e,
+                                          const struct settings_frontend *frontend,
+                                          struct connection_frontend *room)
 {
     struct settings_starrocks one = e->settings->starrocks;
 
@@ -86,49 +89,50 @@ struct connection_config exam_way_to(const struct exam *e, const struct settings
     return connection_config_of(&one, room);
 }
 
-bool exam_ask_kylin(struct exam *e, const struct kylin_request *request, struct asker_reply *reply,
-                    const char **node)
+bool diagnosis_ask_kylin(struct diagnosis *e, const struct kylin_request *request,
+                         struct sync_reply *reply, const char **node)
 {
     struct kylin_node_status before[KYLIN_MAX_NODES], after[KYLIN_MAX_NODES];
     size_t count = kylin_cluster_nodes(e->engines.accelerator.cluster, before);
-    bool answered = asker_ask(e->engines.asker, request, reply);
+    bool answered = sync_client_query(e->engines.sync_client, request, reply);
 
     kylin_cluster_nodes(e->engines.accelerator.cluster, after);
     *node = "Kylin";
     for (size_t i = 0; count > 1 && i < count; i++)
         if (after[i].queries != before[i].queries)
-            *node = exam_text(e, "Kylin at %s", after[i].url);
+            *node = diagnosis_text(e, "Kylin at %s", after[i].url);
     return answered;
 }
 
-static void examine_together(struct exam *e)
+static void examine_together(struct diagnosis *e)
 {
     struct sources *sources =
         e->frontend && e->has_session ? engines_await_sources(&e->engines, e->options->wait) : NULL;
 
     if (!sources) {
         e->subject = "all models";
-        exam_skip(e, "model", "models and answers cannot be checked without StarRocks");
+        diagnosis_skip(e, "model", "models and answers cannot be checked without StarRocks");
         return;
     }
-    exam_models(e, sources);
-    exam_hidden_settings(e, sources);
-    exam_queries(e);
-    exam_functions(e, sources);
-    exam_user(e, sources);
+    diagnose_models(e, sources);
+    diagnose_hidden_settings(e, sources);
+    diagnose_queries(e);
+    diagnose_functions(e, sources);
+    diagnose_user(e, sources);
     sources_unref(sources);
 }
 
-static bool examine_kylin(struct exam *e, struct error *err)
+static bool examine_kylin(struct diagnosis *e, struct error *err)
 {
     e->subject = "Kylin";
     if (!e->settings->kylin.node_count) {
-        exam_skip(e, "kylin_login", "the settings name no Kylin server, so turnout is a relay");
+        diagnosis_skip(e, "kylin_login",
+                       "the settings name no Kylin server, so turnout is a relay");
         return true;
     }
 
     bool started = engines_start(&e->engines, e->settings, true, err);
-    if (started && exam_nodes(e))
+    if (started && diagnose_nodes(e))
         examine_together(e);
     engines_stop(&e->engines);
     return started;
@@ -137,17 +141,18 @@ static bool examine_kylin(struct exam *e, struct error *err)
 bool doctor_run(const struct settings *settings, const struct doctor_options *options,
                 struct error *err)
 {
-    struct exam e = {.settings = settings,
-                     .options = options,
-                     .text = g_string_chunk_new(4096),
-                     .surveys = g_new0(struct survey *, settings->database_count + 1)};
+    struct diagnosis e = {.settings = settings,
+                          .options = options,
+                          .text = g_string_chunk_new(4096),
+                          .database_infos =
+                              g_new0(struct database_info *, settings->database_count + 1)};
 
     signal(SIGPIPE, SIG_IGN);
-    exam_frontends(&e);
+    diagnose_frontends(&e);
     bool ok = examine_kylin(&e, err);
     for (size_t i = 0; i < settings->database_count; i++)
-        survey_free(e.surveys[i]);
-    g_free(e.surveys);
+        database_info_free(e.database_infos[i]);
+    g_free(e.database_infos);
     g_string_chunk_free(e.text);
     return ok;
 }

@@ -2,7 +2,7 @@
  * docs/verification.md lists the checks. */
 #pragma once
 
-#include "router/settings.h"
+#include "router/config/settings.h"
 
 enum doctor_status {
     DOCTOR_OK,

@@ -1,10 +1,10 @@
 /* Each StarRocks frontend: the way in, its settings, and the mapped databases. */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
-#include "backends/starrocks/blacklist.h"
-#include "backends/starrocks/greeting_check.h"
+#include "backends/starrocks/relay/blacklist.h"
+#include "backends/starrocks/relay/greeting_check.h"
 #include "common/zone.h"
-#include "router/client/session.h"
+#include "router/connection/session.h"
 
 #include <mysqld_error.h>
 #include <netdb.h>
@@ -44,7 +44,7 @@ static GArray *resolve(const struct address *address)
 }
 
 /* NULL if any of the addresses greets. */
-static const char *greet(const struct exam *e, const GArray *addresses, bool proxy_header)
+static const char *greet(const struct diagnosis *e, const GArray *addresses, bool proxy_header)
 {
     const char *trouble = "its name cannot be resolved";
 
@@ -54,9 +54,9 @@ static const char *greet(const struct exam *e, const GArray *addresses, bool pro
     return trouble;
 }
 
-static bool check_greeting(struct exam *e, const GArray *addresses)
+static bool check_greeting(struct diagnosis *e, const GArray *addresses)
 {
-    static const struct exam_remedy remedies[] = {
+    static const struct diagnosis_remedy remedies[] = {
         {"refuses new", "The frontend is at its limit of connections, or blocks this host."},
         {NULL, "Check the host and port in starrocks.frontends. The port is the frontend's "
                "query_port, usually 9030, and not its HTTP port."},
@@ -65,28 +65,29 @@ static bool check_greeting(struct exam *e, const GArray *addresses)
     const char *trouble = greet(e, addresses, proxy_header);
 
     if (!trouble)
-        exam_ok(e, "starrocks_greeting", "it speaks the MySQL protocol");
+        diagnosis_ok(e, "starrocks_greeting", "it speaks the MySQL protocol");
     else if (!proxy_header && !greet(e, addresses, true))
-        exam_fail(e, "starrocks_greeting", "Set starrocks.send_proxy_protocol to true.",
-                  "it answers only after a PROXY header");
+        diagnosis_fail(e, "starrocks_greeting", "Set starrocks.send_proxy_protocol to true.",
+                       "it answers only after a PROXY header");
     else
-        exam_fail(e, "starrocks_greeting", exam_remedy_for(remedies, trouble), "no greeting: %s",
-                  trouble);
+        diagnosis_fail(e, "starrocks_greeting", diagnosis_remedy_for(remedies, trouble),
+                       "no greeting: %s", trouble);
     return !trouble;
 }
 
-static void check_client_addresses(struct exam *e, const GArray *addresses)
+static void check_client_addresses(struct diagnosis *e, const GArray *addresses)
 {
     g_autoptr(GArray) ours = resolve(&e->settings->listen);
 
     if (!e->settings->starrocks.send_proxy_protocol && ours->len &&
         !is_loopback(&g_array_index(ours, union wire_address, 0)) &&
         is_loopback(&g_array_index(addresses, union wire_address, 0)))
-        exam_warn(e, "client_addresses",
-                  "Give a password to each account that is restricted to localhost, root above "
-                  "all, or run turnout on another machine.",
-                  "turnout listens on the network, and this frontend sees all of its clients as "
-                  "local");
+        diagnosis_warn(
+            e, "client_addresses",
+            "Give a password to each account that is restricted to localhost, root above "
+            "all, or run turnout on another machine.",
+            "turnout listens on the network, and this frontend sees all of its clients as "
+            "local");
 }
 
 static bool lets_in(const struct connection_config *config)
@@ -103,7 +104,7 @@ static bool lets_in(const struct connection_config *config)
 static const char *login_remedy(const struct connection_config *config, unsigned code,
                                 const char *trouble)
 {
-    static const struct exam_remedy remedies[] = {
+    static const struct diagnosis_remedy remedies[] = {
         {"plugin", "The account wants its password in clear text, as LDAP does. Set "
                    "starrocks.tls.enabled with verification, or use a native password."},
         {"offer TLS", "Give the frontend a certificate, or set starrocks.tls.enabled to false."},
@@ -127,37 +128,38 @@ static const char *login_remedy(const struct connection_config *config, unsigned
     if (config->proxy_header && lets_in(&direct))
         return "The frontend does not expect a PROXY header: set starrocks.send_proxy_protocol to "
                "false.";
-    return exam_remedy_for(remedies, trouble);
+    return diagnosis_remedy_for(remedies, trouble);
 }
 
-static bool check_login(struct exam *e, struct connection *conn,
+static bool check_login(struct diagnosis *e, struct connection *conn,
                         const struct connection_config *config)
 {
     struct error err = {"too many files are open"};
     struct rows *rows = conn ? connection_query(conn, "SELECT 1", METADATA_TIMEOUT, &err) : NULL;
 
     if (!rows)
-        exam_fail(e, "starrocks_login",
-                  login_remedy(config, conn ? connection_login_error(conn) : 0, err.text), "%s",
-                  err.text);
+        diagnosis_fail(e, "starrocks_login",
+                       login_remedy(config, conn ? connection_login_error(conn) : 0, err.text),
+                       "%s", err.text);
     else if (config->tls == CONNECTION_TLS_UNVERIFIED)
-        exam_warn(e, "starrocks_login", "Set starrocks.tls.verify to true, with a ca_file.",
-                  "%s is logged in, but the frontend's certificate is not verified", config->user);
+        diagnosis_warn(e, "starrocks_login", "Set starrocks.tls.verify to true, with a ca_file.",
+                       "%s is logged in, but the frontend's certificate is not verified",
+                       config->user);
     else
-        exam_ok(e, "starrocks_login", "%s is logged in%s", config->user,
-                config->tls == CONNECTION_TLS_OFF ? "" : " over TLS");
+        diagnosis_ok(e, "starrocks_login", "%s is logged in%s", config->user,
+                     config->tls == CONNECTION_TLS_OFF ? "" : " over TLS");
     rows_free(rows);
     return rows != NULL;
 }
 
 /* NULL, with err, unless the statement gives a value. */
-static const char *value_of(struct exam *e, struct connection *conn, const char *sql,
+static const char *value_of(struct diagnosis *e, struct connection *conn, const char *sql,
                             struct error *err)
 {
     error_set(err, "it gives no value");
     struct rows *rows = connection_query(conn, sql, METADATA_TIMEOUT, err);
     const char *value =
-        rows && rows_at(rows, 0, 0) ? exam_text(e, "%s", rows_at(rows, 0, 0)) : NULL;
+        rows && rows_at(rows, 0, 0) ? diagnosis_text(e, "%s", rows_at(rows, 0, 0)) : NULL;
 
     rows_free(rows);
     return value;
@@ -172,12 +174,12 @@ static long release_of(const char *version)
 }
 
 /* Returns whether the server is MySQL or MariaDB. */
-static bool check_version(struct exam *e, struct connection *conn)
+static bool check_version(struct diagnosis *e, struct connection *conn)
 {
     struct error err;
     struct rows *rows =
         connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, &err);
-    bool mysql = survey_is_mysql_refusal(connection_refusal(conn));
+    bool mysql = is_mysql_version_refusal(connection_refusal(conn));
     /* Unlike that function, the variable needs no backend. Some releases put words before it. */
     const char *version = rows ? value_of(e, conn, "SELECT @@version_comment", &err) : NULL;
 
@@ -186,18 +188,18 @@ static bool check_version(struct exam *e, struct connection *conn)
         version = strpbrk(version, "0123456789");
     long release = version ? release_of(version) : 0;
     if (mysql && (version = value_of(e, conn, "SELECT version()", &err)))
-        exam_ok(e, "starrocks_version", "not StarRocks but MySQL or MariaDB %s", version);
+        diagnosis_ok(e, "starrocks_version", "not StarRocks but MySQL or MariaDB %s", version);
     else if (!version)
-        exam_fail(e, "starrocks_version",
-                  "Point starrocks.frontends at StarRocks, MySQL or MariaDB.",
-                  "the version cannot be read: %s", err.text);
+        diagnosis_fail(e, "starrocks_version",
+                       "Point starrocks.frontends at StarRocks, MySQL or MariaDB.",
+                       "the version cannot be read: %s", err.text);
     else if (release < OLDEST_RELEASE)
-        exam_warn(e, "starrocks_version", "Upgrade to StarRocks 3.3 or later.",
-                  "StarRocks %s is not one of the releases that turnout follows, 3.3 to 3.5",
-                  version);
+        diagnosis_warn(e, "starrocks_version", "Upgrade to StarRocks 3.3 or later.",
+                       "StarRocks %s is not one of the releases that turnout follows, 3.3 to 3.5",
+                       version);
     else
-        exam_ok(e, "starrocks_version", "StarRocks %s%s", version,
-                release > NEWEST_RELEASE ? ", which is newer than turnout knows" : "");
+        diagnosis_ok(e, "starrocks_version", "StarRocks %s%s", version,
+                     release > NEWEST_RELEASE ? ", which is newer than turnout knows" : "");
     return mysql;
 }
 
@@ -214,7 +216,7 @@ static bool read_variables(struct connection *conn, struct session_state *state,
     return true;
 }
 
-static bool read_session(struct exam *e, struct connection *conn, bool mysql,
+static bool read_session(struct diagnosis *e, struct connection *conn, bool mysql,
                          struct session_state *state, struct error *err)
 {
     struct rows *rows = connection_query(conn, session_question(mysql), METADATA_TIMEOUT, err);
@@ -224,7 +226,7 @@ static bool read_session(struct exam *e, struct connection *conn, bool mysql,
         return false;
     g_autofree const char **cells = g_new(const char *, rows_column_count(rows) + 1);
     for (size_t i = 0; i < rows_column_count(rows); i++)
-        cells[i] = exam_text(e, "%s", rows_at(rows, 0, i) ? rows_at(rows, 0, i) : "");
+        cells[i] = diagnosis_text(e, "%s", rows_at(rows, 0, i) ? rows_at(rows, 0, i) : "");
     error_set(err, "the reply makes no sense");
     bool ok = session_interpret(&reading, cells, rows_column_count(rows), mysql);
     *state = reading.state;
@@ -232,48 +234,49 @@ static bool read_session(struct exam *e, struct connection *conn, bool mysql,
     return ok && (mysql || read_variables(conn, state, err));
 }
 
-static void check_time_zone(struct exam *e, const char *name)
+static void check_time_zone(struct diagnosis *e, const char *name)
 {
     struct zone *zone = zone_open(name);
 
     if (!zone)
-        exam_fail(
+        diagnosis_fail(
             e, "starrocks_time_zone",
             "Install tzdata here, or SET GLOBAL time_zone to a name such as 'UTC' or '+08:00'.",
             "the time zone '%s' is unknown on this machine", name);
     else if (e->has_session && strcmp(name, e->session.time_zone) != 0)
-        exam_warn(e, "starrocks_time_zone", "SET GLOBAL time_zone, so that the frontends agree.",
-                  "its time zone is %s, and another frontend's %s", name, e->session.time_zone);
+        diagnosis_warn(
+            e, "starrocks_time_zone", "SET GLOBAL time_zone, so that the frontends agree.",
+            "its time zone is %s, and another frontend's %s", name, e->session.time_zone);
     else
-        exam_ok(e, "starrocks_time_zone", "%s", name);
+        diagnosis_ok(e, "starrocks_time_zone", "%s", name);
     zone_free(zone);
 }
 
-static void check_session(struct exam *e, struct connection *conn, bool mysql)
+static void check_session(struct diagnosis *e, struct connection *conn, bool mysql)
 {
     struct session_state state;
     struct session_modes modes;
     struct verdict verdict;
 
     if (!read_session(e, conn, mysql, &state, &verdict.detail)) {
-        exam_fail(e, "starrocks_session",
-                  "No query can go to Kylin through this server. Use StarRocks 3.3 or later.",
-                  "a connection's state cannot be read: %s", verdict.detail.text);
+        diagnosis_fail(e, "starrocks_session",
+                       "No query can go to Kylin through this server. Use StarRocks 3.3 or later.",
+                       "a connection's state cannot be read: %s", verdict.detail.text);
         return;
     }
     if (session_is_routable(&state, &modes, &verdict))
-        exam_ok(e, "starrocks_session", "a new connection's settings let queries go to Kylin");
+        diagnosis_ok(e, "starrocks_session", "a new connection's settings let queries go to Kylin");
     else
-        exam_fail(e, "starrocks_session",
-                  "Change that with SET GLOBAL, or have clients SET it for their connection.",
-                  "a new connection's queries stay off Kylin: %s", verdict.detail.text);
+        diagnosis_fail(e, "starrocks_session",
+                       "Change that with SET GLOBAL, or have clients SET it for their connection.",
+                       "a new connection's queries stay off Kylin: %s", verdict.detail.text);
     check_time_zone(e, state.time_zone);
     if (!e->has_session)
         e->session = state;
     e->has_session = true;
 }
 
-static void check_clock(struct exam *e, struct connection *conn)
+static void check_clock(struct diagnosis *e, struct connection *conn)
 {
     static const char remedy[] = "Keep both machines' clocks with NTP. In Kylin's answers, NOW() "
                                  "is this machine's time.";
@@ -284,50 +287,53 @@ static void check_clock(struct exam *e, struct connection *conn)
     double ahead = theirs - CLAMP(theirs, (double)before, (double)clock_unix_us());
 
     if (!seconds)
-        exam_fail(e, "starrocks_clock", "Let turnout's account run this statement.",
-                  "SELECT UNIX_TIMESTAMP() fails: %s", err.text);
-    else if (ABS(ahead) > EXAM_CLOCK_MARGIN)
-        exam_warn(e, "starrocks_clock", remedy, "its clock is %.0f s %s this machine's",
-                  ABS(ahead) / US_PER_SECOND, ahead > 0 ? "ahead of" : "behind");
+        diagnosis_fail(e, "starrocks_clock", "Let turnout's account run this statement.",
+                       "SELECT UNIX_TIMESTAMP() fails: %s", err.text);
+    else if (ABS(ahead) > DIAGNOSIS_CLOCK_MARGIN)
+        diagnosis_warn(e, "starrocks_clock", remedy, "its clock is %.0f s %s this machine's",
+                       ABS(ahead) / US_PER_SECOND, ahead > 0 ? "ahead of" : "behind");
     else
-        exam_ok(e, "starrocks_clock", "its clock agrees with this machine's");
+        diagnosis_ok(e, "starrocks_clock", "its clock agrees with this machine's");
 }
 
-static void check_sync(struct exam *e, struct connection *conn)
+static void check_sync(struct diagnosis *e, struct connection *conn)
 {
     struct error err;
     struct rows *rows = connection_query(conn, "SYNC", METADATA_TIMEOUT, &err);
 
     if (rows)
-        exam_ok(e, "starrocks_sync", "it catches up with the leader");
+        diagnosis_ok(e, "starrocks_sync", "it catches up with the leader");
     else
-        exam_fail(e, "starrocks_sync",
-                  "Freshness checks fail on this frontend. Restore its link to the leader; SHOW "
-                  "FRONTENDS has its state.",
-                  "SYNC fails: %s", err.text);
+        diagnosis_fail(
+            e, "starrocks_sync",
+            "Freshness checks fail on this frontend. Restore its link to the leader; SHOW "
+            "FRONTENDS has its state.",
+            "SYNC fails: %s", err.text);
     rows_free(rows);
 }
 
-static void check_blacklist(struct exam *e, struct connection *conn)
+static void check_blacklist(struct diagnosis *e, struct connection *conn)
 {
     static const char check[] = "starrocks_blacklist";
     struct blacklist *list = blacklist_read(conn, METADATA_TIMEOUT);
     enum blacklist_state state = blacklist_state(list);
 
     if (state == BLACKLIST_OFF)
-        exam_ok(e, check, "no SQL blacklist is in use");
+        diagnosis_ok(e, check, "no SQL blacklist is in use");
     else if (state == BLACKLIST_KNOWN)
-        exam_ok(e, check, "turnout applies its SQL blacklist");
+        diagnosis_ok(e, check, "turnout applies its SQL blacklist");
     else if (state == BLACKLIST_HIDDEN)
-        exam_warn(e, check, "Until then, Kylin answers for vouched tables whatever the list says.",
-                  "%s", blacklist_trouble(list));
+        diagnosis_warn(e, check,
+                       "Until then, Kylin answers for vouched tables whatever the list says.", "%s",
+                       blacklist_trouble(list));
     else
-        exam_fail(e, check, "No query goes to Kylin through this frontend until that is mended.",
-                  "%s", blacklist_trouble(list));
+        diagnosis_fail(e, check,
+                       "No query goes to Kylin through this frontend until that is mended.", "%s",
+                       blacklist_trouble(list));
     blacklist_unref(list);
 }
 
-static bool has_same_tables(const struct survey *a, const struct survey *b)
+static bool has_same_tables(const struct database_info *a, const struct database_info *b)
 {
     bool same = g_hash_table_size(a->tables) == g_hash_table_size(b->tables);
     GHashTableIter each;
@@ -340,53 +346,57 @@ static bool has_same_tables(const struct survey *a, const struct survey *b)
 }
 
 /* A GRANT names a database of the current catalog, and an external one needs USAGE too. */
-static const char *grant_remedy(struct exam *e, const struct settings_database *d)
+static const char *grant_remedy(struct diagnosis *e, const struct settings_database *d)
 {
     const char *user = e->settings->starrocks.user;
-    const char *first = strcmp(d->catalog, DEFAULT_CATALOG) == 0
-                            ? ""
-                            : exam_text(e, "GRANT USAGE ON CATALOG %s TO USER %s; SET CATALOG %s; ",
-                                        d->catalog, user, d->catalog);
-    const char *grant = e->mysql
-                            ? exam_text(e, "GRANT SELECT ON %s.* TO %s", d->database, user)
-                            : exam_text(e, "%sGRANT SELECT ON ALL TABLES IN DATABASE %s TO USER %s",
-                                        first, d->database, user);
+    const char *first =
+        strcmp(d->catalog, DEFAULT_CATALOG) == 0
+            ? ""
+            : diagnosis_text(e, "GRANT USAGE ON CATALOG %s TO USER %s; SET CATALOG %s; ",
+                             d->catalog, user, d->catalog);
+    const char *grant =
+        e->mysql ? diagnosis_text(e, "GRANT SELECT ON %s.* TO %s", d->database, user)
+                 : diagnosis_text(e, "%sGRANT SELECT ON ALL TABLES IN DATABASE %s TO USER %s",
+                                  first, d->database, user);
 
-    return exam_text(e, "Check the names under `databases`, whose case counts. Then %s.", grant);
+    return diagnosis_text(e, "Check the names under `databases`, whose case counts. Then %s.",
+                          grant);
 }
 
 /* The server reads a database through any one frontend, and takes that for the cluster. */
-static void check_database(struct exam *e, struct connection *conn, size_t i)
+static void check_database(struct diagnosis *e, struct connection *conn, size_t i)
 {
     const struct settings_database *d = &e->settings->databases[i];
-    const char *name = exam_text(e, "%s.%s", d->catalog, d->database);
-    const struct survey *first = e->surveys[i];
+    const char *name = diagnosis_text(e, "%s.%s", d->catalog, d->database);
+    const struct database_info *first = e->database_infos[i];
     struct error err;
-    struct survey *survey = survey_read(conn, d->catalog, d->database, &err);
+    struct database_info *database_info = database_info_read(conn, d->catalog, d->database, &err);
 
-    if (!survey || !g_hash_table_size(survey->tables))
-        exam_fail(e, "database", grant_remedy(e, d), "the tables of %s cannot be listed: %s", name,
-                  survey ? "turnout's account sees none" : err.text);
-    else if (first && g_strcmp0(first->access_problem, survey->access_problem) != 0)
-        exam_fail(e, "access_control",
-                  "Give every frontend the same access_control in fe.conf. Until then, Kylin may "
-                  "bypass row filters and masks.",
-                  "frontends disagree about %s; on one, %s", name,
-                  survey->access_problem ? survey->access_problem : first->access_problem);
-    else if (first && !has_same_tables(first, survey))
-        exam_fail(e, "database", "List only the frontends of one cluster in starrocks.frontends.",
-                  "%s has other tables here than on another frontend", name);
+    if (!database_info || !g_hash_table_size(database_info->tables))
+        diagnosis_fail(e, "database", grant_remedy(e, d), "the tables of %s cannot be listed: %s",
+                       name, database_info ? "turnout's account sees none" : err.text);
+    else if (first && g_strcmp0(first->access_problem, database_info->access_problem) != 0)
+        diagnosis_fail(
+            e, "access_control",
+            "Give every frontend the same access_control in fe.conf. Until then, Kylin may "
+            "bypass row filters and masks.",
+            "frontends disagree about %s; on one, %s", name,
+            database_info->access_problem ? database_info->access_problem : first->access_problem);
+    else if (first && !has_same_tables(first, database_info))
+        diagnosis_fail(e, "database",
+                       "List only the frontends of one cluster in starrocks.frontends.",
+                       "%s has other tables here than on another frontend", name);
     else
-        exam_ok(e, "database", "%s has %u tables that turnout's account can see", name,
-                g_hash_table_size(survey->tables));
+        diagnosis_ok(e, "database", "%s has %u tables that turnout's account can see", name,
+                     g_hash_table_size(database_info->tables));
     if (first)
-        survey_free(survey);
+        database_info_free(database_info);
     else
-        e->surveys[i] = survey;
+        e->database_infos[i] = database_info;
 }
 
 /* `client` has the variables that a client's new connection would have. */
-static void check_inside(struct exam *e, const struct settings_frontend *frontend,
+static void check_inside(struct diagnosis *e, const struct settings_frontend *frontend,
                          struct connection *conn, struct connection *client)
 {
     bool mysql = check_version(e, conn), first = !e->frontend;
@@ -406,20 +416,20 @@ static void check_inside(struct exam *e, const struct settings_frontend *fronten
     for (size_t i = 0; i < e->settings->database_count; i++)
         check_database(e, conn, i);
     if (first && !mysql)
-        exam_dialect(e, client);
+        diagnose_dialect(e, client);
 }
 
-static void check_frontend(struct exam *e, const struct settings_frontend *frontend)
+static void check_frontend(struct diagnosis *e, const struct settings_frontend *frontend)
 {
     g_autoptr(GArray) addresses = resolve(&frontend->address);
     struct connection_frontend room;
-    struct connection_config config = exam_way_to(e, frontend, &room);
+    struct connection_config config = diagnosis_way_to(e, frontend, &room);
 
     if (!check_greeting(e, addresses))
         return;
     check_client_addresses(e, addresses);
     if (!config.user) {
-        exam_skip(e, "starrocks_login", "the settings name no account for turnout itself");
+        diagnosis_skip(e, "starrocks_login", "the settings name no account for turnout itself");
         return;
     }
     struct connection_config as_client = config;
@@ -432,15 +442,15 @@ static void check_frontend(struct exam *e, const struct settings_frontend *front
     connection_free(client);
 }
 
-void exam_frontends(struct exam *e)
+void diagnose_frontends(struct diagnosis *e)
 {
     char text[ADDRESS_TEXT_SIZE];
 
     for (size_t i = 0; i < e->settings->starrocks.frontend_count; i++) {
         const struct settings_frontend *frontend = &e->settings->starrocks.frontends[i];
-        e->subject = exam_text(e, "%s", address_format(&frontend->address, text));
+        e->subject = diagnosis_text(e, "%s", address_format(&frontend->address, text));
         if (frontend->drain)
-            exam_skip(e, "starrocks_greeting", "it is drained");
+            diagnosis_skip(e, "starrocks_greeting", "it is drained");
         else
             check_frontend(e, frontend);
     }

@@ -3,7 +3,7 @@ sources += files(
   'doctor.c',
   'frontends.c',
   'functions.c',
-  'hidden.c',
+  'hidden_settings.c',
   'models.c',
   'nodes.c',
   'queries.c',

@@ -1,24 +1,24 @@
 /* Each model against its tables in StarRocks: the mapping, access control, columns and freshness.
  */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
-#include "backends/starrocks/inspection.h"
+#include "backends/starrocks/metadata/table_info.h"
 #include "common/civil.h"
-#include "policy/axis.h"
-#include "policy/freshness_state.h"
+#include "policy/catalog/partition_format.h"
+#include "policy/freshness/freshness_state.h"
 #include "router/verify/model_sql.h"
 
 #include <string.h>
 
-static bool check_usable(struct exam *e, const struct source_model *source)
+static bool check_usable(struct diagnosis *e, const struct source_model *source)
 {
-    static const struct exam_remedy set_aside[] = {
+    static const struct diagnosis_remedy set_aside[] = {
         {"finer than the partition format",
          "Rebuild that segment with bounds that the format can show."},
         {"its project sets", "Remove that setting from the project."},
         {NULL, "Repair the model in Kylin, or ignore this if it is not meant for turnout."},
     };
-    static const struct exam_remedy unmapped[] = {
+    static const struct diagnosis_remedy unmapped[] = {
         {"no entry of", "Add an entry to `databases`, with kylin_database if the engines name the "
                         "database differently."},
         {"rename one", "Rename one of the tables."},
@@ -28,63 +28,68 @@ static bool check_usable(struct exam *e, const struct source_model *source)
     const struct catalog_model *model = source->model;
 
     if (model->problem)
-        exam_warn(e, "model", exam_remedy_for(set_aside, model->problem), "it is set aside: %s",
-                  model->problem);
+        diagnosis_warn(e, "model", diagnosis_remedy_for(set_aside, model->problem),
+                       "it is set aside: %s", model->problem);
     else if (source->problem && g_str_has_suffix(source->problem, "has not been read yet"))
-        exam_skip(e, "mapping", "%s; a longer --wait gives it time", source->problem);
+        diagnosis_skip(e, "mapping", "%s; a longer --wait gives it time", source->problem);
     else if (source->problem)
-        exam_fail(e, "mapping", exam_remedy_for(unmapped, source->problem), "%s", source->problem);
+        diagnosis_fail(e, "mapping", diagnosis_remedy_for(unmapped, source->problem), "%s",
+                       source->problem);
     else if (model->filter)
-        exam_warn(e, "model", "Remove the filter, or take the model offline.",
-                  "it has a filter, so turnout never uses it, and must drop the answers for which "
-                  "Kylin prefers it");
+        diagnosis_warn(
+            e, "model", "Remove the filter, or take the model offline.",
+            "it has a filter, so turnout never uses it, and must drop the answers for which "
+            "Kylin prefers it");
     else if (!model_is_queryable(source))
-        exam_warn(e, "model", "Add an index, and build a segment.", "it has nothing built");
+        diagnosis_warn(e, "model", "Add an index, and build a segment.", "it has nothing built");
     else
-        exam_ok(e, "mapping", "%s.%s.%s (joins: %zu, indexes: %zu, segments: %zu)",
-                source->tables[0]->catalog, source->tables[0]->database, source->tables[0]->name,
-                model->table_count - 1, model->index_count, model->segment_count);
+        diagnosis_ok(e, "mapping", "%s.%s.%s (joins: %zu, indexes: %zu, segments: %zu)",
+                     source->tables[0]->catalog, source->tables[0]->database,
+                     source->tables[0]->name, model->table_count - 1, model->index_count,
+                     model->segment_count);
     return model_is_queryable(source);
 }
 
 /* Why the table would stay off Kylin if the operator did not vouch for it, or NULL. */
-static const char *vouched_despite(const struct exam *e, const struct source_table *table)
+static const char *vouched_despite(const struct diagnosis *e, const struct source_table *table)
 {
     for (size_t i = 0; i < e->settings->database_count; i++) {
         const struct settings_database *d = &e->settings->databases[i];
-        if (!e->surveys[i] || strcmp(d->catalog, table->catalog) != 0 ||
+        if (!e->database_infos[i] || strcmp(d->catalog, table->catalog) != 0 ||
             strcmp(d->database, table->database) != 0)
             continue;
-        const struct survey_table *found = survey_find(e->surveys[i], table->name);
-        return found && found->view ? "it is a view" : e->surveys[i]->access_problem;
+        const struct database_table *found = database_info_find(e->database_infos[i], table->name);
+        return found && found->view ? "it is a view" : e->database_infos[i]->access_problem;
     }
     return NULL;
 }
 
-static void check_access(struct exam *e, const struct source_model *source)
+static void check_access(struct diagnosis *e, const struct source_model *source)
 {
     const struct source_table *vouched = NULL;
 
     for (size_t t = 0; t < source->model->table_count; t++) {
         const struct source_table *table = source->tables[t];
         if (table->access_problem) {
-            exam_fail(e, "access_control",
-                      "Do one of those. Under Ranger, vouching opens the table to everyone who can "
-                      "log in.",
-                      "%s", table->access_problem);
+            diagnosis_fail(
+                e, "access_control",
+                "Do one of those. Under Ranger, vouching opens the table to everyone who can "
+                "log in.",
+                "%s", table->access_problem);
             return;
         }
         if (!vouched && vouched_despite(e, table))
             vouched = table;
     }
     if (vouched)
-        exam_warn(e, "access_control",
-                  "Keep it in vouched_tables only if everyone who can log in may read all of it. "
-                  "--user tries that for one account.",
-                  "table %s.%s goes to Kylin only because it is vouched for: %s", vouched->database,
-                  vouched->name, vouched_despite(e, vouched));
+        diagnosis_warn(
+            e, "access_control",
+            "Keep it in vouched_tables only if everyone who can log in may read all of it. "
+            "--user tries that for one account.",
+            "table %s.%s goes to Kylin only because it is vouched for: %s", vouched->database,
+            vouched->name, vouched_despite(e, vouched));
     else
-        exam_ok(e, "access_control", "the server's own privileges guard its tables");
+        diagnosis_ok(e, "access_control", "the server's own privileges guard its tables");
 }
 
 /* For each of model->columns, whether an index or a join has it. The caller calls g_free(). */
@@ -104,12 +109,14 @@ static bool *used_columns(const struct catalog_model *model)
     return used;
 }
 
-static const char *type_text(struct exam *e, struct sql_type type)
+static const char *type_text(struct diagnosis *e, struct sql_type type)
 {
-    return type.id == SQL_TYPE_DECIMAL ? exam_text(e, "DECIMAL(%d,%d)", type.precision, type.scale)
-           : type.id == SQL_TYPE_INTEGER ? exam_text(e, "an integer of %d bytes", type.precision)
-           : type.id == SQL_TYPE_OTHER   ? "of a type or collation that turnout does not compare"
-                                         : sql_type_name(type.id);
+    return type.id == SQL_TYPE_DECIMAL
+               ? diagnosis_text(e, "DECIMAL(%d,%d)", type.precision, type.scale)
+           : type.id == SQL_TYPE_INTEGER
+               ? diagnosis_text(e, "an integer of %d bytes", type.precision)
+           : type.id == SQL_TYPE_OTHER ? "of a type or collation that turnout does not compare"
+                                       : sql_type_name(type.id);
 }
 
 static bool fits(const struct catalog_model *model, int column, struct sql_type source)
@@ -124,7 +131,7 @@ static bool fits(const struct catalog_model *model, int column, struct sql_type 
     return kylin.id != SQL_TYPE_OTHER;
 }
 
-static void check_columns(struct exam *e, const struct source_model *source)
+static void check_columns(struct diagnosis *e, const struct source_model *source)
 {
     static const char remedy[] = "Queries that read it stay off Kylin. Make the definitions agree, "
                                  "reload the table in Kylin, and rebuild.";
@@ -143,14 +150,14 @@ static void check_columns(struct exam *e, const struct source_model *source)
             continue;
         unfit++;
         if (found)
-            exam_warn(e, "columns", remedy, "%s.%s is %s in StarRocks, and %s in Kylin", table,
-                      found->name, type_text(e, found->type), type_text(e, column->type));
+            diagnosis_warn(e, "columns", remedy, "%s.%s is %s in StarRocks, and %s in Kylin", table,
+                           found->name, type_text(e, found->type), type_text(e, column->type));
         else
-            exam_warn(e, "columns", remedy, "table %s has no column %s", table, column->name);
+            diagnosis_warn(e, "columns", remedy, "table %s has no column %s", table, column->name);
     }
     g_free(used);
     if (!unfit)
-        exam_ok(e, "columns", "%zu columns have fitting types in both engines", count);
+        diagnosis_ok(e, "columns", "%zu columns have fitting types in both engines", count);
 }
 
 static bool read_named_bound(const char *digits, int64_t *bound)
@@ -175,57 +182,60 @@ static bool read_name(const char *name, struct range *range)
            read_named_bound(name + DIGITS + 1, &range->end);
 }
 
-static void check_bounds(struct exam *e, const struct catalog_model *model)
+static void check_bounds(struct diagnosis *e, const struct catalog_model *model)
 {
-    char text[AXIS_TEXT_SIZE];
+    char text[PARTITION_TEXT_SIZE];
     struct range named;
-    struct axis axis;
+    struct partition_format partition_format;
 
     if (model->partition_column < 0 ||
-        !axis_init(&axis, model->columns[model->partition_column].type.id, model->partition_format))
+        !partition_format_init(&partition_format, model->columns[model->partition_column].type.id,
+                               model->partition_format))
         return;
     for (size_t i = 0; i < model->segment_count; i++) {
         const struct catalog_segment *segment = &model->segments[i];
         if (!read_name(segment->name, &named))
             continue;
-        struct range then = axis_cut(&axis, named), now = axis_cut(&axis, segment->range);
+        struct range then = partition_format_cut(&partition_format, named),
+                     now = partition_format_cut(&partition_format, segment->range);
         if (then.start == civil_floor(now.start, US_PER_SECOND) &&
             then.end == civil_floor(now.end, US_PER_SECOND))
             continue;
-        exam_fail(e, "segment_bounds",
-                  "Put Kylin's time zone back to what it was, or rebuild the segments.",
-                  "segment %s was built in another time zone, and is now taken to be %s",
-                  segment->name, axis_describe(now, text));
+        diagnosis_fail(e, "segment_bounds",
+                       "Put Kylin's time zone back to what it was, or rebuild the segments.",
+                       "segment %s was built in another time zone, and is now taken to be %s",
+                       segment->name, partition_format_describe(now, text));
         return;
     }
-    exam_ok(e, "segment_bounds", "its segments were built in Kylin's present time zone");
+    diagnosis_ok(e, "segment_bounds", "its segments were built in Kylin's present time zone");
 }
 
-static void check_evidence(struct exam *e, const struct source_model *source,
+static void check_evidence(struct diagnosis *e, const struct source_model *source,
                            struct connection *conn)
 {
     const struct source_table *fact = source->tables[0];
-    struct inspection_target target = {(char *)fact->catalog,        (char *)fact->database,
+    struct table_info_target target = {(char *)fact->catalog,        (char *)fact->database,
                                        (char *)fact->name,           e->mysql,
                                        source->freshness->views & 1, false};
     bool native = !target.mysql && !target.view && strcmp(fact->catalog, DEFAULT_CATALOG) == 0;
     struct error err;
-    struct inspection *inspection = native && conn ? inspection_read(conn, &target, &err) : NULL;
+    struct table_info *table_info = native && conn ? table_info_read(conn, &target, &err) : NULL;
 
-    if (inspection && inspection->versioned)
-        exam_ok(e, "versions", "%zu partitions of %s show every load", inspection->partition_count,
-                fact->name);
+    if (table_info && table_info->versioned)
+        diagnosis_ok(e, "versions", "%zu partitions of %s show every load",
+                     table_info->partition_count, fact->name);
     else if (native)
-        exam_warn(e, "versions",
-                  "Refresh the segments after each update, or build the model on a native table.",
-                  "SHOW PARTITIONS gives no versions for %s, so an update can go unnoticed",
-                  fact->name);
+        diagnosis_warn(
+            e, "versions",
+            "Refresh the segments after each update, or build the model on a native table.",
+            "SHOW PARTITIONS gives no versions for %s, so an update can go unnoticed", fact->name);
     else
-        exam_skip(e, "versions",
-                  "%s is not a native table, so an update made while turnout is not running goes "
-                  "unnoticed",
-                  fact->name);
-    inspection_free(inspection);
+        diagnosis_skip(
+            e, "versions",
+            "%s is not a native table, so an update made while turnout is not running goes "
+            "unnoticed",
+            fact->name);
+    table_info_free(table_info);
 }
 
 static const char *fault_remedy(const struct freshness_fault *fault)
@@ -243,7 +253,7 @@ static const char *fault_remedy(const struct freshness_fault *fault)
     }
 }
 
-static void check_freshness(struct exam *e, const struct source_model *source)
+static void check_freshness(struct diagnosis *e, const struct source_model *source)
 {
     const struct freshness_state *state = source->freshness;
     const struct freshness_fault *first = NULL;
@@ -258,21 +268,22 @@ static void check_freshness(struct exam *e, const struct source_model *source)
             first = &state->faults[i];
     }
     if (state->mode == FRESHNESS_TRUST)
-        exam_warn(e, "freshness", "Use `freshness: strict` unless stale or partial totals will do.",
-                  "it is trusted, so nothing is checked");
+        diagnosis_warn(e, "freshness",
+                       "Use `freshness: strict` unless stale or partial totals will do.",
+                       "it is trusted, so nothing is checked");
     else if (trouble)
-        exam_fail(
+        diagnosis_fail(
             e, "freshness",
             "Grant turnout's account SELECT on the model's tables. If a scan ran out of time, "
             "raise freshness.scan_timeout.",
             "its source cannot be checked: %s", trouble);
     else if (first && g_str_has_suffix(first->detail, "is being checked"))
-        exam_skip(e, "freshness", "%s; a longer --wait gives it time", first->detail);
+        diagnosis_skip(e, "freshness", "%s; a longer --wait gives it time", first->detail);
     else if (first)
-        exam_warn(e, "freshness", fault_remedy(first), "%s%s", first->detail,
-                  count > 1 ? exam_text(e, " (and %zu more findings)", count - 1) : "");
+        diagnosis_warn(e, "freshness", fault_remedy(first), "%s%s", first->detail,
+                       count > 1 ? diagnosis_text(e, " (and %zu more findings)", count - 1) : "");
     else
-        exam_ok(e, "freshness", "its segments hold every row of the source");
+        diagnosis_ok(e, "freshness", "its segments hold every row of the source");
 }
 
 static bool names_a_model(const struct settings_model *entry, const struct sources *sources)
@@ -286,47 +297,47 @@ static bool names_a_model(const struct settings_model *entry, const struct sourc
     return false;
 }
 
-static bool names_a_table(const struct exam *e, const struct settings_table *entry)
+static bool names_a_table(const struct diagnosis *e, const struct settings_table *entry)
 {
     for (size_t i = 0; i < e->settings->database_count; i++) {
         const struct settings_database *d = &e->settings->databases[i];
         if (strcmp(d->catalog, entry->catalog) != 0 || strcmp(d->database, entry->database) != 0)
             continue;
-        const struct survey_table *found =
-            e->surveys[i] ? survey_find(e->surveys[i], entry->table) : NULL;
-        return !e->surveys[i] || strcmp(entry->table, "*") == 0 ||
+        const struct database_table *found =
+            e->database_infos[i] ? database_info_find(e->database_infos[i], entry->table) : NULL;
+        return !e->database_infos[i] || strcmp(entry->table, "*") == 0 ||
                (found && strcmp(found->name, entry->table) == 0);
     }
     return false;
 }
 
-static void check_names(struct exam *e, const struct sources *sources)
+static void check_names(struct diagnosis *e, const struct sources *sources)
 {
     const struct settings *s = e->settings;
 
     e->subject = "settings";
     for (size_t i = 0; i < s->model_count; i++)
         if (!names_a_model(&s->models[i], sources))
-            exam_warn(e, "settings", "Correct or remove that entry.",
-                      "`models` names %s/%s, which Kylin does not have",
-                      s->models[i].project ? s->models[i].project : "*",
-                      s->models[i].name ? s->models[i].name : "*");
+            diagnosis_warn(e, "settings", "Correct or remove that entry.",
+                           "`models` names %s/%s, which Kylin does not have",
+                           s->models[i].project ? s->models[i].project : "*",
+                           s->models[i].name ? s->models[i].name : "*");
     for (size_t i = 0; i < s->vouched_table_count; i++)
         if (!names_a_table(e, &s->vouched_tables[i]))
-            exam_warn(e, "settings", "Correct or remove that entry. The case of names counts.",
-                      "`vouched_tables` names %s.%s.%s, which is in no mapped database",
-                      s->vouched_tables[i].catalog, s->vouched_tables[i].database,
-                      s->vouched_tables[i].table);
+            diagnosis_warn(e, "settings", "Correct or remove that entry. The case of names counts.",
+                           "`vouched_tables` names %s.%s.%s, which is in no mapped database",
+                           s->vouched_tables[i].catalog, s->vouched_tables[i].database,
+                           s->vouched_tables[i].table);
 }
 
-void exam_models(struct exam *e, const struct sources *sources)
+void diagnose_models(struct diagnosis *e, const struct sources *sources)
 {
     struct connection *conn = accelerator_connect(&e->engines.accelerator);
 
     check_names(e, sources);
     for (size_t i = 0; i < sources_model_count(sources); i++) {
         const struct source_model *source = sources_model_at(sources, i);
-        exam_about_model(e, source->model);
+        diagnosis_about_model(e, source->model);
         if (!check_usable(e, source))
             continue;
         check_access(e, source);

@@ -1,5 +1,5 @@
 /* Each Kylin node: the way in, its clock and its projects. Then the catalog. */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
 #include "backends/kylin/fetch.h"
 #include "common/zone.h"
@@ -14,7 +14,7 @@ struct consensus {
     const char **models; /* for each of settings->databases, a digest of its project's */
 };
 
-static size_t await_nodes(struct exam *e, struct kylin_node_status nodes[KYLIN_MAX_NODES])
+static size_t await_nodes(struct diagnosis *e, struct kylin_node_status nodes[KYLIN_MAX_NODES])
 {
     /* Every request has a time limit, so each node gets its verdict. */
     for (;; g_usleep(POLL)) {
@@ -26,10 +26,10 @@ static size_t await_nodes(struct exam *e, struct kylin_node_status nodes[KYLIN_M
     }
 }
 
-static void check_login(struct exam *e, const struct kylin_node_status *node,
+static void check_login(struct diagnosis *e, const struct kylin_node_status *node,
                         const struct kylin_lease *lease)
 {
-    static const struct exam_remedy remedies[] = {
+    static const struct diagnosis_remedy remedies[] = {
         {"is locked",
          "Unlock or enable the account in Kylin, and correct kylin.password before you try again."},
         {"refused the password",
@@ -47,17 +47,18 @@ static void check_login(struct exam *e, const struct kylin_node_status *node,
     const struct settings_kylin *kylin = &e->settings->kylin;
 
     if (!lease)
-        exam_fail(e, "kylin_login", exam_remedy_for(remedies, node->trouble.text), "%s",
-                  node->trouble.text);
+        diagnosis_fail(e, "kylin_login", diagnosis_remedy_for(remedies, node->trouble.text), "%s",
+                       node->trouble.text);
     else if (!lease->cookie[0])
-        exam_warn(e, "kylin_login", "Let cookies pass any gateway, and keep a session on one node.",
-                  "no session cookie works, so every request carries the password, and a change of "
-                  "it can lock the account");
+        diagnosis_warn(
+            e, "kylin_login", "Let cookies pass any gateway, and keep a session on one node.",
+            "no session cookie works, so every request carries the password, and a change of "
+            "it can lock the account");
     else if (g_str_has_prefix(node->url, "https") && !kylin->tls.verify)
-        exam_warn(e, "kylin_login", "Set kylin.tls.verify to true, with a ca_file.",
-                  "%s is signed in, but the node's certificate is not verified", kylin->user);
+        diagnosis_warn(e, "kylin_login", "Set kylin.tls.verify to true, with a ca_file.",
+                       "%s is signed in, but the node's certificate is not verified", kylin->user);
     else
-        exam_ok(e, "kylin_login", "it is Kylin 5, and %s is signed in", kylin->user);
+        diagnosis_ok(e, "kylin_login", "it is Kylin 5, and %s is signed in", kylin->user);
 }
 
 /* Going by their clocks in each season. */
@@ -76,33 +77,35 @@ static struct zone *open_zone(const char *name)
     return name ? zone_open(strcmp(name, "Z") == 0 ? "UTC" : name) : NULL;
 }
 
-static void check_time_zone(struct exam *e, const char *name, struct consensus *others)
+static void check_time_zone(struct diagnosis *e, const char *name, struct consensus *others)
 {
     const char *set = e->settings->kylin.time_zone;
     struct zone *own = open_zone(name), *chosen = open_zone(set), *first = open_zone(others->zone);
 
     if (!own && !chosen)
-        exam_fail(e, "kylin_time_zone", "Install tzdata here, or set kylin.time_zone.",
-                  "the time zone '%s' is unknown on this machine", name);
+        diagnosis_fail(e, "kylin_time_zone", "Install tzdata here, or set kylin.time_zone.",
+                       "the time zone '%s' is unknown on this machine", name);
     else if (own && first && !zones_agree(own, first))
-        exam_fail(e, "kylin_time_zone", "Give every node the same kylin.web.timezone.",
-                  "its time zone is %s and another node's %s, so they prune segments differently",
-                  name, others->zone);
+        diagnosis_fail(
+            e, "kylin_time_zone", "Give every node the same kylin.web.timezone.",
+            "its time zone is %s and another node's %s, so they prune segments differently", name,
+            others->zone);
     else if (own && chosen && !zones_agree(own, chosen))
-        exam_fail(e, "kylin_time_zone", "Remove kylin.time_zone from the settings.",
-                  "its time zone is %s and kylin.time_zone is %s, so turnout would misread the "
-                  "bounds of segments",
-                  name, set);
+        diagnosis_fail(
+            e, "kylin_time_zone", "Remove kylin.time_zone from the settings.",
+            "its time zone is %s and kylin.time_zone is %s, so turnout would misread the "
+            "bounds of segments",
+            name, set);
     else
-        exam_ok(e, "kylin_time_zone", "%s", own ? name : set);
+        diagnosis_ok(e, "kylin_time_zone", "%s", own ? name : set);
     if (!others->zone)
-        others->zone = exam_text(e, "%s", name);
+        others->zone = diagnosis_text(e, "%s", name);
     zone_free(own);
     zone_free(chosen);
     zone_free(first);
 }
 
-static void check_time(struct exam *e, struct kylin_fetcher *fetcher,
+static void check_time(struct diagnosis *e, struct kylin_fetcher *fetcher,
                        const struct kylin_lease *lease, struct consensus *others)
 {
     const char *set = e->settings->kylin.time_zone;
@@ -113,28 +116,29 @@ static void check_time(struct exam *e, struct kylin_fetcher *fetcher,
     if (zone)
         check_time_zone(e, zone, others);
     else if (set)
-        exam_skip(e, "kylin_time_zone", "it does not tell its time zone, so %s is taken on trust",
-                  set);
+        diagnosis_skip(e, "kylin_time_zone",
+                       "it does not tell its time zone, so %s is taken on trust", set);
     else
-        exam_fail(e, "kylin_time_zone",
-                  "Set kylin.time_zone to Kylin's kylin.web.timezone. Under SAML, only a system "
-                  "administrator may read it.",
-                  "its time zone cannot be read: %s", answer->trouble.text);
+        diagnosis_fail(
+            e, "kylin_time_zone",
+            "Set kylin.time_zone to Kylin's kylin.web.timezone. Under SAML, only a system "
+            "administrator may read it.",
+            "its time zone cannot be read: %s", answer->trouble.text);
     if (!answer->status)
         return;
     /* The figure is an upper bound, which a slow reply raises. */
-    if (ABS(answer->clock_ahead) > 2 * EXAM_CLOCK_MARGIN)
-        exam_warn(
+    if (ABS(answer->clock_ahead) > 2 * DIAGNOSIS_CLOCK_MARGIN)
+        diagnosis_warn(
             e, "kylin_clock",
             "Keep both machines' clocks with NTP. A build's time decides which loads it holds.",
             "its clock is about %.0f s %s this machine's",
             (double)ABS(answer->clock_ahead) / US_PER_SECOND,
             answer->clock_ahead > 0 ? "ahead of" : "behind");
     else
-        exam_ok(e, "kylin_clock", "its clock agrees with this machine's");
+        diagnosis_ok(e, "kylin_clock", "its clock agrees with this machine's");
 }
 
-static const char *digest_of(struct exam *e, const json_t *models)
+static const char *digest_of(struct diagnosis *e, const json_t *models)
 {
     unsigned sum = 0;
 
@@ -142,7 +146,7 @@ static const char *digest_of(struct exam *e, const json_t *models)
         const char *uuid = json_string_value(json_object_get(json_array_get(models, i), "uuid"));
         sum += uuid ? g_str_hash(uuid) : 0;
     }
-    return exam_text(e, "%zu %u", json_array_size(models), sum);
+    return diagnosis_text(e, "%zu %u", json_array_size(models), sum);
 }
 
 /* Listing needs READ, and a query DATA_QUERY as well, which a grant need not bring with it. */
@@ -158,13 +162,13 @@ static bool may_query(struct kylin_fetcher *fetcher, const struct kylin_lease *l
     return !kylin_error_is(answer, KYLIN_NO_ACCESS);
 }
 
-static void check_project(struct exam *e, struct kylin_fetcher *fetcher,
+static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
                           const struct kylin_lease *lease, const char *project, const char **digest)
 {
     static const char *const keep[] = {"uuid", NULL};
     g_autofree char *escaped = g_uri_escape_string(project, NULL, false);
     struct kylin_list list = {.what = "models",
-                              .path = exam_text(e, "/models?lite=true&project=%s", escaped),
+                              .path = diagnosis_text(e, "/models?lite=true&project=%s", escaped),
                               .page_size = 100,
                               .limit = (size_t)e->settings->kylin.max_models,
                               .key = "uuid",
@@ -174,34 +178,36 @@ static void check_project(struct exam *e, struct kylin_fetcher *fetcher,
     enum kylin_fetched outcome = kylin_fetch_list(fetcher, lease, &list, &models, &trouble);
 
     if (outcome == KYLIN_FETCH_TOO_LARGE)
-        exam_warn(e, "kylin_project", "Raise kylin.max_models.", "project %s is loaded in part: %s",
-                  project, trouble.text);
+        diagnosis_warn(e, "kylin_project", "Raise kylin.max_models.",
+                       "project %s is loaded in part: %s", project, trouble.text);
     else if (outcome != KYLIN_FETCHED)
-        exam_fail(e, "kylin_project",
-                  exam_text(e,
-                            "Check kylin_project under `databases`, and give %s the Query "
-                            "permission in that project.",
-                            e->settings->kylin.user),
-                  "the models of project %s cannot be listed: %s", project, trouble.text);
+        diagnosis_fail(
+            e, "kylin_project",
+            diagnosis_text(e,
+                           "Check kylin_project under `databases`, and give %s the Query "
+                           "permission in that project.",
+                           e->settings->kylin.user),
+            "the models of project %s cannot be listed: %s", project, trouble.text);
     else if (!may_query(fetcher, lease, project))
-        exam_fail(e, "kylin_project", "Give the account the DATA_QUERY permission in that project.",
-                  "%s may list the models of project %s, but may not query it",
-                  e->settings->kylin.user, project);
+        diagnosis_fail(e, "kylin_project",
+                       "Give the account the DATA_QUERY permission in that project.",
+                       "%s may list the models of project %s, but may not query it",
+                       e->settings->kylin.user, project);
     else if (*digest && strcmp(*digest, digest_of(e, models)) != 0)
-        exam_fail(e, "kylin_project", "List only the nodes of one deployment in kylin.nodes.",
-                  "project %s has other models here than on another node", project);
+        diagnosis_fail(e, "kylin_project", "List only the nodes of one deployment in kylin.nodes.",
+                       "project %s has other models here than on another node", project);
     else if (!json_array_size(models))
-        exam_warn(e, "kylin_project", "Create and build a model in it.", "project %s has no model",
-                  project);
+        diagnosis_warn(e, "kylin_project", "Create and build a model in it.",
+                       "project %s has no model", project);
     else
-        exam_ok(e, "kylin_project", "project %s can be read (models: %zu)", project,
-                json_array_size(models));
+        diagnosis_ok(e, "kylin_project", "project %s can be read (models: %zu)", project,
+                     json_array_size(models));
     if (outcome == KYLIN_FETCHED && !*digest)
         *digest = digest_of(e, models);
     json_decref(models);
 }
 
-static void check_projects(struct exam *e, struct kylin_fetcher *fetcher,
+static void check_projects(struct diagnosis *e, struct kylin_fetcher *fetcher,
                            const struct kylin_lease *lease, struct consensus *others)
 {
     const struct settings_database *databases = e->settings->databases;
@@ -215,27 +221,29 @@ static void check_projects(struct exam *e, struct kylin_fetcher *fetcher,
     }
 }
 
-static bool check_catalog(struct exam *e)
+static bool check_catalog(struct diagnosis *e)
 {
     struct kylin_loader_status status;
     struct catalog *catalog = engines_await_catalog(&e->engines, &status);
 
     e->subject = "Kylin";
     if (!catalog)
-        exam_fail(e, "kylin_catalog",
-                  "Kylin is not used until its catalog loads. If it is only slow, raise "
-                  "kylin.catalog_timeout.",
-                  "%s", status.trouble.text);
+        diagnosis_fail(e, "kylin_catalog",
+                       "Kylin is not used until its catalog loads. If it is only slow, raise "
+                       "kylin.catalog_timeout.",
+                       "%s", status.trouble.text);
     else if (status.warning.text[0])
-        exam_warn(e, "kylin_catalog", "Check the projects under `databases`, and kylin.max_models.",
-                  "%s", status.warning.text);
+        diagnosis_warn(e, "kylin_catalog",
+                       "Check the projects under `databases`, and kylin.max_models.", "%s",
+                       status.warning.text);
     else
-        exam_ok(e, "kylin_catalog", "it is loaded (models: %zu)", catalog_model_count(catalog));
+        diagnosis_ok(e, "kylin_catalog", "it is loaded (models: %zu)",
+                     catalog_model_count(catalog));
     catalog_unref(catalog);
     return catalog != NULL;
 }
 
-bool exam_nodes(struct exam *e)
+bool diagnose_nodes(struct diagnosis *e)
 {
     struct kylin_node_status nodes[KYLIN_MAX_NODES];
     struct consensus others = {.models = g_new0(const char *, e->settings->database_count + 1)};
@@ -245,7 +253,7 @@ bool exam_nodes(struct exam *e)
     for (size_t i = 0; fetcher && i < count; i++) {
         struct kylin_lease lease = {0};
         bool up = nodes[i].up && kylin_lease_at(e->engines.accelerator.cluster, i, &lease);
-        e->subject = exam_text(e, "%s", nodes[i].url);
+        e->subject = diagnosis_text(e, "%s", nodes[i].url);
         check_login(e, &nodes[i], up ? &lease : NULL);
         if (up) {
             e->nodes_up++;

@@ -1,6 +1,6 @@
 /* Queries over the user's own models that take a client's way: planned, probed, answered by each
  * Kylin node, and then compared with StarRocks' answer. */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
 #include "parser/wire/result.h"
 #include "router/verify/compare.h"
@@ -41,8 +41,8 @@ static char *measures_of(const struct model_part *part)
     return g_string_free(items, false);
 }
 
-static bool plan_query(struct exam *e, struct sources *sources, const struct source_model *source,
-                       struct query *q, struct verdict *why)
+static bool plan_query(struct diagnosis *e, struct sources *sources,
+                       const struct source_model *source, struct query *q, struct verdict *why)
 {
     q->plan = q->sql ? plan_make(&(struct plan_request){.sql = q->sql,
                                                         .sql_len = strlen(q->sql),
@@ -61,8 +61,9 @@ static bool plan_query(struct exam *e, struct sources *sources, const struct sou
 }
 
 /* Prefers one segment, which bounds StarRocks' scan. The caller frees q->plan. */
-static bool find_query(struct exam *e, struct sources *sources, const struct source_model *source,
-                       bool with_measures, struct query *q, struct verdict *why)
+static bool find_query(struct diagnosis *e, struct sources *sources,
+                       const struct source_model *source, bool with_measures, struct query *q,
+                       struct verdict *why)
 {
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct model_part));
 
@@ -71,7 +72,7 @@ static bool find_query(struct exam *e, struct sources *sources, const struct sou
         const struct model_part *part = &g_array_index(parts, struct model_part, i);
         g_autofree char *measures = with_measures ? measures_of(part) : NULL;
         g_autofree char *sql = model_part_query(part, measures ? measures : "", NULL, MAX_ROWS);
-        q->sql = sql ? exam_text(e, "%s", sql) : NULL;
+        q->sql = sql ? diagnosis_text(e, "%s", sql) : NULL;
         if (plan_query(e, sources, source, q, why))
             return true;
     }
@@ -87,7 +88,7 @@ static bool are_alike(const struct rows_column *a, const struct rows_column *b)
            (text || (a->type == b->type && a->decimals == b->decimals));
 }
 
-static bool check_probe(struct exam *e, const struct query *q, const struct rows *probe,
+static bool check_probe(struct diagnosis *e, const struct query *q, const struct rows *probe,
                         const struct rows *real)
 {
     static const char remedy[] = "Clients would get other columns from Kylin than from StarRocks. "
@@ -96,37 +97,37 @@ static bool check_probe(struct exam *e, const struct query *q, const struct rows
 
     if (rows_count(probe) || rows_column_count(probe) != width ||
         rows_column_count(real) != width) {
-        exam_fail(e, "probe", remedy, "LIMIT 0 gives rows, or other columns, for: %s", q->sql);
+        diagnosis_fail(e, "probe", remedy, "LIMIT 0 gives rows, or other columns, for: %s", q->sql);
         return false;
     }
     while (same < width && are_alike(&rows_columns(probe)[same], &rows_columns(real)[same]))
         same++;
     if (same < width)
-        exam_fail(e, "probe", remedy, "LIMIT 0 changes the name or type of column %zu of: %s",
-                  same + 1, q->sql);
+        diagnosis_fail(e, "probe", remedy, "LIMIT 0 changes the name or type of column %zu of: %s",
+                       same + 1, q->sql);
     return same == width;
 }
 
-static const char *describe_difference(struct exam *e, const struct grid *answer,
+static const char *describe_difference(struct diagnosis *e, const struct grid *answer,
                                        const struct grid *reference, const struct rows *real,
                                        const struct comparison *c)
 {
     if (answer->height != reference->height || !c->unexpected.count || !c->missing.count)
-        return exam_text(e, "%zu rows, and StarRocks %zu", answer->height, reference->height);
+        return diagnosis_text(e, "%zu rows, and StarRocks %zu", answer->height, reference->height);
 
     const char *const *ours = grid_row(answer, c->unexpected.rows[0]);
     const char *const *theirs = grid_row(reference, c->missing.rows[0]);
     size_t i = 0;
     while (i + 1 < answer->width && g_strcmp0(ours[i], theirs[i]) == 0)
         i++;
-    return exam_text(e, "%.80s for %s, and StarRocks %.80s", ours[i] ? ours[i] : "NULL",
-                     rows_columns(real)[i].name, theirs[i] ? theirs[i] : "NULL");
+    return diagnosis_text(e, "%.80s for %s, and StarRocks %.80s", ours[i] ? ours[i] : "NULL",
+                          rows_columns(real)[i].name, theirs[i] ? theirs[i] : "NULL");
 }
 
-static void report_no_answer(struct exam *e, const struct query *q, const char *node,
+static void report_no_answer(struct diagnosis *e, const struct query *q, const char *node,
                              const struct verdict *verdict)
 {
-    static const struct exam_remedy remedies[] = {
+    static const struct diagnosis_remedy remedies[] = {
         {"KE-010024001", "Give kylin.user the Query permission in the project."},
         {"kylin_timeout", "Raise kylin.timeout, or give Kylin more resources."},
         {"kylin_bad_reply",
@@ -138,13 +139,13 @@ static void report_no_answer(struct exam *e, const struct query *q, const char *
                "check that kylin.user may read every table and column."},
     };
     const char *trouble =
-        exam_text(e, "%s: %s", reason_code(verdict->reason), verdict->detail.text);
+        diagnosis_text(e, "%s: %s", reason_code(verdict->reason), verdict->detail.text);
 
-    exam_fail(e, "answer", exam_remedy_for(remedies, trouble),
-              "%s gives no usable answer (%s) to: %s", node, trouble, q->plan->kylin_sql);
+    diagnosis_fail(e, "answer", diagnosis_remedy_for(remedies, trouble),
+                   "%s gives no usable answer (%s) to: %s", node, trouble, q->plan->kylin_sql);
 }
 
-static bool check_answer(struct exam *e, const struct query *q, const struct grid *reference,
+static bool check_answer(struct diagnosis *e, const struct query *q, const struct grid *reference,
                          const struct rows *real)
 {
     static const char remedy[] =
@@ -156,8 +157,8 @@ static bool check_answer(struct exam *e, const struct query *q, const struct gri
                                     .columns = reference->columns,
                                     .column_count = reference->width,
                                     .spelling.starrocks = !e->mysql};
-    struct asker_reply reply;
-    bool ok = exam_ask_kylin(e, &request, &reply, &node) &&
+    struct sync_reply reply;
+    bool ok = diagnosis_ask_kylin(e, &request, &reply, &node) &&
               plan_accept(q->plan, (void *)reply.realizations->data, reply.realizations->len,
                           &reply.verdict);
 
@@ -167,33 +168,33 @@ static bool check_answer(struct exam *e, const struct query *q, const struct gri
             compare_answers(reply.grid, &(struct reference){reference, true, -1, 0}, &tolerance);
         ok = c.likeness != LIKENESS_DIFFERENT;
         if (!ok)
-            exam_fail(e, "answer", remedy, "%s gives %s, in: %s", node,
-                      describe_difference(e, reply.grid, reference, real, &c), q->sql);
+            diagnosis_fail(e, "answer", remedy, "%s gives %s, in: %s", node,
+                           describe_difference(e, reply.grid, reference, real, &c), q->sql);
         tolerance_clear(&tolerance);
     } else {
         report_no_answer(e, q, node, &reply.verdict);
     }
-    asker_reply_clear(&reply);
+    sync_reply_clear(&reply);
     return ok;
 }
 
-static void check_answers(struct exam *e, const struct query *q, const struct rows *probe,
+static void check_answers(struct diagnosis *e, const struct query *q, const struct rows *probe,
                           const struct rows *real)
 {
     g_autofree struct kylin_column *columns = grid_columns_of(probe, q->plan);
     struct grid *reference = grid_from_rows(columns, q->plan->column_count, real);
     bool ok = true;
 
-    exam_ok(e, "probe", "LIMIT 0 gives no rows, and the columns of the real query");
+    diagnosis_ok(e, "probe", "LIMIT 0 gives no rows, and the columns of the real query");
     for (size_t n = 0; ok && n < e->nodes_up; n++)
         ok = check_answer(e, q, reference, real);
     if (ok)
-        exam_ok(e, "answer", "index %lld gives StarRocks' %zu rows of %zu columns",
-                (long long)q->plan->index, reference->height, reference->width);
+        diagnosis_ok(e, "answer", "index %lld gives StarRocks' %zu rows of %zu columns",
+                     (long long)q->plan->index, reference->height, reference->width);
     grid_free(reference);
 }
 
-static void try_query(struct exam *e, const struct query *q)
+static void try_query(struct diagnosis *e, const struct query *q)
 {
     int64_t timeout = e->settings->freshness.scan_timeout;
     struct error err;
@@ -203,10 +204,11 @@ static void try_query(struct exam *e, const struct query *q)
 
     connection_free(conn);
     if (!real)
-        exam_fail(e, probe ? "answer" : "probe",
-                  "Grant turnout's account SELECT on the model's tables. If the query ran out of "
-                  "time, raise freshness.scan_timeout.",
-                  "%s, for: %s", err.text, probe ? q->sql : q->plan->probe_sql);
+        diagnosis_fail(
+            e, probe ? "answer" : "probe",
+            "Grant turnout's account SELECT on the model's tables. If the query ran out of "
+            "time, raise freshness.scan_timeout.",
+            "%s, for: %s", err.text, probe ? q->sql : q->plan->probe_sql);
     if (real && check_probe(e, q, probe, real))
         check_answers(e, q, probe, real);
     rows_free(probe);
@@ -214,22 +216,23 @@ static void try_query(struct exam *e, const struct query *q)
     plan_free(q->plan);
 }
 
-static void check_model(struct exam *e, struct sources *sources, const struct source_model *source)
+static void check_model(struct diagnosis *e, struct sources *sources,
+                        const struct source_model *source)
 {
     struct verdict why = {.detail = {"it has no aggregate index with a plain dimension"}};
     struct query q;
 
-    exam_about_model(e, source->model);
+    diagnosis_about_model(e, source->model);
     if (freshness_mode_of(source) != FRESHNESS_STRICT)
-        exam_skip(e, "answer", "its freshness is not strict, so it need not equal its source");
+        diagnosis_skip(e, "answer", "its freshness is not strict, so it need not equal its source");
     else if (find_query(e, sources, source, true, &q, &why) ||
              find_query(e, sources, source, false, &q, &why))
         try_query(e, &q);
     else
-        exam_skip(e, "answer", "no query would go to Kylin: %s", why.detail.text);
+        diagnosis_skip(e, "answer", "no query would go to Kylin: %s", why.detail.text);
 }
 
-void exam_queries(struct exam *e)
+void diagnose_queries(struct diagnosis *e)
 {
     /* A snapshot's checks expire, so each model gets the latest. */
     for (size_t i = 0, count = 1; i < count; i++) {

@@ -1,6 +1,6 @@
 /* Whether the permission probe tells the truth about an ordinary account: if it passes for a table
  * that goes to Kylin, the account must be able to read all of that table. */
-#include "router/doctor/exam.h"
+#include "router/doctor/diagnosis.h"
 
 #include <string.h>
 
@@ -14,25 +14,25 @@ struct visit {
 };
 
 /* Returns whether it ran. value may be NULL. */
-static bool run(struct exam *e, struct connection *conn, const char *sql, const char **value,
+static bool run(struct diagnosis *e, struct connection *conn, const char *sql, const char **value,
                 struct error *err)
 {
     struct rows *rows = connection_query(conn, sql, e->settings->freshness.scan_timeout, err);
 
     if (value)
-        *value = rows && rows_at(rows, 0, 0) ? exam_text(e, "%s", rows_at(rows, 0, 0)) : "";
+        *value = rows && rows_at(rows, 0, 0) ? diagnosis_text(e, "%s", rows_at(rows, 0, 0)) : "";
     rows_free(rows);
     return rows != NULL;
 }
 
-static const char *name_of(struct exam *e, const struct source_table *table)
+static const char *name_of(struct diagnosis *e, const struct source_table *table)
 {
     struct buf name = {.limit = MAX_NAME};
 
-    survey_add_database(&name, table->catalog, table->database);
+    add_database_name(&name, table->catalog, table->database);
     buf_addc(&name, '.');
     connection_add_name(&name, table->name);
-    const char *text = name.failed ? "" : exam_text(e, "%s", name.data);
+    const char *text = name.failed ? "" : diagnosis_text(e, "%s", name.data);
     buf_free(&name);
     return text;
 }
@@ -45,33 +45,36 @@ static bool is_between(const char *count, const char *a, const char *b)
     return MIN(x, y) <= n && n <= MAX(x, y);
 }
 
-static void report_restriction(struct exam *e, struct visit *v, const char *name, const char *how)
+static void report_restriction(struct diagnosis *e, struct visit *v, const char *name,
+                               const char *how)
 {
-    exam_fail(e, "user",
-              "Kylin would show this account every row. Take the table out of vouched_tables, or "
-              "take its models offline.",
-              "the probe passes for %s, but %s", name, how);
+    diagnosis_fail(
+        e, "user",
+        "Kylin would show this account every row. Take the table out of vouched_tables, or "
+        "take its models offline.",
+        "the probe passes for %s, but %s", name, how);
     v->unsound++;
 }
 
-static void report_trouble(struct exam *e, struct visit *v, const char *name,
+static void report_trouble(struct diagnosis *e, struct visit *v, const char *name,
                            const struct error *err)
 {
-    exam_warn(e, "user",
-              "Run the doctor again. If a count ran out of time, raise freshness.scan_timeout.",
-              "%s could not be tried: %s", name, err->text);
+    diagnosis_warn(
+        e, "user",
+        "Run the doctor again. If a count ran out of time, raise freshness.scan_timeout.",
+        "%s could not be tried: %s", name, err->text);
     v->unjudged++;
 }
 
 /* Only the server's refusal of this account says anything about its privileges. */
-static void check_table(struct exam *e, struct visit *v, const struct source_table *table)
+static void check_table(struct diagnosis *e, struct visit *v, const struct source_table *table)
 {
     const char *name = name_of(e, table);
-    const char *count = exam_text(e, "SELECT COUNT(*) FROM %s LIMIT 1", name);
+    const char *count = diagnosis_text(e, "SELECT COUNT(*) FROM %s LIMIT 1", name);
     const char *before, *theirs, *after;
     struct error err;
 
-    if (!run(e, v->user, exam_text(e, "SELECT * FROM %s LIMIT 0", name), NULL, &err)) {
+    if (!run(e, v->user, diagnosis_text(e, "SELECT * FROM %s LIMIT 0", name), NULL, &err)) {
         if (connection_was_refused(v->user))
             v->closed++;
         else
@@ -83,10 +86,10 @@ static void check_table(struct exam *e, struct visit *v, const struct source_tab
         return;
     }
     /* Unlike LIMIT 0, these plan a scan, for which Ranger checks every column. */
-    if (!run(e, v->user, exam_text(e, "EXPLAIN SELECT * FROM %s LIMIT 1", name), NULL, &err) ||
+    if (!run(e, v->user, diagnosis_text(e, "EXPLAIN SELECT * FROM %s LIMIT 1", name), NULL, &err) ||
         !run(e, v->user, count, &theirs, &err)) {
         if (connection_was_refused(v->user))
-            report_restriction(e, v, name, exam_text(e, "a real query fails: %s", err.text));
+            report_restriction(e, v, name, diagnosis_text(e, "a real query fails: %s", err.text));
         else
             report_trouble(e, v, name, &err);
         return;
@@ -100,11 +103,12 @@ static void check_table(struct exam *e, struct visit *v, const struct source_tab
         report_trouble(e, v, name, &(struct error){"its rows changed between the counts"});
     } else {
         report_restriction(
-            e, v, name, exam_text(e, "it sees %s rows, and turnout's account %s", theirs, before));
+            e, v, name,
+            diagnosis_text(e, "it sees %s rows, and turnout's account %s", theirs, before));
     }
 }
 
-static void check_tables(struct exam *e, struct visit *v, const struct sources *sources)
+static void check_tables(struct diagnosis *e, struct visit *v, const struct sources *sources)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 
@@ -116,21 +120,21 @@ static void check_tables(struct exam *e, struct visit *v, const struct sources *
                 check_table(e, v, source->tables[t]);
     }
     if (!v->unsound && !v->unjudged)
-        exam_ok(e, "user",
-                "the probe passes for %zu tables, which it sees whole, and fails for %zu", v->open,
-                v->closed);
+        diagnosis_ok(e, "user",
+                     "the probe passes for %zu tables, which it sees whole, and fails for %zu",
+                     v->open, v->closed);
 }
 
-void exam_user(struct exam *e, const struct sources *sources)
+void diagnose_user(struct diagnosis *e, const struct sources *sources)
 {
-    e->subject = e->options->user ? exam_text(e, "user %s", e->options->user) : "users";
+    e->subject = e->options->user ? diagnosis_text(e, "user %s", e->options->user) : "users";
     if (!e->options->user) {
-        exam_skip(e, "user", "--user NAME tries the permission probe as an ordinary account");
+        diagnosis_skip(e, "user", "--user NAME tries the permission probe as an ordinary account");
         return;
     }
 
     struct connection_frontend room;
-    struct connection_config service = exam_way_to(e, e->frontend, &room), user = service;
+    struct connection_config service = diagnosis_way_to(e, e->frontend, &room), user = service;
     struct error err = {"too many files are open"};
 
     user.user = e->options->user;
@@ -139,9 +143,9 @@ void exam_user(struct exam *e, const struct sources *sources)
     if (v.user && v.service && run(e, v.user, "SELECT 1", NULL, &err))
         check_tables(e, &v, sources);
     else
-        exam_fail(e, "user",
-                  "Put the account's password in TURNOUT_PASSWORD, or give --password-file.", "%s",
-                  err.text);
+        diagnosis_fail(e, "user",
+                       "Put the account's password in TURNOUT_PASSWORD, or give --password-file.",
+                       "%s", err.text);
     connection_free(v.user);
     connection_free(v.service);
 }

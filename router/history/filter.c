@@ -1,7 +1,7 @@
 #include "router/history/filter.h"
 
-#include "router/history/moment.h"
-#include "router/suggest.h"
+#include "common/suggest.h"
+#include "router/history/time_parse.h"
 
 #include <inttypes.h>
 
@@ -88,7 +88,7 @@ static bool set_time(struct search *search, const char *name, const char *label,
 {
     struct period period;
 
-    if (!moment_parse(label, value, clock_unix_us(), &period, err))
+    if (!time_parse(label, value, clock_unix_us(), &period, err))
         return false;
     if (strcmp(name, "running_at") == 0) {
         search->running_from = period.from;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/reason.h"
 #include "parser/sql/parameter.h"
-#include "policy/reason.h"
 #include "router/history/ship.h"
 
 #include <glib.h>

@@ -1,7 +1,7 @@
 #include "router/history/query_ids.h"
 
+#include "common/address.h"
 #include "common/clock.h"
-#include "router/address.h"
 #include "router/history/running.h"
 
 #define INTERVAL (500 * US_PER_MS)

@@ -3,7 +3,7 @@
  * warnings. */
 #pragma once
 
-#include "backends/starrocks/connection.h"
+#include "backends/starrocks/metadata/connection.h"
 
 struct history;
 struct query_ids;

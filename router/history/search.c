@@ -2,8 +2,8 @@
  * each could hold, and the records found in those that were opened. */
 #include "router/history/search.h"
 
-#include "router/history/claim.h"
 #include "router/history/filter.h"
+#include "router/history/lock_file.h"
 
 #include <inttypes.h>
 
@@ -298,7 +298,7 @@ bool search_run(const char *path, const struct search *search, struct error *err
     if (!w.db)
         return false;
     w.heap = g_array_new(false, false, sizeof(struct item));
-    int code = walk(&w, claim_is_held(path));
+    int code = walk(&w, lock_file_is_held(path));
     if (search->end)
         *search->end = w.end;
     g_array_unref(w.heap);

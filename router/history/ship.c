@@ -1,6 +1,6 @@
 #include "router/history/ship.h"
 
-#include "backends/starrocks/connection.h"
+#include "backends/starrocks/metadata/connection.h"
 #include "common/civil.h"
 #include "common/escape.h"
 #include "router/history/schema.h"

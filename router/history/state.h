@@ -1,7 +1,7 @@
 /* What history.c, running.c and writer.c share. */
 #pragma once
 
-#include "router/history/claim.h"
+#include "router/history/lock_file.h"
 #include "router/history/record.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "router/history/stream_load.h"
 
+#include "common/address.h"
 #include "common/clock.h"
-#include "router/address.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>

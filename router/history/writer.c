@@ -21,7 +21,7 @@ struct writer {
     struct history *history;
     const struct history_config *config;
     struct store *store;
-    int claim; /* negative while it is another server's guest */
+    int lock_file; /* negative while it is another server's guest */
     bool must_ship;
     GThread *thread;
 
@@ -67,7 +67,7 @@ static void wait_for_work(struct writer *w)
     while (!is_urged(w) && (w->held || !history_is_full(h)) &&
            g_cond_wait_until(&h->wake, &h->lock, w->rested))
         continue;
-    if (w->last_result != STORE_DONE || w->claim < 0)
+    if (w->last_result != STORE_DONE || w->lock_file < 0)
         due = MIN(due, g_get_monotonic_time() + RETRY);
     else if (g_hash_table_size(h->running))
         due = MIN(due, w->next_heartbeat);
@@ -152,7 +152,7 @@ static enum store_result write_turn(struct writer *w, const struct turn *turn)
                                 .running = turn->running,
                                 .all_running = turn->all_running,
                                 .alive = turn->any_running || turn->all_running};
-    if (w->claim < 0)
+    if (w->lock_file < 0)
         batch = (struct store_batch){.gap = gap, .records = w->held};
     enum store_result result = store_write(w->store, &batch, &w->trouble);
 
@@ -175,11 +175,11 @@ static void note_losses(struct writer *w)
 {
     struct gap all = w->gap;
 
-    if (w->claim < 0)
+    if (w->lock_file < 0)
         return;
     gap_add(&all, w->span.records, w->span.from, w->span.to, w->trouble.text);
     if (all.records || w->noted)
-        claim_note(w->claim, &all);
+        lock_file_note(w->lock_file, &all);
     w->noted = all.records ? all.from : 0;
 }
 
@@ -287,7 +287,7 @@ static void succeed_host(struct writer *w)
     struct gap left;
     struct error err;
 
-    if (w->claim < 0 && (w->claim = claim_take(w->config->path, &left, &err)) >= 0) {
+    if (w->lock_file < 0 && (w->lock_file = lock_file_take(w->config->path, &left, &err)) >= 0) {
         inherit(w, &left);
         w->must_ship = true;
     }
@@ -325,9 +325,9 @@ struct writer *writer_start(struct history *h, bool may_join, struct error *err)
 
     *w =
         (struct writer){.history = h, .config = h->config, .held_end = &w->held, .recovered = true};
-    w->claim = claim_take(w->config->path, &left, err);
-    bool guest = w->claim == CLAIM_HELD && may_join;
-    if (w->claim >= 0 || (guest && schema_is_current(w->config->path, err)))
+    w->lock_file = lock_file_take(w->config->path, &left, err);
+    bool guest = w->lock_file == LOCK_FILE_HELD && may_join;
+    if (w->lock_file >= 0 || (guest && schema_is_current(w->config->path, err)))
         w->store = store_open(w->config, err);
     if (w->store && !guest)
         inherit(w, &left);
@@ -350,7 +350,7 @@ void writer_stop(struct writer *w)
     if (w->thread)
         g_thread_join(w->thread);
     store_close(w->store);
-    if (w->claim >= 0)
-        close(w->claim);
+    if (w->lock_file >= 0)
+        close(w->lock_file);
     g_free(w);
 }

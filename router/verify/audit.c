@@ -109,8 +109,9 @@ static void compare(struct engines *engines, const struct audit_step *step,
     for (size_t i = 0; i < model->index_count; i++) {
         if (!takes(step, filter, &model->indexes[i]))
             continue;
-        struct audit_index index = {model->indexes[i].id, totals_check(totals, &model->indexes[i],
-                                                                       engines->asker, timeout)};
+        struct audit_index index = {
+            model->indexes[i].id,
+            totals_check(totals, &model->indexes[i], engines->sync_client, timeout)};
         result->status = MAX(result->status, statuses[index.finding.outcome]);
         compared |= index.finding.outcome != TOTALS_UNREACHED;
         g_array_append_val(result->indexes, index);

@@ -22,14 +22,14 @@ bool engines_start(struct engines *engines, const struct settings *settings, boo
     if (!log_start(&quiet, err) ||
         !accelerator_start(&engines->accelerator, &engines->settings, err))
         return false;
-    engines->asker = asker_new(engines->accelerator.cluster, NULL);
+    engines->sync_client = sync_client_new(engines->accelerator.cluster, NULL);
     error_set(err, "out of memory");
-    return engines->asker != NULL;
+    return engines->sync_client != NULL;
 }
 
 void engines_stop(struct engines *engines)
 {
-    asker_free(engines->asker);
+    sync_client_free(engines->sync_client);
     accelerator_stop(&engines->accelerator);
     log_stop();
 }

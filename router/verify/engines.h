@@ -1,14 +1,14 @@
 /* Both engines as a command sees them that runs once, with no server. */
 #pragma once
 
-#include "router/accelerator.h"
-#include "router/verify/asker.h"
+#include "router/runtime/accelerator.h"
+#include "router/verify/sync_client.h"
 
 /* It must not move while it runs. */
 struct engines {
     struct settings settings; /* a copy that borrows from the original */
     struct accelerator accelerator;
-    struct asker *asker;
+    struct sync_client *sync_client;
 };
 
 /* Starts loading Kylin's catalog, and silences the log. With checked false, the models are mapped

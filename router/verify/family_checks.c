@@ -154,10 +154,10 @@ struct session_state family_checks_session(bool starrocks)
                                   .select_limit = -1};
 }
 
-static void trust(void *arg, const struct source_model *model, struct leeway *leeway)
+static void trust(void *arg, const struct source_model *model, struct model_options *model_options)
 {
     (void)arg, (void)model;
-    leeway->freshness = FRESHNESS_TRUST;
+    model_options->freshness = FRESHNESS_TRUST;
 }
 
 struct plan *family_key_plan(const struct family_key *key, const char *sql, struct error *why)

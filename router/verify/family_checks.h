@@ -3,7 +3,7 @@
  * else their data holds. Nothing here does I/O. */
 #pragma once
 
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 #include "router/verify/model_parts.h"
 
 #define EVERY_FAMILY (family_bit(FAMILY_COUNT) - 1)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/kylin/cell.h"
-#include "backends/starrocks/connection.h"
+#include "backends/starrocks/metadata/connection.h"
 #include "parser/wire/packet.h"
 
 #include <glib.h>

@@ -1,8 +1,8 @@
 #include "router/verify/model_sql.h"
 
-#include "backends/starrocks/survey.h"
+#include "backends/starrocks/metadata/database_info.h"
 #include "parser/sql/lexer.h"
-#include "policy/axis.h"
+#include "policy/catalog/partition_format.h"
 #include "router/verify/replay.h"
 
 #include <string.h>
@@ -124,7 +124,7 @@ static void add_table(struct model_sql *m, size_t t)
     if (m->kylin)
         add_name(m, ours->database);
     else
-        survey_add_database(&m->sql, theirs->catalog, theirs->database);
+        add_database_name(&m->sql, theirs->catalog, theirs->database);
     buf_addc(&m->sql, '.');
     add_name(m, m->kylin ? ours->name : theirs->name);
     buf_addf(&m->sql, " T%zu", t);
@@ -152,20 +152,21 @@ void model_sql_add_from(struct model_sql *m, bool every_join)
     }
 }
 
-static void add_bound(struct model_sql *m, const struct axis *axis, const char *relation,
-                      int64_t bound)
+static void add_bound(struct model_sql *m, const struct partition_format *partition_format,
+                      const char *relation, int64_t bound)
 {
     model_sql_add_column(m, m->source->model->partition_column);
     buf_adds(&m->sql, relation);
-    if (m->kylin && (axis->type == SQL_TYPE_DATE || axis->type == SQL_TYPE_DATETIME))
-        buf_adds(&m->sql, axis->type == SQL_TYPE_DATE ? "DATE " : "TIMESTAMP ");
-    axis_add_literal(axis, bound, &m->sql);
+    if (m->kylin &&
+        (partition_format->type == SQL_TYPE_DATE || partition_format->type == SQL_TYPE_DATETIME))
+        buf_adds(&m->sql, partition_format->type == SQL_TYPE_DATE ? "DATE " : "TIMESTAMP ");
+    partition_format_add_literal(partition_format, bound, &m->sql);
 }
 
 static void add_range(struct model_sql *m, struct range range)
 {
     const struct catalog_model *model = m->source->model;
-    struct axis axis;
+    struct partition_format partition_format;
 
     if (range.start == INT64_MIN) {
         buf_adds(&m->sql, "1 = 1");
@@ -175,14 +176,14 @@ static void add_range(struct model_sql *m, struct range range)
     enum sql_type_id type = m->kylin ? model->columns[model->partition_column].type.id
                             : found  ? found->type.id
                                      : SQL_TYPE_OTHER;
-    if (!axis_init(&axis, type, model->partition_format)) {
+    if (!partition_format_init(&partition_format, type, model->partition_format)) {
         m->sql.failed = true;
         return;
     }
-    range = axis_cut(&axis, range);
-    add_bound(m, &axis, " >= ", range.start);
+    range = partition_format_cut(&partition_format, range);
+    add_bound(m, &partition_format, " >= ", range.start);
     buf_adds(&m->sql, " AND ");
-    add_bound(m, &axis, " < ", range.end);
+    add_bound(m, &partition_format, " < ", range.end);
 }
 
 static void add_parts(struct model_sql *m, const struct catalog_segment *segment)

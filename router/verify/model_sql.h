@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/buf.h"
-#include "policy/source.h"
+#include "policy/catalog/source.h"
 
 enum {
     MODEL_SQL_LIMIT = 4 << 20,

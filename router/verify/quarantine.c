@@ -4,7 +4,7 @@
 #include "common/log.h"
 #include "router/history/history.h"
 #include "router/verify/quarantine_file.h"
-#include "router/verify/suspects.h"
+#include "router/verify/suspect_segments.h"
 
 #include <glib.h>
 #include <string.h>
@@ -189,7 +189,7 @@ static void add_entry(struct quarantine *q, const struct quarantine_finding *fin
                       log_format_time(clock_unix_us(), time), "project", model->project->name,
                       "model", model->name, "model_uuid", model->uuid, "index",
                       (json_int_t)finding->index, "detail", detail, "segments",
-                      suspects_new(model, finding->segments), "evidence",
+                      suspect_segments_new(model, finding->segments), "evidence",
                       with_evidence ? json_deep_copy(finding->evidence) : NULL)) != 0)
         return;
 
@@ -282,8 +282,8 @@ static void follow(struct quarantine *q, struct catalog *catalog)
         const struct catalog_model *model = find_model(catalog, &e);
         if (!model || model->problem)
             continue;
-        q->unsaved |= suspects_follow(e.segments, model, e.index);
-        if (suspects_are_cleared(e.segments)) {
+        q->unsaved |= suspect_segments_follow(e.segments, model, e.index);
+        if (suspect_segments_are_cleared(e.segments)) {
             remove_entry(q, i, "lifted", &itself);
             q->stats.lifted++;
             q->unsaved = true;

@@ -3,8 +3,8 @@
  * keep them off the workers' loops. docs/verification.md describes an entry. */
 #pragma once
 
-#include "policy/catalog.h"
-#include "policy/quarantine_set.h"
+#include "policy/catalog/catalog.h"
+#include "policy/catalog/quarantine_set.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 #include "router/verify/quarantine_file.h"
 
+#include "common/input.h"
 #include "common/log.h"
-#include "router/input.h"
-#include "router/verify/suspects.h"
+#include "router/verify/suspect_segments.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -93,7 +93,7 @@ json_t *quarantine_file_read(const char *data_dir, struct error *err)
         error_set(err, "%s has no list of quarantines", path);
     for (size_t i = 0; ok && i < json_array_size(entries); i++) {
         ok = quarantine_entry_read(json_array_get(entries, i), &entry) &&
-             suspects_are_valid(entry.segments);
+             suspect_segments_are_valid(entry.segments);
         if (!ok)
             error_set(err, "entry %zu of %s is incomplete", i + 1, path);
     }

@@ -1,6 +1,6 @@
 #include "router/verify/replay.h"
 
-#include "backends/starrocks/survey.h"
+#include "backends/starrocks/metadata/database_info.h"
 #include "common/civil.h"
 #include "common/zone.h"
 #include "parser/sql/lexer.h"
@@ -96,7 +96,7 @@ static bool add_parameter(struct writer *w)
     }
 }
 
-/* Each function of policy/query/functions_clock.c that can read the clock. */
+/* Each function of policy/planner/bind/functions_clock.c that can read the clock. */
 static const struct clock_function {
     const char *name;
     enum sql_type_id type;

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "backends/starrocks/connection.h"
+#include "backends/starrocks/metadata/connection.h"
 #include "parser/sql/parameter.h"
-#include "policy/session.h"
+#include "policy/planner/session.h"
 
 struct replay_query {
     const char *sql; /* one that was planned */

@@ -2,8 +2,8 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "router/problems.h"
-#include "router/verify/releases.h"
+#include "router/runtime/problems.h"
+#include "router/verify/engine_versions.h"
 #include "router/verify/replay.h"
 
 #define TICK (100 * US_PER_MS)
@@ -16,8 +16,8 @@ struct self_check {
     struct accelerator *accelerator;
     struct budget *budget;
     struct budget *own_budget; /* the same rate, less only what the self-check spends */
-    struct releases *releases;
-    struct asker *asker;
+    struct engine_versions *versions;
+    struct sync_client *sync_client;
     GThread *thread;
     atomic_bool stopping, ready;
     _Atomic family_set barred;
@@ -117,8 +117,8 @@ static void publish(struct self_check *check)
     if (check->barred & ~barred)
         check->lifted_at = clock_steady_us();
     check->barred = barred;
-    note_problems(check,
-                  check->limits.self_check ? &releases_view(check->releases)->trouble : NULL);
+    note_problems(check, check->limits.self_check ? &engine_versions_view(check->versions)->trouble
+                                                  : NULL);
     g_cond_broadcast(&check->changed);
 }
 
@@ -175,24 +175,24 @@ static void on_passed(void *arg, enum family family, const struct family_finding
 
 static void run_round(struct self_check *check, struct sources *sources, family_set wanted)
 {
-    const struct releases_view *view = releases_view(check->releases);
+    const struct engine_versions_view *view = engine_versions_view(check->versions);
     struct family_finding found[FAMILY_COUNT];
 
     check->session = family_checks_session(!view->mysql);
-    family_trial_run(&(struct family_trial){.sources = sources,
-                                            .session = &check->session,
-                                            .asker = check->asker,
-                                            .nodes = view->nodes,
-                                            .node_count = view->node_count,
-                                            .wanted = wanted,
-                                            .barred = check->differing,
-                                            .ask_starrocks = ask_starrocks,
-                                            .may_go_on = may_go_on,
-                                            .passed = on_passed,
-                                            .arg = check},
-                     found);
+    family_runner_run(&(struct family_runner){.sources = sources,
+                                              .session = &check->session,
+                                              .sync_client = check->sync_client,
+                                              .nodes = view->nodes,
+                                              .node_count = view->node_count,
+                                              .wanted = wanted,
+                                              .barred = check->differing,
+                                              .ask_starrocks = ask_starrocks,
+                                              .may_go_on = may_go_on,
+                                              .passed = on_passed,
+                                              .arg = check},
+                      found);
     close_connection(check);
-    releases_forget_absent(check->releases);
+    engine_versions_forget_absent(check->versions);
 
     g_mutex_lock(&check->lock);
     check->due |= wanted;
@@ -216,11 +216,11 @@ static const char *project_in_use(const struct sources *sources)
 
 static void follow_releases(struct self_check *check, const char *project)
 {
-    enum releases_change change = releases_poll(check->releases, project);
+    enum engine_versions_change change = engine_versions_poll(check->versions, project);
 
-    if (change != RELEASES_SAME)
+    if (change != ENGINE_VERSIONS_SAME)
         check->due = EVERY_FAMILY;
-    if (change != RELEASES_NEW)
+    if (change != ENGINE_VERSIONS_NEW)
         return;
     check->retry_at = check->retry_delay = 0;
     g_mutex_lock(&check->lock);
@@ -233,7 +233,7 @@ static void take_turn(struct self_check *check, family_set requested)
 {
     bool loaded = monitor_is_ready(check->accelerator->monitor);
     struct sources *sources = monitor_sources(check->accelerator->monitor);
-    const struct releases_view *view = releases_view(check->releases);
+    const struct engine_versions_view *view = engine_versions_view(check->versions);
     const char *project = project_in_use(sources);
 
     if (project)
@@ -304,9 +304,9 @@ struct self_check *self_check_start(const struct settings *settings,
     g_mutex_init(&check->lock);
     g_cond_init(&check->changed);
 
-    check->releases = releases_new(accelerator);
-    check->asker = asker_new(accelerator->cluster, &check->stopping);
-    if (check->releases && check->asker)
+    check->versions = engine_versions_new(accelerator);
+    check->sync_client = sync_client_new(accelerator->cluster, &check->stopping);
+    if (check->versions && check->sync_client)
         check->thread = g_thread_try_new("self-check", run, check, &failure);
     if (check->thread)
         return check;
@@ -325,7 +325,7 @@ void self_check_stop(struct self_check *check)
         connection_interrupt(check->conn);
     g_cond_broadcast(&check->changed);
     g_mutex_unlock(&check->lock);
-    releases_interrupt(check->releases);
+    engine_versions_interrupt(check->versions);
     g_thread_join(g_steal_pointer(&check->thread));
 }
 
@@ -334,8 +334,8 @@ void self_check_free(struct self_check *check)
     if (!check)
         return;
     self_check_stop(check);
-    asker_free(check->asker);
-    releases_free(check->releases);
+    sync_client_free(check->sync_client);
+    engine_versions_free(check->versions);
     budget_free(check->own_budget);
     g_cond_clear(&check->changed);
     g_mutex_clear(&check->lock);

@@ -2,9 +2,9 @@
  * whenever they may have changed, and says which families must stay off Kylin. */
 #pragma once
 
-#include "router/accelerator.h"
+#include "router/runtime/accelerator.h"
 #include "router/verify/budget.h"
-#include "router/verify/family_trial.h"
+#include "router/verify/family_runner.h"
 
 struct self_check;
 

@@ -3,12 +3,12 @@
 #include "common/arena.h"
 #include "common/clock.h"
 #include "parser/wire/result.h"
-#include "router/accelerator.h"
-#include "router/problems.h"
+#include "router/runtime/accelerator.h"
+#include "router/runtime/problems.h"
 #include "router/verify/budget.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/sampled_shapes.h"
-#include "router/verify/trial.h"
+#include "router/verify/shadow_checker.h"
 
 #include <event2/buffer.h>
 #include <string.h>
@@ -22,7 +22,7 @@ enum {
 
 struct queued {
     struct arena *arena; /* holds all this but the plan */
-    struct trial_case sample;
+    struct shadow_case sample;
     struct replay_query query;
     struct session_state session;
     atomic_bool *doubted;
@@ -34,7 +34,7 @@ struct shadow {
     struct accelerator *accelerator;
     struct quarantine *quarantine;
     struct budget *budget;
-    struct trials *trials;
+    struct shadow_checker *shadow_checker;
     bool masked;
     GThread *judge, *keeper;
     _Atomic uint64_t one_in, lots;
@@ -90,8 +90,9 @@ static void *judge_samples(void *arg)
         g_mutex_unlock(&shadow->lock);
 
         enum shadow_outcome outcome =
-            affordable ? trials_run(shadow->trials, &queued->sample, &limits, &spent)
-                       : SHADOW_OVER_BUDGET;
+            affordable
+                ? shadow_checker_run(shadow->shadow_checker, &queued->sample, &limits, &spent)
+                : SHADOW_OVER_BUDGET;
         if (queued->doubted && (outcome == SHADOW_WRONG || outcome == SHADOW_CHANGED ||
                                 outcome == SHADOW_INCONCLUSIVE))
             *queued->doubted = true;
@@ -150,8 +151,8 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
     g_cond_init(&shadow->changed);
     shadow_reload(shadow, settings);
 
-    shadow->trials = trials_new(accelerator, quarantine, self_check);
-    if (shadow->trials)
+    shadow->shadow_checker = shadow_checker_new(accelerator, quarantine, self_check);
+    if (shadow->shadow_checker)
         shadow->judge = g_thread_try_new("shadow", judge_samples, shadow, &failure);
     if (shadow->judge)
         shadow->keeper = g_thread_try_new("quarantine", tend_quarantine, shadow, &failure);
@@ -173,13 +174,13 @@ void shadow_stop(struct shadow *shadow)
     g_cond_broadcast(&shadow->changed);
     g_mutex_unlock(&shadow->lock);
     if (shadow->judge) {
-        trials_interrupt(shadow->trials);
+        shadow_checker_interrupt(shadow->shadow_checker);
         g_thread_join(shadow->judge);
     }
     if (shadow->keeper)
         g_thread_join(shadow->keeper);
     g_queue_clear_full(&shadow->waiting, free_queued);
-    trials_free(shadow->trials);
+    shadow_checker_free(shadow->shadow_checker);
     g_cond_clear(&shadow->changed);
     g_mutex_clear(&shadow->lock);
     g_free(shadow);
@@ -315,7 +316,7 @@ static struct queued *copy_sample(const struct shadow *shadow, const struct shad
 static enum shadow_outcome objection_to(struct shadow *shadow, const struct shadow_sample *sample)
 {
     for (size_t i = 0; i < sample->plan->read_count; i++)
-        if (sample->plan->reads[i].leeway.freshness != FRESHNESS_STRICT)
+        if (sample->plan->reads[i].model_options.freshness != FRESHNESS_STRICT)
             return SHADOW_EXEMPT;
     if (sample->row_count > (uint64_t)shadow->limits.max_rows ||
         size_of(sample) > (size_t)shadow->limits.max_size)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "parser/wire/packet.h"
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 
 #include <stdatomic.h>
 

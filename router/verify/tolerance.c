@@ -1,6 +1,6 @@
 #include "router/verify/tolerance.h"
 
-#include "policy/query/block.h"
+#include "policy/planner/bind/block.h"
 
 #include <glib.h>
 
@@ -149,7 +149,7 @@ static bool may_estimate_top_n(const struct plan_read *read)
 {
     const struct source_model *source = read->source;
 
-    for (size_t i = 0; read->leeway.approximate && i < source->model->measure_count; i++)
+    for (size_t i = 0; read->model_options.approximate && i < source->model->measure_count; i++)
         if (source->model->measures[i].function == CATALOG_TOP_N)
             return true;
     return false;
@@ -182,7 +182,7 @@ struct tolerance tolerance_of(const struct plan *plan, size_t width)
     struct walk w = {.known = g_hash_table_new(NULL, NULL),
                      .searched = g_hash_table_new(NULL, NULL)};
     for (size_t i = 0; i < plan->read_count; i++) {
-        w.estimates_allowed |= plan->reads[i].leeway.approximate;
+        w.estimates_allowed |= plan->reads[i].model_options.approximate;
         w.rows_open |= top->limit >= 0 && may_estimate_top_n(&plan->reads[i]);
     }
     visit(&w, top, true);

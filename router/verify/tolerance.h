@@ -1,7 +1,7 @@
 /* How far two right answers to one query may differ. */
 #pragma once
 
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 
 enum tolerance_grade {
     TOLERANCE_EXACT,

@@ -1,7 +1,7 @@
 #include "router/verify/totals.h"
 
 #include "parser/wire/result.h"
-#include "policy/freshness_state.h"
+#include "policy/freshness/freshness_state.h"
 #include "router/verify/model_sql.h"
 
 #include <math.h>
@@ -336,7 +336,7 @@ static void compare_term(const struct totals *totals, const struct term *term, c
 }
 
 static void judge(const struct totals *totals, const struct catalog_index *index,
-                  const GArray *terms, const struct asker_reply *reply,
+                  const GArray *terms, const struct sync_reply *reply,
                   struct totals_finding *finding)
 {
     const struct catalog_model *model = totals->source->model;
@@ -345,7 +345,7 @@ static void judge(const struct totals *totals, const struct catalog_index *index
         error_set(&finding->detail, "Kylin answers without an index");
         return;
     }
-    if (!asker_reply_reads(reply, model, index->id)) {
+    if (!sync_reply_reads(reply, model, index->id)) {
         struct plan_realization used =
             g_array_index(reply->realizations, struct plan_realization, 0);
         error_set(&finding->detail, "Kylin answers from index %lld%s in its place",
@@ -393,14 +393,14 @@ static void clear_difference(void *data)
 }
 
 struct totals_finding totals_check(const struct totals *totals, const struct catalog_index *index,
-                                   struct asker *asker, int64_t timeout)
+                                   struct sync_client *sync_client, int64_t timeout)
 {
     struct totals_finding finding = {
         .outcome = TOTALS_UNREACHED,
         .differences = g_array_new(false, false, sizeof(struct totals_difference))};
     g_autoptr(GArray) terms = terms_of(totals, index);
     const char *obstacle = obstacle_to(totals, index);
-    struct asker_reply reply;
+    struct sync_reply reply;
 
     g_array_set_clear_func(finding.differences, clear_difference);
     if (!obstacle && terms->len)
@@ -417,14 +417,14 @@ struct totals_finding totals_check(const struct totals *totals, const struct cat
                                     .column_count = terms->len + 1,
                                     .spelling.starrocks = true,
                                     .timeout = timeout};
-    if (asker_ask(asker, &request, &reply)) {
+    if (sync_client_query(sync_client, &request, &reply)) {
         judge(totals, index, terms, &reply, &finding);
     } else {
         finding.outcome = TOTALS_FAILED;
         error_set(&finding.detail, "%s: %s", reason_code(reply.verdict.reason),
                   reply.verdict.detail.text);
     }
-    asker_reply_clear(&reply);
+    sync_reply_clear(&reply);
     return finding;
 }
 

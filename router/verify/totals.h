@@ -3,7 +3,7 @@
  * of the planner cannot hide here. */
 #pragma once
 
-#include "router/verify/asker.h"
+#include "router/verify/sync_client.h"
 
 /* The source's totals over some segments. */
 struct totals;
@@ -42,7 +42,7 @@ struct totals_finding {
 
 /* Asks Kylin. The caller calls totals_finding_clear(). */
 struct totals_finding totals_check(const struct totals *totals, const struct catalog_index *index,
-                                   struct asker *asker, int64_t timeout);
+                                   struct sync_client *sync_client, int64_t timeout);
 void totals_finding_clear(struct totals_finding *finding);
 
 /* Whether two findings show the same values. */

@@ -1,5 +1,5 @@
 /* What a routing decision costs, beside one parse of the same text. */
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 #include "tests/bench/stopwatch.h"
 #include "tests/unit/plan_support.h"
 #include "tests/unit/source_support.h"

@@ -1,7 +1,7 @@
 /* Kylin's answer to a query, and its list of segments. An answer must give the same verdict and
  * well-formed rows however its bytes are cut. */
 #include "backends/kylin/reply.h"
-#include "backends/kylin/roster.h"
+#include "backends/kylin/segment_list.h"
 #include "parser/wire/result.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -58,12 +58,12 @@ static void read_roster(struct wire_span in)
     static const struct catalog_model model = {
         .name = "m", .segments = segments, .segment_count = COUNT_OF(segments)};
     struct split_roster expected = {&model, (const bool[]){true, false}, true};
-    struct kylin_roster *roster = kylin_roster_new(&expected);
+    struct kylin_segment_list *roster = kylin_segment_list_new(&expected);
     struct verdict verdict = {0};
 
-    kylin_roster_feed(roster, (const char *)in.data, in.len);
-    g_assert(kylin_roster_finish(roster, &verdict) || verdict.detail.text[0]);
-    kylin_roster_free(roster);
+    kylin_segment_list_feed(roster, (const char *)in.data, in.len);
+    g_assert(kylin_segment_list_finish(roster, &verdict) || verdict.detail.text[0]);
+    kylin_segment_list_free(roster);
 }
 
 /* The first byte gives the spelling, and the size of the pieces. */

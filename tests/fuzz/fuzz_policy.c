@@ -1,7 +1,7 @@
 /* policy.json. It is either refused with a cause, or can judge statements. */
 #include "common/clock.h"
-#include "policy/rules/judge.h"
-#include "router/steering/policy_read.h"
+#include "policy/rules/evaluate.h"
+#include "router/config/policy_read.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <netinet/in.h>
@@ -11,20 +11,20 @@ static void judge_with(const struct ruleset *ruleset)
     static const char sql[] = "SELECT * FROM hive.web.clicks; USE ssb; DELETE FROM lineorder";
     const struct sockaddr_in client = {.sin_family = AF_INET, .sin_addr = {htonl(0x0a010203)}};
     struct outline outline = {0};
-    struct judgement judgement;
+    struct rule_result rule_result;
 
     outline_add(&outline, &(struct outline_request){.sql = sql,
                                                     .len = strlen(sql),
                                                     .place = {"default_catalog", ""},
                                                     .fingerprints = true});
-    judge(ruleset,
-          &(struct rule_facts){.user = "demo",
-                               .application = "Tableau",
-                               .client = (const struct sockaddr *)&client,
-                               .time = 1709249400 * US_PER_SECOND,
-                               .outline = &outline},
-          &judgement);
-    g_assert(!judgement.by[RULE_REFUSAL] || judgement_rule(ruleset, &judgement));
+    rules_evaluate(ruleset,
+                   &(struct rule_facts){.user = "demo",
+                                        .application = "Tableau",
+                                        .client = (const struct sockaddr *)&client,
+                                        .time = 1709249400 * US_PER_SECOND,
+                                        .outline = &outline},
+                   &rule_result);
+    g_assert(!rule_result.by[RULE_REFUSAL] || rule_result_rule(ruleset, &rule_result));
     outline_clear(&outline);
 }
 

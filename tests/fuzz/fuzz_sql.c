@@ -5,7 +5,7 @@
 #include "parser/sql/mask.h"
 #include "parser/sql/outline.h"
 #include "parser/sql/statement.h"
-#include "policy/writes.h"
+#include "policy/freshness/writes.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/plan_support.h"

@@ -4,12 +4,9 @@ if get_option('fuzz')
   # Only what reads input, which spares compiling the rest with instrumentation.
   readers = static_library('readers', lower_sources, dependencies: [deps, cmocka],
     include_directories: root, sources: files(
-      '../../router/address.c',
-      '../../router/input.c',
-      '../../router/settings_value.c',
-      '../../router/steering/policy_read.c',
-      '../../router/steering/policy_schema.c',
-      '../../router/suggest.c',
+      '../../router/config/settings_value.c',
+      '../../router/config/policy_read.c',
+      '../../router/config/policy_schema.c',
       '../unit/catalog_support.c',
       '../unit/plan_support.c',
     ))

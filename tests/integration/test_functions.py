@@ -257,7 +257,7 @@ def test_aggregate(connections, name, rest):
 
 
 def translated():
-    source = "".join(path.read_text() for path in ROOT.glob("policy/query/functions_*.c"))
+    source = "".join(path.read_text() for path in ROOT.glob("policy/planner/bind/functions_*.c"))
     return set(re.findall(r'^    \{"([^"]+)", \d+, \w+, make_', source, re.MULTILINE))
 
 
@@ -269,5 +269,5 @@ def test_the_manual_names_every_function_and_reason():
     functions = (ROOT / "docs/routing.md").read_text().lower()
     words = {name for name in translated() if name.isidentifier()}
     assert {name for name in words if not re.search(rf"\b{name}\b", functions)} == set()
-    codes = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "policy/reason.h").read_text())
+    codes = re.findall(r'X\(\w+, "(\w+)"', (ROOT / "common/reason.h").read_text())
     assert re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/reasons.md").read_text(), re.M) == codes

@@ -2,7 +2,7 @@
  * running test. */
 #pragma once
 
-#include "policy/catalog_build.h"
+#include "policy/catalog/catalog_build.h"
 
 /* Parses JSON in which ' stands for " and ` for '. The caller calls json_decref(). */
 json_t *support_json(const char *text);

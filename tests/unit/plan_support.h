@@ -1,7 +1,7 @@
 /* Plans for tests. */
 #pragma once
 
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 
 /* A fresh StarRocks connection to this database, in UTC. */
 struct session_state support_session(const char *database);

@@ -1,7 +1,7 @@
 /* Policies for tests, in JSON in which ' stands for ". */
 #pragma once
 
-#include "router/steering/policy_read.h"
+#include "router/config/policy_read.h"
 #include "tests/unit/unit.h"
 
 #include <glib.h>

@@ -1,7 +1,7 @@
 /* Snapshots of the source for unit tests, made without a server. */
 #pragma once
 
-#include "policy/source_builder.h"
+#include "policy/catalog/source_builder.h"
 
 #include <glib.h>
 

@@ -1,7 +1,7 @@
 /* Catalogs of any size over the Star Schema Benchmark's tables, in database `ssb`. */
 #pragma once
 
-#include "policy/catalog.h"
+#include "policy/catalog/catalog.h"
 
 struct ssb_catalog {
     uint32_t seed;

@@ -3,7 +3,7 @@
 #include "tests/unit/source_support.h"
 #include "tests/unit/unit.h"
 
-#include "policy/query/block.h"
+#include "policy/planner/bind/block.h"
 
 #include <string.h>
 
@@ -62,7 +62,8 @@ static void note(struct operations *seen, enum family family, const struct expr 
 }
 
 /* Plans each of the family's checks, and returns their number. */
-static size_t survey(struct operations *seen, enum family family, const struct family_key *key)
+static size_t database_info(struct operations *seen, enum family family,
+                            const struct family_key *key)
 {
     g_autoptr(GArray) checks = family_checks_for(family, key, true);
     struct error why;
@@ -97,7 +98,7 @@ static void test_one_dimension_of_any_type_tries_every_operation(void **state)
         struct family_key key = key_of(*state, &dimensions[d], 0);
         struct operations seen = {0};
         for (enum family family = 0; family < FAMILY_COUNT; family++)
-            assert_true(survey(&seen, family, &key) >= 5);
+            assert_true(database_info(&seen, family, &key) >= 5);
 
         for (enum op op = OP_AND; op < OP_COUNT; op++) {
             bool tried = op == OP_FOUR_DIGIT_YEAR; /* it is written as its argument */
@@ -130,7 +131,7 @@ static void test_operands_are_made_without_a_family_that_differs(void **state)
             bool needs_choices = family == FAMILY_COMPARISONS ||
                                  family == FAMILY_TEXT_COMPARISONS || family == FAMILY_TIMES_OF_DAY;
             bool lost = family == barred || (barred == FAMILY_CHOICES && needs_choices);
-            if ((survey(&seen, family, &key) == 0) != lost)
+            if ((database_info(&seen, family, &key) == 0) != lost)
                 fail_msg("%s without %s", family_code(family), family_code(barred));
         }
     }

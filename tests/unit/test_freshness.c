@@ -1,5 +1,5 @@
 #include "common/clock.h"
-#include "policy/writes.h"
+#include "policy/freshness/writes.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/source_support.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,6 @@
 #include "common/civil.h"
 #include "router/history/filter.h"
-#include "router/history/moment.h"
+#include "router/history/time_parse.h"
 #include "router/history/usage.h"
 #include "router/history/views.h"
 #include "tests/unit/history_support.h"
@@ -336,7 +336,7 @@ static void test_times_as_people_type_them(void **state)
 
     assert_true(civil_parse("2026-01-31 12:00:00", 19, &now, NULL));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        if (moment_parse("it", cases[i].text, now, &got, &err) != (cases[i].from != NULL))
+        if (time_parse("it", cases[i].text, now, &got, &err) != (cases[i].from != NULL))
             fail_msg("case: %s", cases[i].text);
         if (!cases[i].from)
             continue;

@@ -1,7 +1,7 @@
 /* The decision cache and the sieve must change nothing but time. Each statement is planned with
  * both, and again with neither. */
 #include "common/clock.h"
-#include "policy/plan.h"
+#include "policy/planner/plan.h"
 #include "tests/unit/plan_support.h"
 #include "tests/unit/source_support.h"
 #include "tests/unit/ssb_support.h"
@@ -53,7 +53,7 @@ static void open_world(struct world *w, struct ssb_catalog wanted)
         source_support_add(w->sifted, model, approximate, &fault, faults);
         source_support_add(w->plain, model, approximate, &fault, faults);
     }
-    assert_true(sources_sieve(w->sifted) && !sources_sieve(w->plain));
+    assert_true(sources_index_bitmap(w->sifted) && !sources_index_bitmap(w->plain));
 }
 
 static void close_world(struct world *w)

@@ -1,4 +1,4 @@
-#include "router/probe_cache.h"
+#include "router/cache/probe_cache.h"
 #include "tests/unit/unit.h"
 
 #include <glib.h>

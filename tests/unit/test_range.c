@@ -1,4 +1,4 @@
-#include "policy/range.h"
+#include "policy/catalog/range.h"
 #include "tests/unit/unit.h"
 
 #include <glib.h>

@@ -1,6 +1,6 @@
 #include "common/clock.h"
-#include "router/settings.h"
-#include "router/settings_table.h"
+#include "router/config/settings.h"
+#include "router/config/settings_table.h"
 #include "tests/unit/scratch_support.h"
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,9 @@
 /* The parts of the background check that need no server. */
-#include "backends/starrocks/check_internal.h"
-#include "backends/starrocks/inspection.h"
-#include "backends/starrocks/scans.h"
+#include "backends/starrocks/freshness/check_internal.h"
+#include "backends/starrocks/freshness/scans.h"
+#include "backends/starrocks/metadata/table_info.h"
 #include "common/civil.h"
-#include "policy/axis.h"
+#include "policy/catalog/partition_format.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>
@@ -43,18 +43,20 @@ static void test_bounds_are_spelled_as_kylin_builds_them(void **state)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buf sql = {.limit = 100};
-        struct axis axis;
+        struct partition_format partition_format;
         struct range read;
-        assert_int_equal(axis_init(&axis, cases[i].type, cases[i].format), !!cases[i].literal);
+        assert_int_equal(partition_format_init(&partition_format, cases[i].type, cases[i].format),
+                         !!cases[i].literal);
         if (!cases[i].literal)
             continue;
-        struct range cut = axis_cut(&axis, (struct range){time, INT64_MAX});
-        axis_add_literal(&axis, cut.start, &sql);
+        struct range cut = partition_format_cut(&partition_format, (struct range){time, INT64_MAX});
+        partition_format_add_literal(&partition_format, cut.start, &sql);
         assert_string_equal(sql.data, cases[i].literal);
         assert_int_equal(cut.end, INT64_MAX);
 
         size_t quote = *sql.data == '\'';
-        assert_true(axis_read(&axis, sql.data + quote, sql.len - 2 * quote, &read));
+        assert_true(
+            partition_format_read(&partition_format, sql.data + quote, sql.len - 2 * quote, &read));
         assert_int_equal(read.start, cut.start);
         buf_free(&sql);
     }
@@ -84,9 +86,9 @@ static void test_partition_bounds_are_never_too_narrow(void **state)
     (void)state;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct axis axis;
-        assert_true(axis_init(&axis, cases[i].type, cases[i].format));
-        struct range range = axis_read_bounds(&axis, cases[i].bounds);
+        struct partition_format partition_format;
+        assert_true(partition_format_init(&partition_format, cases[i].type, cases[i].format));
+        struct range range = partition_format_read_bounds(&partition_format, cases[i].bounds);
         if (range.start != at(cases[i].start, INT64_MIN) ||
             range.end != at(cases[i].end, INT64_MAX))
             fail_msg("case: %s", cases[i].bounds);
@@ -95,42 +97,42 @@ static void test_partition_bounds_are_never_too_narrow(void **state)
 
 static void test_changes_are_dated_by_comparing_inspections(void **state)
 {
-    struct inspection_partition old[] = {
+    struct table_info_partition old[] = {
         {1, 5, "a", 10}, {2, 5, "b", 10}, {3, 5, "c", 10}, {4, 5, "d", 10}};
-    struct inspection_partition new[] = {
+    struct table_info_partition new[] = {
         {1, 5, "a", 11},  /* untouched, though the clocks were compared anew */
         {2, 6, "b", 150}, /* loaded */
         {5, 2, "c", 160}, /* overwritten */
         {6, 2, "d", 20},  /* swapped for one that was loaded long ago */
     };
-    struct inspection before = {.began_unix = 100, .partitions = old, .partition_count = 4};
-    struct inspection after = {.ended_unix = 200, .partitions = new, .partition_count = 4};
+    struct table_info before = {.began_unix = 100, .partitions = old, .partition_count = 4};
+    struct table_info after = {.ended_unix = 200, .partitions = new, .partition_count = 4};
     (void)state;
 
-    inspection_follow(&after, &before);
+    table_info_follow(&after, &before);
     assert_int_equal(new[0].changed_at, 10);
     assert_int_equal(new[1].changed_at, 150);
     assert_int_equal(new[2].changed_at, 160);
     assert_int_equal(new[3].changed_at, 200);
     assert_int_equal(after.dropped_at, 0);
     after.partition_count = 3;
-    inspection_follow(&after, &before);
+    table_info_follow(&after, &before);
     assert_int_equal(after.dropped_at, 200);
 }
 
 static void test_only_a_lost_or_retyped_column_is_a_change(void **state)
 {
-    struct inspection_column old[] = {{.source.name = "a", .declared = "int"}};
-    struct inspection_column new[] = {{.source.name = "A", .declared = "int"},
+    struct table_info_column old[] = {{.source.name = "a", .declared = "int"}};
+    struct table_info_column new[] = {{.source.name = "A", .declared = "int"},
                                       {.source.name = "b", .declared = "int"}};
-    struct inspection before = {.columns = old, .column_count = 1};
-    struct inspection after = {.ended_unix = 200, .columns = new, .column_count = 2};
+    struct table_info before = {.columns = old, .column_count = 1};
+    struct table_info after = {.ended_unix = 200, .columns = new, .column_count = 2};
     (void)state;
 
-    inspection_follow(&after, &before);
+    table_info_follow(&after, &before);
     assert_int_equal(after.altered_at, 0);
     new[0].declared = "date";
-    inspection_follow(&after, &before);
+    table_info_follow(&after, &before);
     assert_int_equal(after.altered_at, 200);
 }
 

@@ -1,4 +1,4 @@
-#include "policy/split/inline.h"
+#include "policy/planner/split/inline.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/plan_support.h"
 #include "tests/unit/source_support.h"
@@ -344,10 +344,10 @@ static void test_parameters_stay_parameters(void **state)
     plan_free(plan);
 }
 
-static void forbid(void *arg, const struct source_model *model, struct leeway *leeway)
+static void forbid(void *arg, const struct source_model *model, struct model_options *model_options)
 {
     (void)arg, (void)model;
-    leeway->split = false;
+    model_options->split = false;
 }
 
 static void test_rules_and_statistics_can_rule_it_out(void **state)

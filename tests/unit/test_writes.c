@@ -1,5 +1,5 @@
 #include "common/macros.h"
-#include "policy/writes.h"
+#include "policy/freshness/writes.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -1,0 +1,172 @@
+#include "backends/kylin/segment_list.h"
+
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+enum {
+    SPARE_SEGMENTS = 1000, /* that the one page has room for, besides the known ones */
+    FIELD_SIZE = 128,
+    /* {"data": {"total_size": 1, "value": [{"id": ...}]}} */
+    DEPTH_DATA = 2,
+    DEPTH_SEGMENT = 4,
+};
+
+struct kylin_segment_list {
+    const struct split_roster *expected;
+    GHashTable *missing; /* the needed segments that have not been listed yet, by id */
+    yajl_handle parser;
+    size_t bytes;
+    bool broken, has_others;
+
+    int depth;
+    char keys[DEPTH_SEGMENT + 1][FIELD_SIZE]; /* the last one at each depth */
+    char id[FIELD_SIZE], status[FIELD_SIZE];
+    int64_t rows, listed, total;
+};
+
+static void keep(char out[FIELD_SIZE], const void *text, size_t len)
+{
+    g_snprintf(out, FIELD_SIZE, "%.*s", (int)MIN(len, FIELD_SIZE), (const char *)text);
+}
+
+static bool is_at(const struct kylin_segment_list *r, int depth, const char *key)
+{
+    return r->depth == depth && strcmp(r->keys[1], "data") == 0 &&
+           (depth == DEPTH_DATA || strcmp(r->keys[DEPTH_DATA], "value") == 0) &&
+           (!key || strcmp(r->keys[depth], key) == 0);
+}
+
+static int on_number(void *arg, const char *text, size_t len)
+{
+    struct kylin_segment_list *r = arg;
+    char number[FIELD_SIZE];
+
+    keep(number, text, len);
+    if (is_at(r, DEPTH_DATA, "total_size"))
+        r->total = g_ascii_strtoll(number, NULL, 10);
+    if (is_at(r, DEPTH_SEGMENT, "source_count"))
+        r->rows = MAX(g_ascii_strtoll(number, NULL, 10), -1);
+    return true;
+}
+
+static int on_string(void *arg, const unsigned char *text, size_t len)
+{
+    struct kylin_segment_list *r = arg;
+
+    if (is_at(r, DEPTH_SEGMENT, "id"))
+        keep(r->id, text, len);
+    if (is_at(r, DEPTH_SEGMENT, "status"))
+        keep(r->status, text, len);
+    return true;
+}
+
+static int on_key(void *arg, const unsigned char *text, size_t len)
+{
+    struct kylin_segment_list *r = arg;
+
+    if (r->depth <= DEPTH_SEGMENT)
+        keep(r->keys[r->depth], text, len);
+    return true;
+}
+
+static int on_open(void *arg)
+{
+    struct kylin_segment_list *r = arg;
+
+    if (++r->depth == DEPTH_SEGMENT) {
+        r->id[0] = r->status[0] = '\0';
+        r->rows = -1;
+    }
+    return true;
+}
+
+static int on_close(void *arg)
+{
+    struct kylin_segment_list *r = arg;
+
+    if (is_at(r, DEPTH_SEGMENT, NULL)) {
+        const struct catalog_segment *segment = g_hash_table_lookup(r->missing, r->id);
+        r->listed++;
+        /* A segment keeps its id when a sub-partition is built in it, or dropped. */
+        if (strcmp(r->status, "NEW") != 0 &&
+            !(segment && segment->source_rows == r->rows && g_hash_table_remove(r->missing, r->id)))
+            r->has_others = true;
+    }
+    r->depth--;
+    return true;
+}
+
+char *kylin_segment_list_path(const struct split_roster *expected)
+{
+    const struct catalog_model *model = expected->model;
+    char *uuid = g_uri_escape_string(model->uuid, NULL, false);
+    char *project = g_uri_escape_string(model->project->name, NULL, false);
+    char *path = g_strdup_printf("/models/%s/segments?project=%s&page_offset=0&page_size=%zu", uuid,
+                                 project, model->segment_count + SPARE_SEGMENTS);
+
+    g_free(uuid);
+    g_free(project);
+    return path;
+}
+
+struct kylin_segment_list *kylin_segment_list_new(const struct split_roster *expected)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_open,
+        .yajl_map_key = on_key,
+        .yajl_end_map = on_close,
+        .yajl_start_array = on_open,
+        .yajl_end_array = on_close,
+    };
+    struct kylin_segment_list *r = calloc(1, sizeof *r);
+
+    if (!r || !(r->parser = yajl_alloc(&callbacks, NULL, r))) {
+        free(r);
+        return NULL;
+    }
+    r->expected = expected;
+    r->total = -1;
+    r->missing = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < expected->model->segment_count; i++) {
+        const struct catalog_segment *segment = &expected->model->segments[i];
+        if (expected->needed[i])
+            g_hash_table_insert(r->missing, (void *)segment->id, (void *)segment);
+    }
+    return r;
+}
+
+void kylin_segment_list_free(struct kylin_segment_list *r)
+{
+    if (!r)
+        return;
+    yajl_free(r->parser);
+    g_hash_table_destroy(r->missing);
+    free(r);
+}
+
+bool kylin_segment_list_feed(struct kylin_segment_list *r, const char *bytes, size_t len)
+{
+    r->bytes += len;
+    r->broken = r->broken || r->bytes > KYLIN_SEGMENT_LIST_MAX_BYTES ||
+                yajl_parse(r->parser, (const unsigned char *)bytes, len) != yajl_status_ok;
+    return !r->broken;
+}
+
+bool kylin_segment_list_finish(struct kylin_segment_list *r, struct verdict *verdict)
+{
+    const char *model = r->expected->model->name;
+
+    if (r->broken || yajl_complete_parse(r->parser) != yajl_status_ok || r->listed != r->total)
+        return verdict_miss(verdict, REASON_KYLIN_BAD_REPLY,
+                            "Kylin did not list all the segments of model %s", model);
+    if (g_hash_table_size(r->missing) || (r->expected->exact && r->has_others))
+        return verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
+                            "a segment of model %s was just built, refreshed or dropped, so "
+                            "Kylin's rows may not be those that the query was split for",
+                            model);
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Reads Kylin's list of a model's segments as it arrives, and compares it with those that a plan
+ * counts on. No I/O. */
+#pragma once
+
+#include "common/reason.h"
+#include "policy/planner/split/statement.h"
+
+struct kylin_segment_list;
+
+/* The route that lists them, under /kylin/api. The caller calls g_free(). */
+char *kylin_segment_list_path(const struct split_roster *expected);
+
+/* Borrows expected. NULL if out of memory. */
+struct kylin_segment_list *kylin_segment_list_new(const struct split_roster *expected);
+void kylin_segment_list_free(struct kylin_segment_list *list); /* accepts NULL */
+
+/* False once the list is known to be malformed, or is past KYLIN_SEGMENT_LIST_MAX_BYTES. */
+bool kylin_segment_list_feed(struct kylin_segment_list *list, const char *bytes, size_t len);
+
+/* Call once, after the last byte. False, and a verdict, unless the segments are as expected. */
+bool kylin_segment_list_finish(struct kylin_segment_list *list, struct verdict *verdict);
+
+enum {
+    KYLIN_SEGMENT_LIST_MAX_BYTES = 256 << 20
+};

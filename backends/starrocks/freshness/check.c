@@ -1,0 +1,274 @@
+#include "backends/starrocks/freshness/check_internal.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum {
+    MAX_STATEMENT = 1 << 20,
+};
+
+struct check_memory *check_memory_new(void)
+{
+    struct check_memory *memory = g_new(struct check_memory, 1);
+
+    memory->segments = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    memory->lookups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    memory->faults = g_array_new(false, false, sizeof(struct freshness_fault));
+    memory->text = g_string_chunk_new(1024);
+    return memory;
+}
+
+void check_memory_free(struct check_memory *memory)
+{
+    g_hash_table_unref(memory->segments);
+    g_hash_table_unref(memory->lookups);
+    g_array_unref(memory->faults);
+    g_string_chunk_free(memory->text);
+    g_free(memory);
+}
+
+/* One last fault stands for all that there is no room for, and concerns every query near them. */
+static void add_to_last_fault(struct check *c, struct place place)
+{
+    GArray *faults = c->memory->faults;
+    struct freshness_fault *last = &g_array_index(faults, struct freshness_fault, faults->len - 1);
+
+    last->range.start = MIN(last->range.start, place.range.start);
+    last->range.end = MAX(last->range.end, place.range.end);
+    last->null |= place.null || (last->range.start == INT64_MIN && last->range.end == INT64_MAX);
+    last->scope = FRESHNESS_ANY_QUERY;
+    last->which = 0;
+    last->reason = REASON_FRESHNESS_UNKNOWN;
+    last->detail = "the model has too many unbuilt or changed parts to tell them apart; build them";
+}
+
+void check_fault(struct check *c, struct place place, enum reason reason, const char *format, ...)
+{
+    bool unbounded = place.range.start == INT64_MIN && place.range.end == INT64_MAX;
+    struct error detail;
+    va_list args;
+
+    if (c->memory->faults->len == CHECK_MAX_FAULTS) {
+        add_to_last_fault(c, place);
+        return;
+    }
+    va_start(args, format);
+    error_vset(&detail, format, args);
+    va_end(args);
+    struct freshness_fault fault = {
+        .range = place.range,
+        .null = place.null || unbounded,
+        .scope = place.scope,
+        .which = place.which,
+        .reason = reason,
+        .detail = g_string_chunk_insert_const(c->memory->text, detail.text),
+    };
+    g_array_append_val(c->memory->faults, fault);
+}
+
+uint64_t check_mix(uint64_t stamp, uint64_t value)
+{
+    const uint64_t both[] = {stamp, value};
+    return XXH3_64bits(both, sizeof both);
+}
+
+int64_t check_unix(int64_t steady)
+{
+    return steady ? clock_calm_us() - (clock_steady_us() - steady) : 0;
+}
+
+uint64_t check_number(const struct rows *rows, size_t row, size_t column)
+{
+    const char *text = rows_at(rows, row, column);
+    return text ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+const char *check_name(struct check *c, int table)
+{
+    const struct source_table *source = c->tables[table].source;
+    struct error name;
+
+    error_set(&name, "%s.%s", source->database, source->name);
+    return g_string_chunk_insert_const(c->memory->text, name.text);
+}
+
+static struct writes_status writes_to(const struct check *c, int table)
+{
+    return writes_status(c->input->writes,
+                         c->tables[table].view ? NULL : c->tables[table].source->name);
+}
+
+bool check_is_being_written(const struct check *c, int table)
+{
+    return writes_to(c, table).active;
+}
+
+struct slice check_slice(const struct check *c, int table, struct range range)
+{
+    const struct table_info *table_info = c->tables[table].table_info;
+    struct slice slice = {(uint64_t)table_info->altered_at, table_info->altered_at, false};
+
+    if (!table_info->versioned) {
+        int64_t written_at = writes_to(c, table).ended_at;
+        int64_t written = check_unix(written_at);
+        return (struct slice){check_mix(slice.stamp, (uint64_t)written_at),
+                              MAX(slice.changed_at, written), true};
+    }
+    for (size_t i = 0; i < table_info->partition_count; i++) {
+        const struct table_info_partition *partition = &table_info->partitions[i];
+        struct range bounds = table == 0 && c->bounds ? c->bounds[i] : EVERYWHERE;
+        if (bounds.end <= range.start || range.end <= bounds.start)
+            continue;
+        slice.stamp = check_mix(slice.stamp, (uint64_t)partition->id);
+        slice.stamp = check_mix(slice.stamp, (uint64_t)partition->version);
+        slice.changed_at = MAX(slice.changed_at, partition->changed_at);
+        slice.blurred |= bounds.start < range.start || range.end < bounds.end;
+    }
+    return slice;
+}
+
+bool check_versions_span(const struct check *c, int table, struct range range)
+{
+    const struct table_info *table_info = c->tables[table].table_info;
+    uint64_t spanned = 0;
+
+    if (!table_info->versioned || !table_info->partition_key)
+        return false;
+    if (!*table_info->partition_key)
+        return true;
+    for (size_t i = 0; table == 0 && c->bounds && i < table_info->partition_count; i++) {
+        const char *text = table_info->partitions[i].bounds;
+        if (!text || !strstr(text, "keys:")) /* only ranges cannot interleave */
+            return false;
+        /* The lowest of c->bounds has been stretched. */
+        struct range bounds = c->bounds[i].start == INT64_MIN
+                                  ? partition_format_read_bounds(&c->partition_format, text)
+                                  : c->bounds[i];
+        int64_t start = MAX(bounds.start, range.start), end = MIN(bounds.end, range.end);
+        if (bounds.start == INT64_MIN && bounds.end == INT64_MAX)
+            return false;
+        spanned += start < end ? (uint64_t)end - (uint64_t)start : 0;
+    }
+    return spanned == (uint64_t)range.end - (uint64_t)range.start;
+}
+
+struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
+                              struct place place)
+{
+    int first = __builtin_ctzll(tables);
+    GString *lane = g_string_new(NULL);
+
+    for (size_t i = 0; i < c->model->table_count; i++) {
+        if (tables & BIT(i)) {
+            g_string_append_printf(lane, "%s ", check_name(c, (int)i));
+            request.synced |= c->tables[i].table_info->versioned;
+        }
+    }
+    place.which = first;
+    request.sql = buf_text(&c->sql);
+    request.lane = lane->str;
+    struct scan_answer answer =
+        request.sql ? scans_ask(c->input->scans, &request)
+                    : (struct scan_answer){.error = "its statement cannot be written"};
+    g_string_free(lane, true);
+
+    if (answer.error)
+        c->state->trouble[first] = g_string_chunk_insert_const(c->memory->text, answer.error);
+    if (answer.rows && request.repeat)
+        c->state->checked_at[first] = MIN(c->state->checked_at[first], answer.began_at);
+    if (!answer.rows && answer.error)
+        check_fault(c, place, REASON_FRESHNESS_UNKNOWN,
+                    "table %s of model %s cannot be checked: %s", check_name(c, first),
+                    c->model->name, answer.error);
+    else if (!answer.rows)
+        check_fault(c, place, REASON_FRESHNESS_UNKNOWN, "table %s of model %s is being checked",
+                    check_name(c, first), c->model->name);
+    c->waiting |= !answer.rows && !answer.error;
+    return answer;
+}
+
+static void read_bounds(struct check *c)
+{
+    const struct table_info *fact = c->tables[0].table_info;
+    size_t lowest = 0;
+
+    if (!fact->partition_key ||
+        g_ascii_strcasecmp(fact->partition_key, c->column->source.name) != 0)
+        return;
+    c->bounds = g_new(struct range, fact->partition_count);
+    for (size_t i = 0; i < fact->partition_count; i++) {
+        const char *bounds = fact->partitions[i].bounds;
+        c->bounds[i] =
+            bounds ? partition_format_read_bounds(&c->partition_format, bounds) : EVERYWHERE;
+        if (c->bounds[i].start < c->bounds[lowest].start)
+            lowest = i;
+    }
+    /* NULL sorts below every value, so it is the lowest partition that may hold it. */
+    if (fact->partition_count)
+        c->bounds[lowest].start = INT64_MIN;
+}
+
+static bool find_partition_format(struct check *c)
+{
+    const struct catalog_model *model = c->model;
+    const struct place everywhere = {.range = EVERYWHERE};
+
+    if (model->partition_column < 0)
+        return true;
+
+    const struct catalog_column *column = &model->columns[model->partition_column];
+    if (column->table == 0 && !column->expression)
+        c->column = table_info_find(c->tables[0].table_info, column->name);
+    if (!c->column) {
+        check_fault(c, everywhere, REASON_FRESHNESS_UNKNOWN,
+                    "model %s is partitioned by %s, which is not a column of table %s, so it "
+                    "cannot be checked; only `freshness: trust` would use it",
+                    model->name, column->name, check_name(c, 0));
+        return false;
+    }
+    if (!partition_format_init(&c->partition_format, sql_type_parse(c->column->declared).id,
+                               model->partition_format)) {
+        check_fault(c, everywhere, REASON_FRESHNESS_UNKNOWN,
+                    "the values of %s (%s, format %s) do not sort by time, so model %s cannot be "
+                    "checked; only `freshness: trust` would use it",
+                    c->column->source.name, c->column->declared,
+                    model->partition_format ? model->partition_format : "none", model->name);
+        return false;
+    }
+    read_bounds(c);
+    return true;
+}
+
+bool check_model(const struct check_input *input, struct check_memory *memory,
+                 struct freshness_state *state)
+{
+    const struct catalog_model *model = input->model;
+    struct check c = {.model = model,
+                      .tables = input->tables,
+                      .input = input,
+                      .memory = memory,
+                      .state = state,
+                      .sql.limit = MAX_STATEMENT};
+
+    g_array_set_size(memory->faults, 0);
+    g_string_chunk_clear(memory->text);
+    for (size_t i = 0; i < model->table_count; i++) {
+        state->checked_at[i] = c.tables[i].table_info->began_at;
+        state->views |= c.tables[i].view ? BIT(i) : 0;
+    }
+    if (!model->segment_count) {
+        check_fault(&c, (struct place){.range = EVERYWHERE}, REASON_RANGE_NOT_BUILT,
+                    "model %s has no built segment", model->name);
+    } else if (find_partition_format(&c)) {
+        bool judged = check_lookups(&c);
+        check_gaps(&c);
+        if (judged)
+            check_segments(&c);
+        check_overflow(&c);
+    }
+    state->faults = (const void *)memory->faults->data;
+    state->fault_count = memory->faults->len;
+    buf_free(&c.sql);
+    g_free(c.bounds);
+    return !c.waiting;
+}

@@ -1,0 +1,86 @@
+/* Shared by the check_*.c files. Times of changes and builds are Unix times on our clock. */
+#pragma once
+
+#include "backends/starrocks/freshness/check.h"
+#include "policy/catalog/partition_format.h"
+
+#define EVERYWHERE ((struct range){INT64_MIN, INT64_MAX})
+#define BIT(table) (UINT64_C(1) << (table))
+
+enum {
+    CHECK_MAX_GROUPS = 5000,   /* days with rows in one gap; sub-partitions in one segment */
+    CHECK_MAX_FAULTS = 100000, /* in one model; each segment may lack each sub-partition */
+};
+
+struct check_memory {
+    GHashTable *segments; /* by id; see check_segments.c */
+    GHashTable *lookups;  /* by table name; see check_lookups.c */
+    GArray *faults;
+    GStringChunk *text;
+};
+
+/* What versions, or else writes through turnout, say about some of a table's rows. */
+struct slice {
+    uint64_t stamp; /* differs if those rows are known to have changed */
+    int64_t changed_at;
+    bool blurred; /* it may also differ when they have not, or fail to when they have */
+};
+
+struct check {
+    const struct catalog_model *model;
+    const struct check_table *tables;
+    const struct check_input *input;
+    struct check_memory *memory;
+    struct freshness_state *state;
+    bool waiting;
+    struct buf sql;
+
+    /* The fact table's partition column. Without one, column is NULL and the rest unset. */
+    const struct table_info_column *column;
+    struct partition_format partition_format;
+    struct range *bounds; /* of each of its partitions */
+
+    /* Sets of joined tables: those in the build, those that can remove rows from it, and those in
+     * it whose key repeats. */
+    uint64_t flattened, filtering, repeating;
+    struct slice lookups[CATALOG_MAX_MODEL_TABLES];
+};
+
+/* A fault's place. An unbounded range includes the rows with no partition value. */
+struct place {
+    struct range range;
+    enum freshness_scope scope;
+    int which;
+    bool null;
+};
+
+/* check.c */
+void check_fault(struct check *c, struct place place, enum reason reason, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+uint64_t check_mix(uint64_t stamp, uint64_t value);
+int64_t check_unix(int64_t steady);
+uint64_t check_number(const struct rows *rows, size_t row, size_t column);
+const char *check_name(struct check *c, int table); /* `ssb.lineorder` */
+bool check_is_being_written(const struct check *c, int table);
+struct slice check_slice(const struct check *c, int table, struct range range);
+
+/* Whether the table has versions, and no partition can have been dropped from the range. */
+bool check_versions_span(const struct check *c, int table, struct range range);
+
+/* Asks for c->sql, which reads the set `tables`. With repeat, the answer's age is that of the first
+ * of them. If there are no rows yet, records a fault at place. */
+struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
+                              struct place place);
+
+/* check_sql.c: each fills c->sql, and is false if the source lacks a column that it needs. */
+bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool checksum);
+bool check_sql_lookup_count(struct check *c, int table, bool checksum);
+bool check_sql_repeated_key(struct check *c, int table);
+bool check_sql_extent(struct check *c, struct range range);
+bool check_sql_null(struct check *c);
+bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struct range range);
+
+bool check_lookups(struct check *c); /* false if segments cannot be judged yet */
+void check_gaps(struct check *c);
+void check_segments(struct check *c);
+void check_overflow(struct check *c);

@@ -1,0 +1,221 @@
+/* Finds the columns whose values outgrow Kylin's types: a computed column that wraps round at 32
+ * bits or fewer, a sum of decimals, which Kylin keeps in as few as 19 digits, and a sum of BIGINTs.
+ * The last wraps round in StarRocks too, but its average does not. So only averages wait for that
+ * measurement, which is made apart.
+ *
+ * Where the types alone rule that out, nothing is read. Otherwise the operands are measured, once
+ * for each build of a segment. */
+#include "backends/starrocks/freshness/check_internal.h"
+
+#include "policy/planner/bind/magnitude.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MAX_DEFINITION_BYTES = 64 << 20, /* parsed, for all of a model's */
+    LEAST_SUM_DIGITS = 19,
+    BIGINT_BYTES = 8,
+};
+
+/* Taken for a segment whose rows Kylin has not counted. */
+static const double uncounted_rows = 1e12;
+
+struct suspect {
+    int column;
+    const struct syntax *definition; /* NULL for a column of the source */
+    double sum_limit;                /* infinite unless a measure sums it */
+    double total;
+};
+
+struct overflow {
+    struct check *check;
+    bool bigints; /* which of the two measurements this is */
+    struct analysis an;
+    GArray *suspects;
+    bool *operands;
+    struct magnitude *measured;
+    struct suspect next;
+};
+
+static double rows_of(const struct catalog_segment *segment)
+{
+    return segment->source_rows < 0 ? uncounted_rows : (double)segment->source_rows;
+}
+
+static double sum_limit(const struct catalog_model *model, int column, bool bigints)
+{
+    struct sql_type type = model->columns[column].type;
+    bool wanted = bigints ? type.id == SQL_TYPE_INTEGER && type.precision == BIGINT_BYTES
+                          : type.id == SQL_TYPE_DECIMAL;
+    double limit = INFINITY;
+
+    if (!bigints)
+        type.precision = MAX(type.precision, LEAST_SUM_DIGITS);
+    for (size_t i = 0; wanted && i < model->measure_count; i++) {
+        const struct catalog_measure *m = &model->measures[i];
+        if (m->function == CATALOG_SUM && m->column_count == 1 && m->columns[0] == column)
+            limit = fmin(limit, fmin(magnitude_limit(type), magnitude_limit(m->type)));
+    }
+    /* The measurements are doubles. */
+    return limit * (1 - 1e-9);
+}
+
+static struct magnitude magnitude_in(const struct magnitude_input *input, const struct suspect *s)
+{
+    return s->definition ? magnitude_of(input, s->definition)
+                         : magnitude_of_column(input, s->column);
+}
+
+static void parse_definition(void *arg)
+{
+    struct overflow *o = arg;
+    o->next.definition =
+        syntax_parse_computed(&o->an, o->check->model->columns[o->next.column].expression);
+}
+
+static void find_suspects(struct overflow *o)
+{
+    const struct catalog_model *model = o->check->model;
+    struct magnitude_input by_type = {.model = model};
+
+    for (size_t i = 0; i < model->segment_count; i++)
+        by_type.rows += rows_of(&model->segments[i]);
+    for (size_t i = 0; i < model->column_count; i++) {
+        o->next =
+            (struct suspect){.column = (int)i, .sum_limit = sum_limit(model, (int)i, o->bigints)};
+        if (o->bigints && isinf(o->next.sum_limit))
+            continue;
+        /* The planner uses no definition that cannot be parsed. */
+        if (model->columns[i].expression ? !analysis_try(&o->an, parse_definition, o)
+                                         : isinf(o->next.sum_limit))
+            continue;
+        by_type.operands = NULL;
+        struct magnitude m = magnitude_in(&by_type, &o->next);
+        if ((m.wraps && !o->bigints) || m.total > o->next.sum_limit) {
+            by_type.operands = o->operands;
+            magnitude_in(&by_type, &o->next);
+            g_array_append_val(o->suspects, o->next);
+        }
+    }
+}
+
+static uint64_t build_stamp(const struct catalog_segment *segment)
+{
+    return check_mix(check_mix((uint64_t)segment->created_at, (uint64_t)segment->built_at),
+                     (uint64_t)segment->source_rows);
+}
+
+static double number_at(const struct rows *rows, size_t column)
+{
+    const char *text = rows_at(rows, 0, column);
+    return text ? g_ascii_strtod(text, NULL) : 0;
+}
+
+/* Measures the operands in one table. False, with a fault at place, while there is no answer. */
+static bool measure(struct overflow *o, int table, struct place place, uint64_t stamp)
+{
+    struct check *c = o->check;
+    const struct rows *rows = NULL;
+    size_t next = 0;
+
+    place.scope = o->bigints ? FRESHNESS_WIDENS : FRESHNESS_ANY_QUERY;
+
+    for (size_t i = 0; i < c->model->column_count; i++) {
+        const struct catalog_column *column = &c->model->columns[i];
+        if (!o->operands[i] || column->table != table)
+            continue;
+        o->measured[i] = (struct magnitude){.most = INFINITY, .total = INFINITY};
+        if (!table_info_find(c->tables[table].table_info, column->name))
+            continue;
+        if (!rows && check_sql_magnitudes(c, table, o->operands, place.range))
+            rows = check_scan(c, BIT(table), (struct scan_request){.stamp = stamp}, place).rows;
+        if (!rows)
+            return false;
+        o->measured[i].most = number_at(rows, next++);
+        /* A join can put a row into the build many times. */
+        double total = number_at(rows, next++);
+        o->measured[i].total = table == 0 && !c->repeating ? total : INFINITY;
+    }
+    return true;
+}
+
+static void check_segment(struct overflow *o, const struct catalog_segment *segment)
+{
+    struct check *c = o->check;
+    struct place place = {.range = c->column
+                                       ? partition_format_cut(&c->partition_format, segment->range)
+                                       : EVERYWHERE};
+    struct magnitude_input input = {c->model, rows_of(segment), o->measured, NULL};
+    char when[PARTITION_TEXT_SIZE];
+
+    if (place.range.start >= place.range.end || !measure(o, 0, place, build_stamp(segment)))
+        return;
+    for (size_t i = 0; i < o->suspects->len; i++) {
+        struct suspect *s = &g_array_index(o->suspects, struct suspect, i);
+        struct magnitude m = magnitude_in(&input, s);
+        s->total += m.total;
+        if (m.wraps && !o->bigints)
+            check_fault(c, (struct place){place.range, FRESHNESS_COMPUTES, s->column, false},
+                        REASON_UNSUPPORTED_TYPE,
+                        "computed column %s of model %s could have overflowed in the segment %s; "
+                        "cast an operand to BIGINT in its definition",
+                        c->model->columns[s->column].name, c->model->name,
+                        partition_format_describe(place.range, when));
+    }
+}
+
+static void check_suspects(struct overflow *o)
+{
+    struct check *c = o->check;
+    const struct catalog_model *model = c->model;
+    uint64_t builds = 0;
+
+    for (size_t i = 0; i < model->segment_count; i++)
+        builds = check_mix(builds, build_stamp(&model->segments[i]));
+    for (size_t t = 1; t < model->table_count; t++)
+        if (!measure(o, (int)t, (struct place){.range = EVERYWHERE}, builds))
+            return;
+    for (size_t i = 0; i < model->segment_count; i++)
+        check_segment(o, &model->segments[i]);
+    for (size_t i = 0; i < o->suspects->len; i++) {
+        const struct suspect *s = &g_array_index(o->suspects, struct suspect, i);
+        if (s->total > s->sum_limit)
+            check_fault(c, (struct place){EVERYWHERE, FRESHNESS_SUMS, s->column, true},
+                        REASON_UNSUPPORTED_TYPE,
+                        "sums of %s could outgrow the %s in which model %s keeps them; make "
+                        "the column a DECIMAL with more digits",
+                        model->columns[s->column].name, o->bigints ? "BIGINT" : "DECIMAL",
+                        model->name);
+    }
+}
+
+static void check_sums(struct check *c, bool bigints)
+{
+    struct overflow o = {
+        .check = c,
+        .bigints = bigints,
+        .an = {.arena = arena_new(MAX_DEFINITION_BYTES), .steps_left = LONG_MAX},
+        .suspects = g_array_new(false, false, sizeof(struct suspect)),
+        .operands = g_new0(bool, c->model->column_count),
+        .measured = g_new0(struct magnitude, c->model->column_count),
+    };
+
+    if (o.an.arena)
+        find_suspects(&o);
+    else
+        check_fault(c, (struct place){.range = EVERYWHERE}, REASON_FRESHNESS_UNKNOWN,
+                    "there was no memory to check model %s", c->model->name);
+    if (o.suspects->len)
+        check_suspects(&o);
+    g_free(o.measured);
+    g_free(o.operands);
+    g_array_unref(o.suspects);
+    arena_free(o.an.arena);
+}
+
+void check_overflow(struct check *c)
+{
+    check_sums(c, false);
+    check_sums(c, true);
+}

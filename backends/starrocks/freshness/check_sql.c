@@ -1,0 +1,198 @@
+/* The text of every scan. Table i of the model has the alias t<i>. Conditions on the partition
+ * column are plain comparisons with literals, so that StarRocks prunes partitions by them. */
+#include "backends/starrocks/freshness/check_internal.h"
+
+#include <string.h>
+
+static void add_table(struct check *c, int table)
+{
+    const struct source_table *source = c->tables[table].source;
+
+    add_database_name(&c->sql, source->catalog, source->database);
+    buf_addc(&c->sql, '.');
+    connection_add_name(&c->sql, source->name);
+    buf_addf(&c->sql, " t%d", table);
+}
+
+static void add_name(struct check *c, int table, const char *name)
+{
+    buf_addf(&c->sql, "t%d.", table);
+    connection_add_name(&c->sql, name);
+}
+
+/* A column that the source lacks fails the statement, as running out of room would. */
+static void add_column(struct check *c, const char *before, int index)
+{
+    const struct catalog_column *column = &c->model->columns[index];
+    const struct table_info_column *found =
+        column->expression ? NULL
+                           : table_info_find(c->tables[column->table].table_info, column->name);
+
+    buf_adds(&c->sql, before);
+    if (found)
+        add_name(c, column->table, found->source.name);
+    else
+        c->sql.failed = true;
+}
+
+static void add_partition_column(struct check *c, const char *before)
+{
+    add_column(c, before, c->model->partition_column);
+}
+
+static void add_range(struct check *c, struct range range)
+{
+    if (range.start != INT64_MIN) {
+        add_partition_column(c, " WHERE ");
+        buf_adds(&c->sql, " >= ");
+        partition_format_add_literal(&c->partition_format, range.start, &c->sql);
+    }
+    if (range.end != INT64_MAX) {
+        add_partition_column(c, range.start != INT64_MIN ? " AND " : " WHERE ");
+        buf_adds(&c->sql, " < ");
+        partition_format_add_literal(&c->partition_format, range.end, &c->sql);
+    }
+}
+
+static bool has_text_form(const char *declared)
+{
+    static const char *const others[] = {"array",      "map",    "struct", "json",     "hll",
+                                         "percentile", "binary", "blob",   "geometry", "variant"};
+
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strcasestr(declared, others[i]))
+            return false;
+    return true;
+}
+
+/* A sum does not depend on the order of the rows. The separators keep ('ab', 'c') from passing
+ * for ('a', 'bc'), and the marks a NULL for any text. */
+static void add_checksum(struct check *c, int table, bool checksum)
+{
+    const struct table_info *table_info = c->tables[table].table_info;
+
+    if (!checksum) {
+        buf_adds(&c->sql, ", 0");
+        return;
+    }
+    buf_adds(&c->sql, ", SUM(CRC32(CONCAT_WS('|', ''");
+    for (size_t i = 0; i < table_info->column_count; i++) {
+        if (!has_text_form(table_info->columns[i].declared))
+            continue;
+        buf_adds(&c->sql, ", COALESCE(CONCAT('=', ");
+        add_name(c, table, table_info->columns[i].source.name);
+        buf_adds(&c->sql, "), '')");
+    }
+    buf_adds(&c->sql, ")))");
+}
+
+static void add_join(struct check *c, int table)
+{
+    const struct catalog_table *join = &c->model->tables[table];
+
+    buf_adds(&c->sql, join->left ? " LEFT JOIN " : " JOIN ");
+    add_table(c, table);
+    for (size_t i = 0; i < join->key_count; i++) {
+        add_column(c, i ? " AND " : " ON ", join->keys[i].foreign);
+        add_column(c, " = ", join->keys[i].primary);
+    }
+}
+
+/* Rows, checksum, then the sub-partition's values. */
+bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool checksum)
+{
+    const struct catalog_model *model = c->model;
+
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, "SELECT COUNT(*)");
+    add_checksum(c, 0, checksum);
+    for (size_t i = 0; i < model->part_column_count; i++) {
+        add_column(c, ", ", model->part_columns[i]);
+        c->sql.failed |= model->columns[model->part_columns[i]].table != 0;
+    }
+    buf_adds(&c->sql, " FROM ");
+    add_table(c, 0);
+    for (size_t i = 1; i < model->table_count; i++)
+        if (joins & BIT(i))
+            add_join(c, (int)i);
+    add_range(c, range);
+    for (size_t i = 0; i < model->part_column_count; i++)
+        add_column(c, i ? ", " : " GROUP BY ", model->part_columns[i]);
+    if (model->part_column_count)
+        buf_addf(&c->sql, " LIMIT %d", CHECK_MAX_GROUPS + 1);
+    return !c->sql.failed;
+}
+
+bool check_sql_lookup_count(struct check *c, int table, bool checksum)
+{
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, "SELECT COUNT(*)");
+    add_checksum(c, table, checksum);
+    buf_adds(&c->sql, " FROM ");
+    add_table(c, table);
+    return !c->sql.failed;
+}
+
+/* A row if some key repeats. NULL keys join nothing, so they may. */
+bool check_sql_repeated_key(struct check *c, int table)
+{
+    const struct catalog_table *join = &c->model->tables[table];
+
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, "SELECT COUNT(*) FROM ");
+    add_table(c, table);
+    for (size_t i = 0; i < join->key_count; i++) {
+        add_column(c, i ? " AND " : " WHERE ", join->keys[i].primary);
+        buf_adds(&c->sql, " IS NOT NULL");
+    }
+    for (size_t i = 0; i < join->key_count; i++)
+        add_column(c, i ? ", " : " GROUP BY ", join->keys[i].primary);
+    buf_adds(&c->sql, " HAVING COUNT(*) > 1 LIMIT 1");
+    return !c->sql.failed;
+}
+
+/* The first and last value of each day that has rows. */
+bool check_sql_extent(struct check *c, struct range range)
+{
+    bool by_day = c->partition_format.type == SQL_TYPE_DATETIME;
+
+    buf_clear(&c->sql);
+    add_partition_column(c, "SELECT MIN(");
+    add_partition_column(c, "), MAX(");
+    buf_adds(&c->sql, ") FROM ");
+    add_table(c, 0);
+    add_range(c, range);
+    add_partition_column(c, by_day ? " GROUP BY DATE(" : " GROUP BY ");
+    buf_addf(&c->sql, "%s ORDER BY 1 LIMIT %d", by_day ? ")" : "", CHECK_MAX_GROUPS + 1);
+    return !c->sql.failed;
+}
+
+/* A row if some row has no partition value. */
+bool check_sql_null(struct check *c)
+{
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, "SELECT 1 FROM ");
+    add_table(c, 0);
+    add_partition_column(c, " WHERE ");
+    buf_adds(&c->sql, " IS NULL LIMIT 1");
+    return !c->sql.failed;
+}
+
+/* The largest absolute value, and the sum of them, for each marked column that the table has. */
+bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struct range range)
+{
+    buf_clear(&c->sql);
+    for (size_t i = 0; i < c->model->column_count; i++) {
+        const struct catalog_column *column = &c->model->columns[i];
+        if (!columns[i] || column->table != table ||
+            !table_info_find(c->tables[table].table_info, column->name))
+            continue;
+        add_column(c, c->sql.len ? ", MAX(ABS(CAST(" : "SELECT MAX(ABS(CAST(", (int)i);
+        add_column(c, " AS DOUBLE))), SUM(ABS(CAST(", (int)i);
+        buf_adds(&c->sql, " AS DOUBLE)))");
+    }
+    buf_adds(&c->sql, " FROM ");
+    add_table(c, table);
+    add_range(c, range);
+    return !c->sql.failed;
+}

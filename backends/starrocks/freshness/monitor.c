@@ -1,0 +1,372 @@
+/* The monitor's thread never waits for StarRocks. In each round it judges every model by the
+ * answers at hand, asks the workers for what is missing or old, and publishes a snapshot. */
+#include "backends/starrocks/freshness/monitor.h"
+
+#include "backends/starrocks/freshness/check.h"
+#include "backends/starrocks/freshness/tables.h"
+#include "common/log.h"
+#include "policy/catalog/source_builder.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define DEFAULT_SCAN_TIMEOUT (5 * US_PER_MINUTE)
+#define MIN_REST (10 * US_PER_MS)
+
+enum {
+    METADATA_WORKERS = 3,
+    SCAN_WORKERS = 4,
+    REST_PER_WORK = 4, /* so that rounds take a fifth of a core at most */
+};
+
+struct model_memory {
+    struct check_memory *check;
+    int64_t seen_at;
+    char *logged; /* the finding that the log last showed */
+};
+
+struct input {
+    struct catalog *catalog;
+    int64_t confirmed_at, kylin_ahead;
+};
+
+struct monitor {
+    const struct monitor_config *config;
+    struct writes *writes;
+    struct workers *readers, *scanners;
+    struct tables *tables;
+    struct scans *scans;
+    GHashTable *memories; /* by project and model */
+    pthread_t thread;
+    bool running;
+    atomic_bool ready;
+
+    pthread_mutex_t lock; /* held only to read or set what follows */
+    pthread_cond_t changed;
+    bool woken, stopping;
+    struct input input;
+    struct sources *sources;
+};
+
+static void wake(void *context)
+{
+    struct monitor *monitor = context;
+
+    pthread_mutex_lock(&monitor->lock);
+    monitor->woken = true;
+    pthread_cond_signal(&monitor->changed);
+    pthread_mutex_unlock(&monitor->lock);
+}
+
+static void free_memory(void *data)
+{
+    struct model_memory *memory = data;
+
+    check_memory_free(memory->check);
+    g_free(memory->logged);
+    g_free(memory);
+}
+
+static struct model_memory *recall(struct monitor *monitor, const struct catalog_model *model)
+{
+    char *key = g_strjoin("/", model->project->name, model->uuid, NULL);
+    struct model_memory *memory = g_hash_table_lookup(monitor->memories, key);
+
+    if (memory) {
+        g_free(key);
+    } else {
+        memory = g_new0(struct model_memory, 1);
+        memory->check = check_memory_new();
+        g_hash_table_insert(monitor->memories, key, memory);
+    }
+    memory->seen_at = clock_steady_us();
+    return memory;
+}
+
+static gboolean is_long_gone(void *key, void *memory, void *unused)
+{
+    (void)key, (void)unused;
+    return clock_steady_us() - ((struct model_memory *)memory)->seen_at > MEMORY_SPAN;
+}
+
+static struct monitor_model find_settings(const struct monitor_config *config,
+                                          const struct catalog_model *model)
+{
+    for (size_t i = 0; i < config->model_count; i++) {
+        const struct monitor_model *m = &config->models[i];
+        if ((!m->project || g_ascii_strcasecmp(m->project, model->project->name) == 0) &&
+            (!m->name || g_ascii_strcasecmp(m->name, model->name) == 0))
+            return *m;
+    }
+    return (struct monitor_model){.mode = FRESHNESS_STRICT};
+}
+
+static const struct source_table *add_table(struct sources *sources, const struct table_view *view)
+{
+    const struct table_info *table_info = view->table_info;
+    struct source_column *columns = g_new(struct source_column, table_info->column_count);
+
+    if (table_info->has_clock)
+        sources_note_clock(sources, table_info->clock_ahead, table_info->began_at);
+    for (size_t i = 0; i < table_info->column_count; i++)
+        columns[i] = table_info->columns[i].source;
+    const struct source_table *table = sources_add_table(
+        sources,
+        &(struct source_table){
+            .catalog = view->catalog,
+            .database = view->database,
+            .name = view->name,
+            .columns = columns,
+            .column_count = table_info->column_count,
+            .access_problem = *view->access_problem.text ? view->access_problem.text : NULL,
+        });
+    g_free(columns);
+    return table;
+}
+
+/* Logs a model's first finding whenever it changes. */
+static void log_finding(struct model_memory *memory, const struct source_model *model,
+                        const char *problem)
+{
+    const char *finding = problem;
+
+    for (size_t i = 0; !finding && i < model->model->table_count; i++)
+        finding = model->tables[i]->access_problem;
+    bool usable = !finding;
+    for (size_t i = 0; !finding && i < model->freshness->fault_count; i++)
+        if (model->freshness->faults[i].reason != REASON_JOIN_MISMATCH)
+            finding = model->freshness->faults[i].detail;
+    if (g_strcmp0(memory->logged, finding ? finding : "") == 0)
+        return;
+    g_free(memory->logged);
+    memory->logged = g_strdup(finding ? finding : "");
+    log_event(usable ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+              !usable   ? "model is not used"
+              : finding ? "model is used only in part"
+                        : "model is in use",
+              LOG_TEXT("project", model->model->project->name),
+              LOG_TEXT("model", model->model->name), LOG_TEXT("detail", finding));
+}
+
+/* Returns false while the model waits for an answer. */
+static bool add_model(struct monitor *monitor, const struct input *input,
+                      const struct catalog_model *model, struct sources *sources)
+{
+    const struct monitor_config *config = monitor->config;
+    struct monitor_model settings = find_settings(config, model);
+    struct model_memory *memory = recall(monitor, model);
+    const struct source_table *found[CATALOG_MAX_MODEL_TABLES] = {0};
+    struct check_table tables[CATALOG_MAX_MODEL_TABLES];
+    struct freshness_state state = {.mode = settings.mode,
+                                    .max_staleness = config->max_staleness,
+                                    .confirmed_at = input->confirmed_at};
+    const char *problem = model->problem, *cause = model->problem;
+    struct error text, discreet;
+    bool settled = true;
+
+    for (size_t i = 0; i < model->table_count; i++) {
+        struct table_view view;
+        if (tables_ask(monitor->tables, model->project->name, &model->tables[i], &view)) {
+            found[i] = add_table(sources, &view);
+            tables[i] =
+                (struct check_table){found[i], view.table_info, view.view, view.inspect_again};
+            state.trouble[i] = view.trouble;
+        } else if (view.database) {
+            sources_add_unread(sources, view.catalog, view.database, model->tables[i].name, i == 0,
+                               view.problem.text);
+        }
+        if (!found[i] && !problem) {
+            error_set(&text, "model %s is not used: %s", model->name, view.problem.text);
+            cause = text.text;
+            state.trouble[i] = view.database && !view.waiting ? cause : NULL;
+            /* Whoever may read the fact table is shown the problem. */
+            error_set(&discreet,
+                      "model %s is not used, because turnout cannot find or read a table that it "
+                      "joins; the log says which",
+                      model->name);
+            problem = i == 0 ? cause : discreet.text;
+        }
+        settled &= !view.waiting;
+    }
+    if (!problem && settings.mode != FRESHNESS_TRUST) {
+        struct check_input check = {model,
+                                    tables,
+                                    monitor->scans,
+                                    monitor->writes,
+                                    input->kylin_ahead + config->clock_skew,
+                                    config->max_checksum_values};
+        settled = check_model(&check, memory->check, &state);
+    }
+
+    const struct source_model *added = sources_add_model(
+        sources, &(struct source_model){.model = model,
+                                        .problem = problem,
+                                        .tables = found,
+                                        .allow_approximate = settings.allow_approximate,
+                                        .freshness = &state});
+    if (settled)
+        log_finding(memory, added, cause);
+    return settled;
+}
+
+/* Returns the steady time of the next round, unless something wakes the monitor before. */
+static int64_t run_round(struct monitor *monitor, const struct input *input)
+{
+    struct sources *sources = sources_new(input->catalog);
+    bool settled = true;
+
+    for (size_t i = 0; i < catalog_model_count(input->catalog); i++)
+        settled &= add_model(monitor, input, catalog_model_at(input->catalog, i), sources);
+
+    pthread_mutex_lock(&monitor->lock);
+    struct sources *old = monitor->sources;
+    monitor->sources = sources;
+    pthread_mutex_unlock(&monitor->lock);
+    sources_unref(old);
+    if (settled)
+        monitor->ready = true;
+
+    g_hash_table_foreach_remove(monitor->memories, is_long_gone, NULL);
+    int64_t next = clock_steady_us() + monitor->config->interval;
+    int64_t readings = tables_end_round(monitor->tables), scans = scans_end_round(monitor->scans);
+    next = MIN(next, readings);
+    return MIN(next, scans);
+}
+
+/* With the lock held. */
+static void sleep_until(struct monitor *monitor, int64_t steady, bool wakeable)
+{
+    int64_t left;
+
+    while (!monitor->stopping && !(wakeable && monitor->woken) &&
+           (left = steady - clock_steady_us()) > 0) {
+        int64_t until = g_get_monotonic_time() + MIN(left, US_PER_MINUTE);
+        struct timespec time = {until / US_PER_SECOND, until % US_PER_SECOND * 1000};
+        pthread_cond_timedwait(&monitor->changed, &monitor->lock, &time);
+    }
+}
+
+/* Time spent waiting for a core is no reason to rest. */
+static int64_t thread_cpu_us(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * US_PER_SECOND + used.tv_nsec / 1000;
+}
+
+static void *run(void *arg)
+{
+    struct monitor *monitor = arg;
+
+    pthread_mutex_lock(&monitor->lock);
+    while (!monitor->stopping) {
+        struct input input = monitor->input;
+        int64_t cpu_before = thread_cpu_us(), next = INT64_MAX;
+        monitor->woken = false;
+        if (input.catalog) {
+            catalog_ref(input.catalog);
+            pthread_mutex_unlock(&monitor->lock);
+            next = run_round(monitor, &input);
+            catalog_unref(input.catalog);
+            pthread_mutex_lock(&monitor->lock);
+        }
+        int64_t rest = REST_PER_WORK * (thread_cpu_us() - cpu_before);
+        sleep_until(monitor, clock_steady_us() + MAX(MIN_REST, rest), false);
+        sleep_until(monitor, next, true);
+    }
+    pthread_mutex_unlock(&monitor->lock);
+    return NULL;
+}
+
+struct monitor *monitor_start(const struct monitor_config *config, struct writes *writes,
+                              struct error *err)
+{
+    struct monitor *monitor = g_new0(struct monitor, 1);
+    pthread_condattr_t monotonic;
+
+    monitor->config = config;
+    monitor->writes = writes;
+    monitor->memories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_memory);
+    pthread_mutex_init(&monitor->lock, NULL);
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&monitor->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+
+    monitor->readers = workers_start(&config->connection, METADATA_WORKERS, wake, monitor, err);
+    if (!monitor->readers)
+        goto fail;
+    monitor->scanners = workers_start(&config->connection, SCAN_WORKERS, wake, monitor, err);
+    if (!monitor->scanners)
+        goto fail;
+    monitor->tables = tables_new(config, monitor->readers, writes);
+    monitor->scans = scans_new(monitor->scanners, config->interval, config->max_staleness,
+                               config->scan_timeout ? config->scan_timeout : DEFAULT_SCAN_TIMEOUT);
+    int failure = pthread_create(&monitor->thread, NULL, run, monitor);
+    if (failure) {
+        error_set(err, "cannot start the freshness checks: %s", g_strerror(failure));
+        goto fail;
+    }
+    monitor->running = true;
+    writes_listen(writes, wake, monitor);
+    return monitor;
+
+fail:
+    monitor_stop(monitor);
+    return NULL;
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    if (monitor->running) {
+        writes_listen(monitor->writes, NULL, NULL);
+        pthread_mutex_lock(&monitor->lock);
+        monitor->stopping = true;
+        pthread_cond_signal(&monitor->changed);
+        pthread_mutex_unlock(&monitor->lock);
+        pthread_join(monitor->thread, NULL);
+    }
+    scans_free(monitor->scans);
+    tables_free(monitor->tables);
+    workers_stop(monitor->scanners);
+    workers_stop(monitor->readers);
+    g_hash_table_unref(monitor->memories);
+    sources_unref(monitor->sources);
+    catalog_unref(monitor->input.catalog);
+    pthread_cond_destroy(&monitor->changed);
+    pthread_mutex_destroy(&monitor->lock);
+    g_free(monitor);
+}
+
+void monitor_reconnect(struct monitor *monitor, const struct connection_config *config)
+{
+    workers_reconfigure(monitor->readers, config);
+    workers_reconfigure(monitor->scanners, config);
+}
+
+void monitor_set_catalog(struct monitor *monitor, struct catalog *catalog, int64_t confirmed_at,
+                         int64_t kylin_ahead)
+{
+    pthread_mutex_lock(&monitor->lock);
+    struct catalog *old = monitor->input.catalog;
+    monitor->input = (struct input){catalog_ref(catalog), confirmed_at, kylin_ahead};
+    pthread_mutex_unlock(&monitor->lock);
+    catalog_unref(old);
+    wake(monitor);
+}
+
+struct sources *monitor_sources(struct monitor *monitor)
+{
+    pthread_mutex_lock(&monitor->lock);
+    struct sources *sources = monitor->sources ? sources_ref(monitor->sources) : NULL;
+    pthread_mutex_unlock(&monitor->lock);
+    return sources;
+}
+
+bool monitor_is_ready(struct monitor *monitor)
+{
+    return monitor->ready;
+}

@@ -1,0 +1,381 @@
+#include "backends/starrocks/freshness/tables.h"
+
+#include "common/log.h"
+
+/* The least time between two readings of a table, however often it is written. */
+#define MIN_PAUSE (50 * US_PER_MS)
+
+/* A job's question and answer; a survey uses only the catalog and database of the target. */
+struct reading {
+    struct table_info_target target;
+    int64_t began_at;
+    struct database_info *database_info;
+    struct table_info *table_info;
+    struct error err;
+};
+
+struct schedule {
+    bool asked, wanted;
+    int64_t asked_at;
+    struct job *job;
+    int64_t tried_at; /* when the last reading began */
+    char *error;      /* why it failed, or NULL */
+};
+
+struct database {
+    const char *catalog, *name;
+    struct schedule schedule;
+    struct database_info *database_info;
+    int64_t surveyed_at;
+    GHashTable *tables; /* by folded name */
+};
+
+/* It outlives a table that is missing for a while, so that what comes back counts as changed. */
+struct table {
+    struct schedule schedule;
+    struct table_info *table_info;
+    char *name; /* as inspected */
+};
+
+struct tables {
+    const struct monitor_config *config;
+    struct workers *workers;
+    struct writes *writes;
+    GPtrArray *databases;
+};
+
+static const char *or_default(const char *catalog)
+{
+    return catalog ? catalog : DEFAULT_CATALOG;
+}
+
+static bool same_name(const char *a, const char *b)
+{
+    char *left = fold_table_name(a), *right = fold_table_name(b);
+    bool same = g_str_equal(left, right);
+
+    g_free(left);
+    g_free(right);
+    return same;
+}
+
+static void run_reading(void *data, struct connection *conn)
+{
+    struct reading *r = data;
+
+    r->began_at = clock_steady_us();
+    if (r->target.name)
+        r->table_info = table_info_read(conn, &r->target, &r->err);
+    else
+        r->database_info = database_info_read(conn, r->target.catalog, r->target.database, &r->err);
+}
+
+static void free_reading(void *data)
+{
+    struct reading *r = data;
+
+    database_info_free(r->database_info);
+    table_info_free(r->table_info);
+    g_free(r->target.catalog);
+    g_free(r->target.database);
+    g_free(r->target.name);
+    g_free(r);
+}
+
+static void free_table(void *data)
+{
+    struct table *table = data;
+
+    job_discard(table->schedule.job);
+    g_free(table->schedule.error);
+    table_info_free(table->table_info);
+    g_free(table->name);
+    g_free(table);
+}
+
+static void free_database(void *data)
+{
+    struct database *db = data;
+
+    job_discard(db->schedule.job);
+    g_free(db->schedule.error);
+    database_info_free(db->database_info);
+    g_hash_table_unref(db->tables);
+    g_free(db);
+}
+
+struct tables *tables_new(const struct monitor_config *config, struct workers *workers,
+                          struct writes *writes)
+{
+    struct tables *tables = g_new(struct tables, 1);
+
+    *tables =
+        (struct tables){config, workers, writes, g_ptr_array_new_with_free_func(free_database)};
+    return tables;
+}
+
+void tables_free(struct tables *tables)
+{
+    if (!tables)
+        return;
+    g_ptr_array_unref(tables->databases);
+    g_free(tables);
+}
+
+static struct database *find_database(struct tables *tables, const char *project, const char *name)
+{
+    const struct monitor_config *config = tables->config;
+    const struct monitor_mapping *mapping = NULL;
+
+    for (size_t i = 0; i < config->mapping_count && !mapping; i++) {
+        const struct monitor_mapping *m = &config->mappings[i];
+        if (g_ascii_strcasecmp(m->project, project) == 0 &&
+            same_name(m->kylin_database ? m->kylin_database : m->database, name))
+            mapping = m;
+    }
+    if (!mapping)
+        return NULL;
+    for (guint i = 0; i < tables->databases->len; i++) {
+        struct database *db = tables->databases->pdata[i];
+        if (g_str_equal(db->catalog, or_default(mapping->catalog)) &&
+            g_str_equal(db->name, mapping->database))
+            return db;
+    }
+    struct database *db = g_new0(struct database, 1);
+    db->catalog = or_default(mapping->catalog);
+    db->name = mapping->database;
+    db->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    g_ptr_array_add(tables->databases, db);
+    return db;
+}
+
+static struct table *find_table(struct database *db, const char *name)
+{
+    char *key = fold_table_name(name);
+    struct table *table = g_hash_table_lookup(db->tables, key);
+
+    if (table) {
+        g_free(key);
+        return table;
+    }
+    table = g_new0(struct table, 1);
+    g_hash_table_insert(db->tables, key, table);
+    return table;
+}
+
+/* The reading that has ended, at most once a round, so that views stay valid. The caller discards
+ * the job. */
+static struct reading *collect(struct schedule *schedule)
+{
+    struct reading *r = schedule->asked ? NULL : job_result(schedule->job);
+
+    schedule->asked = true;
+    schedule->asked_at = clock_steady_us();
+    if (!r)
+        return NULL;
+    bool failed = !r->database_info && !r->table_info;
+    if (failed && !schedule->error)
+        log_event(LOG_LEVEL_WARNING, "cannot read StarRocks' metadata",
+                  LOG_TEXT("database", r->target.database), LOG_TEXT("table", r->target.name),
+                  LOG_TEXT("error", r->err.text));
+    g_free(schedule->error);
+    schedule->error = failed ? g_strdup(r->err.text) : NULL;
+    schedule->tried_at = r->began_at;
+    return r;
+}
+
+static void collect_database_info(struct database *db)
+{
+    struct reading *r = collect(&db->schedule);
+
+    if (!r)
+        return;
+    if (r->database_info) {
+        database_info_free(db->database_info);
+        db->database_info = g_steal_pointer(&r->database_info);
+        db->surveyed_at = r->began_at;
+    }
+    g_clear_pointer(&db->schedule.job, job_discard);
+}
+
+static void collect_inspection(struct table *table)
+{
+    struct reading *r = collect(&table->schedule);
+
+    if (!r)
+        return;
+    if (r->table_info) {
+        if (table->table_info)
+            table_info_follow(r->table_info, table->table_info);
+        table_info_free(table->table_info);
+        table->table_info = g_steal_pointer(&r->table_info);
+        g_free(table->name);
+        table->name = g_steal_pointer(&r->target.name);
+    }
+    g_clear_pointer(&table->schedule.job, job_discard);
+}
+
+static bool is_vouched(const struct monitor_config *config, const struct table_view *view)
+{
+    for (size_t i = 0; i < config->vouched_count; i++) {
+        const struct monitor_vouched *v = &config->vouched[i];
+        if (g_str_equal(or_default(v->catalog), view->catalog) &&
+            g_str_equal(v->database, view->database) &&
+            (g_str_equal(v->name, "*") || g_str_equal(v->name, view->name)))
+            return true;
+    }
+    return false;
+}
+
+static void judge_access(const struct tables *tables, const struct database *db,
+                         struct table_view *view)
+{
+    const char *why = db->database_info->access_problem;
+
+    if (!why && view->view)
+        why = "it is a view, which can show each user other rows; build the model on tables";
+    if (!why && clock_steady_us() - db->surveyed_at > tables->config->max_staleness)
+        why = "its access control has not been read within max_staleness; see the log for why";
+    if (why && !is_vouched(tables->config, view))
+        error_set(&view->access_problem,
+                  "table %s.%s stays off Kylin: %s, or, if everyone who may query the table may "
+                  "see all of it, add %s.%s.%s to vouched_tables",
+                  view->database, view->name, why, view->catalog, view->database, view->name);
+}
+
+static bool report_unread(const struct schedule *schedule, const char *database, const char *table,
+                          struct table_view *view)
+{
+    view->waiting = !schedule->error;
+    error_set(&view->problem, "table %s.%s %s%s", database, table,
+              view->waiting ? "has not been read yet" : "cannot be read: ",
+              view->waiting ? "" : schedule->error);
+    return false;
+}
+
+bool tables_ask(struct tables *tables, const char *project, const struct catalog_table *kylin,
+                struct table_view *view)
+{
+    struct database *db = find_database(tables, project, kylin->database);
+
+    *view = (struct table_view){0};
+    if (!db) {
+        error_set(&view->problem, "no entry of `databases` maps database %s of Kylin project %s",
+                  kylin->database, project);
+        return false;
+    }
+    view->catalog = db->catalog;
+    view->database = db->name;
+    collect_database_info(db);
+    struct table *table = find_table(db, kylin->name);
+    collect_inspection(table);
+    if (!db->database_info)
+        return report_unread(&db->schedule, db->name, kylin->name, view);
+
+    const struct database_table *found = database_info_find(db->database_info, kylin->name);
+    if (!found) {
+        error_set(&view->problem,
+                  "database %s has no table %s that turnout's account can see; grant it SELECT",
+                  db->name, kylin->name);
+        return false;
+    }
+    if (found->twin) {
+        error_set(&view->problem, "Kylin's table %s could be %s.%s or %s.%s; rename one of them",
+                  kylin->name, db->name, found->name, db->name, found->twin);
+        return false;
+    }
+    writes_watch(tables->writes, found->name);
+    if (g_strcmp0(table->name, found->name) != 0)
+        return report_unread(&table->schedule, db->name, found->name, view);
+
+    view->name = found->name;
+    view->view = found->view;
+    view->table_info = table->table_info;
+    view->trouble = table->schedule.error;
+    view->inspect_again = &table->schedule.wanted;
+    judge_access(tables, db, view);
+    return true;
+}
+
+/* Starts a reading if one is due. Returns when to come back. */
+static int64_t keep_current(struct tables *tables, struct schedule *schedule,
+                            const struct database *db, struct table_info_target target)
+{
+    bool hurry = schedule->wanted && !schedule->error;
+    int64_t due_at = schedule->tried_at + (hurry ? MIN_PAUSE : tables->config->interval);
+
+    schedule->asked = schedule->wanted = false;
+    if (schedule->job)
+        return INT64_MAX;
+    if (schedule->tried_at && clock_steady_us() < due_at)
+        return due_at;
+
+    struct reading *r = g_new0(struct reading, 1);
+    char *lane = g_strjoin(".", db->catalog, db->name, target.name, NULL);
+    r->target = target;
+    r->target.catalog = g_strdup(db->catalog);
+    r->target.database = g_strdup(db->name);
+    r->target.name = g_strdup(target.name);
+    schedule->job = workers_submit(tables->workers, lane, run_reading, r, free_reading);
+    g_free(lane);
+    return INT64_MAX;
+}
+
+static int64_t keep_table_current(struct tables *tables, const struct database *db, const char *key,
+                                  struct table *table)
+{
+    const struct database_table *found =
+        db->database_info ? database_info_find(db->database_info, key) : NULL;
+
+    if (!found || found->twin) {
+        table->schedule.asked = false;
+        return INT64_MAX;
+    }
+    int64_t written_at = writes_status(tables->writes, found->view ? NULL : found->name).ended_at;
+    struct table_info_target target = {
+        .name = found->name,
+        .mysql = db->database_info->mysql,
+        .view = found->view,
+        .first = !table->table_info,
+    };
+    table->schedule.wanted |= table->table_info && written_at >= table->table_info->began_at;
+    return keep_current(tables, &table->schedule, db, target);
+}
+
+/* For what was not asked for in this round. True once it can be forgotten. */
+static bool lay_aside(struct schedule *schedule)
+{
+    g_clear_pointer(&schedule->job, job_discard);
+    return clock_steady_us() - schedule->asked_at > MEMORY_SPAN;
+}
+
+int64_t tables_end_round(struct tables *tables)
+{
+    int64_t next = INT64_MAX;
+
+    for (guint i = tables->databases->len; i-- > 0;) {
+        struct database *db = tables->databases->pdata[i];
+        if (!db->schedule.asked) {
+            if (lay_aside(&db->schedule))
+                g_ptr_array_remove_index_fast(tables->databases, i);
+            continue;
+        }
+        int64_t due_at = keep_current(tables, &db->schedule, db, (struct table_info_target){0});
+        next = MIN(next, due_at);
+
+        GHashTableIter each;
+        const char *key;
+        struct table *table;
+        for (g_hash_table_iter_init(&each, db->tables);
+             g_hash_table_iter_next(&each, (void **)&key, (void **)&table);) {
+            if (!table->schedule.asked) {
+                if (lay_aside(&table->schedule))
+                    g_hash_table_iter_remove(&each);
+                continue;
+            }
+            due_at = keep_table_current(tables, db, key, table);
+            next = MIN(next, due_at);
+        }
+    }
+    return next;
+}

@@ -1,0 +1,40 @@
+/* Keeps a current survey of each database, and a current inspection of each table, that is asked
+ * for in every round. For one thread. */
+#pragma once
+
+#include "backends/starrocks/freshness/monitor.h"
+#include "backends/starrocks/metadata/table_info.h"
+#include "backends/starrocks/metadata/workers.h"
+
+/* How long a model that has left the catalog is remembered, with its tables. It may come back, and
+ * some changes show only against an earlier reading. */
+#define MEMORY_SPAN US_PER_DAY
+
+/* Valid until the round ends. */
+struct table_view {
+    /* Why the table cannot be used; then the rest is unset, but for waiting and, if a mapping
+     * covers the table, its catalog and database. */
+    struct error problem;
+    bool waiting; /* the problem is only that StarRocks has not answered yet */
+
+    const char *catalog, *database, *name;
+    bool view;
+    const struct table_info *table_info;
+    struct error access_problem; /* empty if there is none */
+    const char *trouble;         /* why the last inspection failed, or NULL */
+    bool *inspect_again;         /* set it to get a newer inspection soon */
+};
+
+struct tables;
+
+struct tables *tables_new(const struct monitor_config *config, struct workers *workers,
+                          struct writes *writes);
+void tables_free(struct tables *tables); /* accepts NULL */
+
+/* The StarRocks table behind a table of a Kylin project. False if there is a problem. */
+bool tables_ask(struct tables *tables, const char *project, const struct catalog_table *table,
+                struct table_view *view);
+
+/* Starts the readings that are due, and forgets what has long not been asked for. Returns the
+ * steady time at which the next is due, or INT64_MAX. */
+int64_t tables_end_round(struct tables *tables);

@@ -1,0 +1,181 @@
+#include "backends/starrocks/metadata/database_info.h"
+
+#include <mysqld_error.h>
+#include <string.h>
+
+enum {
+    MAX_STATEMENT = 16 << 10,
+    ER_FUNCTION_NAME_COLLISION = 1630,
+};
+
+char *fold_table_name(const char *name)
+{
+    return g_utf8_validate(name, -1, NULL) ? g_utf8_casefold(name, -1) : g_strdup(name);
+}
+
+void add_database_name(struct buf *sql, const char *catalog, const char *database)
+{
+    if (!g_str_equal(catalog, DEFAULT_CATALOG)) {
+        connection_add_name(sql, catalog);
+        buf_addc(sql, '.');
+    }
+    connection_add_name(sql, database);
+}
+
+bool is_mysql_version_refusal(unsigned code)
+{
+    return code == ER_NO_DB_ERROR || code == ER_SP_DOES_NOT_EXIST ||
+           code == ER_PROCACCESS_DENIED_ERROR || code == ER_FUNCTION_NAME_COLLISION;
+}
+
+/* Being MySQL waives the Ranger rule, so it takes one of MySQL's own errors to say so. With
+ * the LIMIT, StarRocks needs no backend. */
+static bool read_kind(struct database_info *database_info, struct connection *conn,
+                      struct error *err)
+{
+    struct rows *rows =
+        connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, err);
+    unsigned code = connection_refusal(conn);
+
+    database_info->mysql = is_mysql_version_refusal(code);
+    bool answered = rows || code;
+    rows_free(rows);
+    return answered;
+}
+
+static bool read_cluster_access(struct database_info *database_info, struct connection *conn,
+                                struct error *err)
+{
+    struct rows *rows = connection_query(conn, "ADMIN SHOW FRONTEND CONFIG LIKE 'access_control'",
+                                         METADATA_TIMEOUT, err);
+    if (!rows && !connection_was_refused(conn))
+        return false;
+
+    const char *value = NULL;
+    for (size_t i = 0; rows && i < rows_count(rows); i++)
+        if (g_strcmp0(rows_get(rows, i, "Key"), "access_control") == 0)
+            value = rows_get(rows, i, "Value");
+    if (!value)
+        database_info->access_problem =
+            g_strdup("turnout's account cannot read StarRocks' access_control setting; grant it "
+                     "OPERATE ON SYSTEM");
+    else if (!g_str_equal(value, "native"))
+        database_info->access_problem = g_strdup_printf(
+            "StarRocks' access_control is '%.40s', whose row filters and masks Kylin would bypass; "
+            "use native access control",
+            value);
+    rows_free(rows);
+    return true;
+}
+
+static bool read_catalog_access(struct database_info *database_info, struct connection *conn,
+                                const char *catalog, struct error *err)
+{
+    struct buf sql = {.limit = MAX_STATEMENT};
+
+    buf_adds(&sql, "SHOW CREATE CATALOG ");
+    connection_add_name(&sql, catalog);
+    struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
+    buf_free(&sql);
+    if (!rows && !connection_was_refused(conn))
+        return false;
+
+    /* The definition may hold secrets: quote none of it. */
+    const char *definition = rows ? rows_at(rows, 0, 1) : NULL;
+    if (!definition)
+        database_info->access_problem = g_strdup_printf(
+            "turnout's account cannot read the catalog's properties; grant it USAGE ON CATALOG %s",
+            catalog);
+    else if (g_regex_match_simple(
+                 "ranger\\.plugin\\.|catalog\\.access\\.control\"\\s*=\\s*\"(?!native\")",
+                 definition, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        database_info->access_problem = g_strdup_printf(
+            "catalog %s is under Ranger or other outside access control, whose row filters and "
+            "masks Kylin would bypass; use native access control",
+            catalog);
+    rows_free(rows);
+    return true;
+}
+
+static void free_table(void *data)
+{
+    struct database_table *table = data;
+    g_free(table->name);
+    g_free(table->twin);
+    g_free(table);
+}
+
+static void add_table(struct database_info *database_info, const char *name, const char *type)
+{
+    char *key = fold_table_name(name);
+    struct database_table *table = g_hash_table_lookup(database_info->tables, key);
+
+    if (table) {
+        g_free(key);
+        g_free(table->twin);
+        table->twin = g_strdup(name);
+        return;
+    }
+    table = g_new(struct database_table, 1);
+    *table = (struct database_table){g_strdup(name), !type || strcasestr(type, "view"), NULL};
+    g_hash_table_insert(database_info->tables, key, table);
+}
+
+static bool read_tables(struct database_info *database_info, struct connection *conn,
+                        const char *catalog, const char *database, struct error *err)
+{
+    struct buf sql = {.limit = MAX_STATEMENT};
+
+    buf_adds(&sql, "SHOW FULL TABLES FROM ");
+    add_database_name(&sql, catalog, database);
+    struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
+    buf_free(&sql);
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < rows_count(rows); i++)
+        if (rows_at(rows, i, 0))
+            add_table(database_info, rows_at(rows, i, 0), rows_at(rows, i, 1));
+    rows_free(rows);
+    return true;
+}
+
+struct database_info *database_info_read(struct connection *conn, const char *catalog,
+                                         const char *database, struct error *err)
+{
+    struct database_info *database_info = g_new0(struct database_info, 1);
+
+    database_info->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    if (!read_kind(database_info, conn, err))
+        goto fail;
+    if (!database_info->mysql && !read_cluster_access(database_info, conn, err))
+        goto fail;
+    if (!database_info->access_problem && !g_str_equal(catalog, DEFAULT_CATALOG) &&
+        !read_catalog_access(database_info, conn, catalog, err))
+        goto fail;
+    if (!read_tables(database_info, conn, catalog, database, err))
+        goto fail;
+    return database_info;
+
+fail:
+    database_info_free(database_info);
+    return NULL;
+}
+
+void database_info_free(struct database_info *database_info)
+{
+    if (!database_info)
+        return;
+    g_hash_table_unref(database_info->tables);
+    g_free(database_info->access_problem);
+    g_free(database_info);
+}
+
+const struct database_table *database_info_find(const struct database_info *database_info,
+                                                const char *name)
+{
+    char *key = fold_table_name(name);
+    const struct database_table *table = g_hash_table_lookup(database_info->tables, key);
+
+    g_free(key);
+    return table;
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'connection.c',
+  'database_info.c',
+  'table_cache.c',
+  'table_info.c',
+  'workers.c',
+)

@@ -1,0 +1,309 @@
+#include "backends/starrocks/metadata/table_info.h"
+
+#include "common/civil.h"
+#include "common/zone.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_STATEMENT = 32 << 10,
+};
+
+struct server_clock {
+    struct zone *zone; /* of the session, in which SHOW PARTITIONS prints */
+    int64_t ahead;     /* of ours, at least; 0 if the two may agree */
+};
+
+static const char *keep(struct table_info *table_info, const char *text)
+{
+    return text ? g_string_chunk_insert_const(table_info->text, text) : NULL;
+}
+
+static int64_t to_integer(const char *text)
+{
+    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+static struct rows *show(struct connection *conn, const char *what, bool synced,
+                         const struct table_info_target *target, struct error *err)
+{
+    struct buf sql = {.limit = MAX_STATEMENT};
+
+    buf_addf(&sql, "SHOW %s FROM ", what);
+    add_database_name(&sql, target->catalog, target->database);
+    buf_addc(&sql, '.');
+    connection_add_name(&sql, target->name);
+    struct rows *rows = (synced ? connection_query_synced
+                                : connection_query)(conn, buf_text(&sql), METADATA_TIMEOUT, err);
+    buf_free(&sql);
+    return rows;
+}
+
+/* The other `_bin` collations ignore trailing spaces, and other character sets sort otherwise. */
+static bool compares_bytes(const char *collation)
+{
+    return collation && g_str_has_prefix(collation, "utf8") &&
+           (g_str_has_suffix(collation, "_nopad_bin") || g_str_has_suffix(collation, "_0900_bin"));
+}
+
+static struct sql_type read_type(const char *declared, const char *collation, bool mysql)
+{
+    struct sql_type type = sql_type_parse(declared);
+
+    if (!mysql)
+        return type;
+    /* MySQL shows a TIMESTAMP in the session's zone, and pads ZEROFILL numbers. */
+    if ((type.id == SQL_TYPE_STRING && !compares_bytes(collation)) ||
+        g_str_has_prefix(declared, "timestamp") || strstr(declared, "zerofill"))
+        return (struct sql_type){SQL_TYPE_OTHER, 0, 0};
+    return type;
+}
+
+static bool read_columns(struct table_info *table_info, struct connection *conn,
+                         const struct table_info_target *target, struct error *err)
+{
+    struct rows *rows = show(conn, "FULL COLUMNS", false, target, err);
+
+    if (!rows)
+        return false;
+    table_info->columns = g_new0(struct table_info_column, rows_count(rows));
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        const char *name = rows_get(rows, i, "Field"), *declared = rows_get(rows, i, "Type");
+        const char *null = rows_get(rows, i, "Null"), *extra = rows_get(rows, i, "Extra");
+        if (!name || !declared || (target->mysql && extra && strstr(extra, "INVISIBLE")))
+            continue;
+        table_info->columns[table_info->column_count++] = (struct table_info_column){
+            {keep(table_info, name),
+             read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
+             g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0,
+             g_ascii_strncasecmp(declared, "char", 4) == 0},
+            keep(table_info, declared)};
+    }
+    rows_free(rows);
+    return true;
+}
+
+static bool read_clock(struct server_clock *clock, struct connection *conn, struct error *err)
+{
+    int64_t before = clock_calm_us();
+    struct rows *rows =
+        connection_query(conn, "SELECT UNIX_TIMESTAMP(), @@time_zone", METADATA_TIMEOUT, err);
+    int64_t after = clock_calm_us();
+
+    if (!rows)
+        return false;
+    int64_t seconds = to_integer(rows_at(rows, 0, 0));
+    const char *zone = rows_at(rows, 0, 1);
+    if (zone && seconds > 0 && seconds < CIVIL_MAX / US_PER_SECOND) {
+        int64_t theirs = seconds * US_PER_SECOND;
+        clock->ahead = theirs <= after && before < theirs + US_PER_SECOND ? 0 : theirs - after;
+        clock->zone = zone_open(zone);
+    }
+    if (!clock->zone)
+        error_set(err, "cannot tell StarRocks' time in zone '%s'; is tzdata installed here?",
+                  zone ? zone : "");
+    rows_free(rows);
+    return clock->zone != NULL;
+}
+
+/* The last moment, on our clock, that the server could have printed so. */
+static int64_t latest_moment(const struct server_clock *clock, const char *text)
+{
+    int64_t civil, moment;
+
+    if (!text || !civil_parse(text, strlen(text), &civil, NULL))
+        return INT64_MAX;
+    /* Where clocks were put back, the offset of a few hours later gives the second showing. */
+    for (int64_t later = 0; later <= 3 * US_PER_HOUR; later += US_PER_HOUR)
+        if (zone_to_unix(clock->zone, civil + later, &moment))
+            return moment - later + US_PER_SECOND - clock->ahead;
+    return INT64_MAX;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    const struct table_info_partition *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static struct table_info_partition *find_partition(const struct table_info *table_info, int64_t id)
+{
+    struct table_info_partition key = {.id = id};
+
+    if (!table_info->partition_count)
+        return NULL;
+    return bsearch(&key, table_info->partitions, table_info->partition_count, sizeof key, by_id);
+}
+
+static void add_string(struct buf *sql, const char *text)
+{
+    buf_addc(sql, '\'');
+    for (; *text; text++) {
+        if (*text == '\'' || *text == '\\')
+            buf_addc(sql, '\\');
+        buf_addc(sql, *text);
+    }
+    buf_addc(sql, '\'');
+}
+
+/* A shared-data cluster keeps its version times here alone. The query walks every table, so it is
+ * made once; later changes are dated by when they are seen. */
+static bool read_times(struct table_info *table_info, struct connection *conn,
+                       const struct table_info_target *target, const struct server_clock *clock,
+                       struct error *err)
+{
+    struct buf sql = {.limit = MAX_STATEMENT};
+
+    buf_adds(&sql, "SELECT PARTITION_ID, VISIBLE_VERSION_TIME FROM "
+                   "information_schema.partitions_meta WHERE DB_NAME = ");
+    add_string(&sql, target->database);
+    buf_adds(&sql, " AND TABLE_NAME = ");
+    add_string(&sql, target->name);
+    struct rows *rows = connection_query(conn, buf_text(&sql), 3 * METADATA_TIMEOUT, err);
+    buf_free(&sql);
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        struct table_info_partition *partition =
+            find_partition(table_info, to_integer(rows_at(rows, i, 0)));
+        if (partition)
+            partition->changed_at = latest_moment(clock, rows_at(rows, i, 1));
+    }
+    rows_free(rows);
+    return true;
+}
+
+static void take_partitions(struct table_info *table_info, const struct rows *rows,
+                            const struct server_clock *clock)
+{
+    table_info->versioned = true;
+    table_info->partition_key = keep(table_info, rows_get(rows, 0, "PartitionKey"));
+    table_info->partition_count = rows_count(rows);
+    table_info->partitions = g_new0(struct table_info_partition, rows_count(rows) + 1);
+    for (size_t i = 0; i < rows_count(rows); i++) {
+        const char *range = rows_get(rows, i, "Range"), *data = rows_get(rows, i, "DataVersion");
+        const char *time = rows_get(rows, i, "VisibleVersionTime");
+        /* Where there are no times, compaction raises the visible version too. */
+        const char *version = data && !time ? data : rows_get(rows, i, "VisibleVersion");
+        table_info->partitions[i] = (struct table_info_partition){
+            .id = to_integer(rows_get(rows, i, "PartitionId")),
+            .version = to_integer(version),
+            .bounds = keep(table_info, range ? range : rows_get(rows, i, "List")),
+            .changed_at = latest_moment(clock, time),
+        };
+    }
+    qsort(table_info->partitions, rows_count(rows), sizeof *table_info->partitions, by_id);
+}
+
+static bool read_partitions(struct table_info *table_info, struct connection *conn,
+                            const struct table_info_target *target, struct error *err)
+{
+    struct server_clock clock = {0};
+    struct rows *rows = NULL;
+    bool ok = false;
+
+    if (!read_clock(&clock, conn, err))
+        goto done;
+    table_info->has_clock = true;
+    table_info->clock_ahead = clock.ahead;
+    rows = show(conn, "PARTITIONS", true, target, err);
+    if (!rows) {
+        /* Tables of other engines can live in the default catalog. Any other refusal must not
+         * pass for "no versions", which would hide what they show. */
+        ok = connection_was_refused(conn) && strstr(err->text, " is not OLAP");
+        goto done;
+    }
+    if (rows_count(rows) && !rows_get(rows, 0, "VisibleVersion")) {
+        ok = true;
+        goto done;
+    }
+    take_partitions(table_info, rows, &clock);
+    ok = !target->first || !rows_count(rows) || rows_get(rows, 0, "VisibleVersionTime") ||
+         read_times(table_info, conn, target, &clock, err);
+
+done:
+    rows_free(rows);
+    zone_free(clock.zone);
+    return ok;
+}
+
+struct table_info *table_info_read(struct connection *conn, const struct table_info_target *target,
+                                   struct error *err)
+{
+    struct table_info *table_info = g_new0(struct table_info, 1);
+    bool native = !target->mysql && !target->view && g_str_equal(target->catalog, DEFAULT_CATALOG);
+
+    table_info->text = g_string_chunk_new(1024);
+    table_info->began_at = clock_steady_us();
+    table_info->began_unix = clock_calm_us();
+    if ((native && !read_partitions(table_info, conn, target, err)) ||
+        !read_columns(table_info, conn, target, err)) {
+        table_info_free(table_info);
+        return NULL;
+    }
+    table_info->ended_unix = clock_calm_us();
+    for (size_t i = 0; i < table_info->partition_count; i++) {
+        struct table_info_partition *partition = &table_info->partitions[i];
+        partition->changed_at = MIN(partition->changed_at, table_info->ended_unix);
+    }
+    return table_info;
+}
+
+void table_info_free(struct table_info *table_info)
+{
+    if (!table_info)
+        return;
+    g_string_chunk_free(table_info->text);
+    g_free(table_info->partitions);
+    g_free(table_info->columns);
+    g_free(table_info);
+}
+
+const struct table_info_column *table_info_find(const struct table_info *table_info,
+                                                const char *column)
+{
+    for (size_t i = 0; i < table_info->column_count; i++)
+        if (g_ascii_strcasecmp(table_info->columns[i].source.name, column) == 0)
+            return &table_info->columns[i];
+    return NULL;
+}
+
+static bool keeps_columns(const struct table_info *table_info, const struct table_info *before)
+{
+    for (size_t i = 0; i < before->column_count; i++) {
+        const struct table_info_column *now =
+            table_info_find(table_info, before->columns[i].source.name);
+        if (!now || !g_str_equal(now->declared, before->columns[i].declared))
+            return false;
+    }
+    return true;
+}
+
+void table_info_follow(struct table_info *table_info, const struct table_info *before)
+{
+    GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
+    bool same_kind = table_info->versioned == before->versioned;
+
+    table_info->altered_at = same_kind && keeps_columns(table_info, before)
+                                 ? before->altered_at
+                                 : table_info->ended_unix;
+    for (size_t i = 0; i < table_info->partition_count; i++) {
+        struct table_info_partition *partition = &table_info->partitions[i];
+        const struct table_info_partition *old = find_partition(before, partition->id);
+        if (old && old->version == partition->version)
+            partition->changed_at = old->changed_at;
+        else if (partition->changed_at < before->began_unix) /* loaded long ago, swapped in now */
+            partition->changed_at = table_info->ended_unix;
+        if (!old)
+            g_hash_table_add(places, (char *)(partition->bounds ? partition->bounds : ""));
+    }
+    table_info->dropped_at = before->dropped_at;
+    for (size_t i = 0; i < before->partition_count; i++) {
+        const struct table_info_partition *old = &before->partitions[i];
+        if (!find_partition(table_info, old->id) &&
+            !g_hash_table_contains(places, old->bounds ? old->bounds : ""))
+            table_info->dropped_at = table_info->ended_unix;
+    }
+    g_hash_table_unref(places);
+}

@@ -1,0 +1,35 @@
+/* One reading of a frontend's SQL blacklist. It matches a statement's text, so the permission
+ * probe, whose text is another, says nothing about it. Immutable, and safe from any thread. */
+#pragma once
+
+#include "backends/starrocks/metadata/connection.h"
+
+enum {
+    BLACKLIST_MAX_PATTERNS = 1000, /* a longer list is taken to match everything */
+    BLACKLIST_MAX_STEPS = 4000000, /* for one statement; each pattern has an equal share */
+};
+
+enum blacklist_state {
+    BLACKLIST_OFF,    /* or empty */
+    BLACKLIST_KNOWN,  /* turnout can apply every pattern */
+    BLACKLIST_OPAQUE, /* it is on, and may match anything */
+    BLACKLIST_HIDDEN, /* the account may read neither the setting nor the list */
+    BLACKLIST_FAILED, /* the frontend did not answer */
+};
+
+struct blacklist;
+
+/* Never NULL. The caller calls blacklist_unref(). */
+struct blacklist *blacklist_read(struct connection *conn, int64_t timeout);
+struct blacklist *blacklist_ref(struct blacklist *list);
+void blacklist_unref(struct blacklist *list); /* accepts NULL */
+
+enum blacklist_state blacklist_state(const struct blacklist *list);
+const char *blacklist_trouble(const struct blacklist *list); /* for the last three states */
+
+/* NULL if StarRocks would let the statement pass; otherwise why it may not, which lives as long as
+ * the list and gave_up do. That is empty unless a pattern ran out of steps. An account that is
+ * shown nothing cannot read access_control either, so it serves only tables for which the operator
+ * vouches. Their statements pass. */
+const char *blacklist_objection(const struct blacklist *list, const char *sql, size_t len,
+                                bool prepared, struct error *gave_up);

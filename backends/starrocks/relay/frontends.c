@@ -1,0 +1,498 @@
+#include "backends/starrocks/relay/frontends.h"
+
+#include "backends/starrocks/relay/greeting_check.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/tls.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <openssl/ssl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* A frontend that restarts hands out the same ids again, so an old kill must not be sent. */
+#define KILL_LIFETIME (5 * US_PER_SECOND)
+
+struct kill {
+    uint32_t id;
+    bool query;
+    int64_t deadline;
+    frontend_kill_done *done;
+    void *arg;
+};
+
+struct waiter {
+    void (*done)(void *arg);
+    void *arg;
+};
+
+struct frontend {
+    struct frontends *set;
+    char *host, *name;
+    struct connection_frontend endpoint;
+    struct connection_config config;
+    struct connection *connection; /* NULL without an account */
+    GThread *thread;
+
+    /* Under the set's lock. */
+    struct frontend_addresses addresses;
+    enum {
+        HEALTH_UNKNOWN,
+        HEALTH_UP,
+        HEALTH_DOWN
+    } health;
+    struct error trouble;
+    bool listed, drain;
+    size_t connections;
+    GQueue kills;   /* the one being sent stays at the head */
+    GQueue waiters; /* for the next reading of the blacklist */
+    struct blacklist *blacklist;
+    int64_t blacklist_read_at; /* when that reading began */
+};
+
+struct frontends {
+    struct frontends_config config;
+    SSL_CTX *tls;
+    int stop_fd; /* readable once stopping */
+
+    GMutex lock;
+    GCond changed;
+    bool stopping;
+    struct frontend *items[FRONTENDS_MAX];
+    size_t count, turn;
+};
+
+/* On failure the old addresses stay. */
+static void resolve(struct frontend *frontend)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
+    struct frontend_addresses addresses = {0};
+    char port[8];
+
+    snprintf(port, sizeof port, "%u", frontend->endpoint.port);
+    if (getaddrinfo(frontend->host, port, &hints, &found) != 0)
+        return;
+    for (struct addrinfo *a = found; a && addresses.count < FRONTEND_MAX_ADDRESSES; a = a->ai_next)
+        if (a->ai_addrlen <= sizeof *addresses.items)
+            memcpy(&addresses.items[addresses.count++], a->ai_addr, a->ai_addrlen);
+    freeaddrinfo(found);
+
+    g_mutex_lock(&frontend->set->lock);
+    frontend->addresses = addresses;
+    g_mutex_unlock(&frontend->set->lock);
+}
+
+void frontend_report(struct frontend *frontend, const char *trouble)
+{
+    g_mutex_lock(&frontend->set->lock);
+    bool was_down = frontend->health == HEALTH_DOWN, stopping = frontend->set->stopping;
+    frontend->health = trouble ? HEALTH_DOWN : HEALTH_UP;
+    g_strlcpy(frontend->trouble.text, trouble ? trouble : "", sizeof frontend->trouble.text);
+    g_mutex_unlock(&frontend->set->lock);
+
+    if (trouble && !was_down && !stopping)
+        log_warning("StarRocks frontend %s is down: %s", frontend->name, trouble);
+    else if (!trouble && was_down)
+        log_info("StarRocks frontend %s is up again", frontend->name);
+}
+
+static bool run(struct frontend *frontend, const char *sql, struct error *err)
+{
+    struct rows *rows =
+        connection_query(frontend->connection, sql, frontend->config.connect_timeout, err);
+    bool ok = rows;
+
+    rows_free(rows);
+    return ok;
+}
+
+/* A query on a lasting connection leaves no aborted login in the server's log. But a fault in
+ * turnout's own account is not the frontend's, so the greeting has the last word. */
+static void check_health(struct frontend *frontend)
+{
+    const struct frontends *set = frontend->set;
+    const char *trouble = "its name does not resolve";
+    struct error err;
+
+    resolve(frontend);
+    if (frontend->connection && run(frontend, "SELECT 1", &err))
+        trouble = NULL;
+    /* No other thread writes the addresses. */
+    for (size_t i = 0; trouble && i < frontend->addresses.count; i++)
+        trouble = greeting_check(&frontend->addresses.items[i], frontend->config.proxy_header,
+                                 frontend->config.connect_timeout, set->stop_fd);
+    frontend_report(frontend, trouble);
+}
+
+static void send_kill(struct frontend *frontend, const struct kill *kill)
+{
+    struct error err = {"the frontend did not answer in time"};
+    char sql[48];
+
+    snprintf(sql, sizeof sql, "KILL %s %" PRIu32, kill->query ? "QUERY" : "CONNECTION", kill->id);
+    bool ok = clock_steady_us() < kill->deadline && run(frontend, sql, &err);
+    if (!ok)
+        log_debug("%s on %s failed: %s", sql, frontend->name, err.text);
+    if (kill->done)
+        kill->done(kill->arg, ok ? NULL : err.text);
+}
+
+/* This and the next two are called with the lock, and give it up while the frontend is asked. */
+static void serve_kill(struct frontend *frontend)
+{
+    struct frontends *set = frontend->set;
+    const struct kill *kill = g_queue_peek_head(&frontend->kills);
+
+    g_mutex_unlock(&set->lock);
+    send_kill(frontend, kill);
+    g_mutex_lock(&set->lock);
+    g_free(g_queue_pop_head(&frontend->kills));
+    g_cond_broadcast(&set->changed);
+}
+
+static void serve_waiters(struct frontend *frontend)
+{
+    GQueue served = frontend->waiters;
+    int64_t began_at = clock_steady_us();
+
+    g_queue_init(&frontend->waiters);
+    g_mutex_unlock(&frontend->set->lock);
+    struct blacklist *list = blacklist_read(frontend->connection, frontend->config.connect_timeout);
+    g_mutex_lock(&frontend->set->lock);
+    blacklist_unref(frontend->blacklist);
+    frontend->blacklist = list;
+    frontend->blacklist_read_at = began_at;
+    for (struct waiter *waiter; (waiter = g_queue_pop_head(&served)); g_free(waiter))
+        waiter->done(waiter->arg);
+}
+
+static void serve_health(struct frontend *frontend)
+{
+    if (!frontend->listed)
+        return;
+    g_mutex_unlock(&frontend->set->lock);
+    check_health(frontend);
+    g_mutex_lock(&frontend->set->lock);
+}
+
+static void *attend(void *arg)
+{
+    struct frontend *frontend = arg;
+    struct frontends *set = frontend->set;
+    int64_t next_check = 0;
+
+    g_mutex_lock(&set->lock);
+    while (frontend->kills.length || frontend->waiters.length || !set->stopping) {
+        if (frontend->kills.length) {
+            serve_kill(frontend);
+        } else if (!set->stopping && g_get_monotonic_time() >= next_check) {
+            serve_health(frontend);
+            next_check = g_get_monotonic_time() + set->config.health_interval;
+        } else if (frontend->waiters.length) {
+            serve_waiters(frontend);
+        } else {
+            g_cond_wait_until(&set->changed, &set->lock, next_check);
+        }
+    }
+    g_mutex_unlock(&set->lock);
+    return NULL;
+}
+
+struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before)
+{
+    g_mutex_lock(&frontend->set->lock);
+    struct blacklist *list = frontend->blacklist && frontend->blacklist_read_at >= not_before
+                                 ? blacklist_ref(frontend->blacklist)
+                                 : NULL;
+    g_mutex_unlock(&frontend->set->lock);
+    return list;
+}
+
+bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg), void *arg)
+{
+    struct waiter waiter = {done, arg};
+
+    g_mutex_lock(&frontend->set->lock);
+    bool taken = frontend->connection && frontend->waiters.length < FRONTEND_MAX_WAITERS;
+    if (taken)
+        g_queue_push_tail(&frontend->waiters, g_memdup2(&waiter, sizeof waiter));
+    g_cond_broadcast(&frontend->set->changed);
+    g_mutex_unlock(&frontend->set->lock);
+    return taken;
+}
+
+void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
+                   void *arg)
+{
+    struct kill kill = {id, query, clock_steady_us() + KILL_LIFETIME, done, arg};
+    const char *trouble = NULL;
+
+    g_mutex_lock(&frontend->set->lock);
+    if (!frontend->connection)
+        trouble = "turnout has no account of its own (starrocks.user)";
+    else if (frontend->kills.length >= FRONTEND_MAX_KILLS)
+        trouble = "too many kills are waiting";
+    else
+        g_queue_push_tail(&frontend->kills, g_memdup2(&kill, sizeof kill));
+    g_cond_broadcast(&frontend->set->changed);
+    g_mutex_unlock(&frontend->set->lock);
+    if (trouble && done)
+        done(arg, trouble);
+}
+
+static void frontend_free(struct frontend *frontend)
+{
+    if (frontend->thread)
+        g_thread_join(frontend->thread);
+    connection_free(frontend->connection);
+    blacklist_unref(frontend->blacklist);
+    g_free(frontend->host);
+    g_free(frontend->name);
+    g_free(frontend);
+}
+
+static struct frontend *frontend_new(struct frontends *set, const struct frontend_entry *entry)
+{
+    struct frontend *frontend = g_new0(struct frontend, 1);
+
+    frontend->set = set;
+    frontend->listed = true;
+    frontend->drain = entry->drain;
+    frontend->host = g_strdup(entry->host);
+    frontend->name =
+        g_strdup_printf(strchr(entry->host, ':') ? "[%s]:%u" : "%s:%u", entry->host, entry->port);
+    frontend->endpoint = (struct connection_frontend){frontend->host, entry->port};
+    frontend->config = set->config.connection;
+    frontend->config.frontends = &frontend->endpoint;
+    frontend->config.frontend_count = 1;
+    if (frontend->config.user)
+        frontend->connection = connection_new(&frontend->config);
+    resolve(frontend);
+    frontend->thread = g_thread_try_new("frontend", attend, frontend, NULL);
+    if (frontend->thread)
+        return frontend;
+    frontend_free(frontend);
+    return NULL;
+}
+
+static bool is_entry(const struct frontend *frontend, const struct frontend_entry *entry)
+{
+    return frontend->endpoint.port == entry->port && strcmp(frontend->host, entry->host) == 0;
+}
+
+static bool add_if_new(struct frontends *set, const struct frontend_entry *entry, struct error *err)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (is_entry(set->items[i], entry))
+            return true;
+    if (set->count == FRONTENDS_MAX) {
+        error_set(err, "cannot know more than %d StarRocks frontends in one run", FRONTENDS_MAX);
+        return false;
+    }
+    struct frontend *frontend = frontend_new(set, entry);
+    if (!frontend) {
+        error_set(err, "cannot start a thread for the StarRocks frontend %s", entry->host);
+        return false;
+    }
+    g_mutex_lock(&set->lock);
+    set->items[set->count++] = frontend;
+    g_mutex_unlock(&set->lock);
+    return true;
+}
+
+bool frontends_set(struct frontends *set, const struct frontend_entry *entries, size_t count,
+                   struct error *err)
+{
+    for (size_t e = 0; e < count; e++)
+        if (!add_if_new(set, &entries[e], err))
+            return false;
+
+    g_mutex_lock(&set->lock);
+    for (size_t i = 0; i < set->count; i++) {
+        struct frontend *frontend = set->items[i];
+        frontend->listed = false;
+        for (size_t e = 0; e < count; e++) {
+            if (is_entry(frontend, &entries[e])) {
+                frontend->listed = true;
+                frontend->drain = entries[e].drain;
+            }
+        }
+    }
+    g_mutex_unlock(&set->lock);
+    return true;
+}
+
+void frontends_set_account(struct frontends *set, const char *user, const char *password)
+{
+    for (size_t i = 0; user && i < set->count; i++) {
+        struct connection_config config = set->items[i]->config;
+        config.user = user;
+        config.password = password;
+        if (set->items[i]->connection)
+            connection_reconfigure(set->items[i]->connection, &config);
+    }
+}
+
+struct frontends *frontends_new(const struct frontends_config *config, struct error *err)
+{
+    struct frontends *set = g_new0(struct frontends, 1);
+    enum connection_tls tls = config->connection.tls;
+
+    set->config = *config;
+    g_mutex_init(&set->lock);
+    g_cond_init(&set->changed);
+    set->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (set->stop_fd < 0) {
+        error_set(err, "cannot make an event descriptor: %s", g_strerror(errno));
+        goto fail;
+    }
+    if (tls != CONNECTION_TLS_OFF) {
+        set->tls =
+            tls_client_context(tls == CONNECTION_TLS_VERIFIED, config->connection.ca_file, err);
+        if (!set->tls)
+            goto fail;
+    }
+    return set;
+
+fail:
+    frontends_free(set);
+    return NULL;
+}
+
+void frontends_free(struct frontends *set)
+{
+    if (!set)
+        return;
+    int64_t deadline = g_get_monotonic_time() + US_PER_SECOND;
+
+    g_mutex_lock(&set->lock);
+    set->stopping = true;
+    g_cond_broadcast(&set->changed);
+    for (size_t i = 0; i < set->count; i++) {
+        struct frontend *frontend = set->items[i];
+        while (frontend->kills.length && g_cond_wait_until(&set->changed, &set->lock, deadline))
+            ;
+        if (frontend->connection)
+            connection_interrupt(frontend->connection);
+    }
+    g_mutex_unlock(&set->lock);
+
+    if (set->stop_fd >= 0)
+        eventfd_write(set->stop_fd, 1);
+    for (size_t i = 0; i < set->count; i++)
+        frontend_free(set->items[i]);
+    if (set->stop_fd >= 0)
+        close(set->stop_fd);
+    SSL_CTX_free(set->tls);
+    g_cond_clear(&set->changed);
+    g_mutex_clear(&set->lock);
+    g_free(set);
+}
+
+const struct frontends_config *frontends_config(const struct frontends *set)
+{
+    return &set->config;
+}
+
+SSL_CTX *frontends_tls(const struct frontends *set)
+{
+    return set->tls;
+}
+
+size_t frontends_count(struct frontends *set)
+{
+    g_mutex_lock(&set->lock);
+    size_t count = set->count;
+    g_mutex_unlock(&set->lock);
+    return count;
+}
+
+static bool takes_connections(const struct frontend *frontend)
+{
+    return frontend->listed && !frontend->drain;
+}
+
+size_t frontends_status(struct frontends *set, struct frontend_status out[FRONTENDS_MAX])
+{
+    size_t count = 0;
+
+    g_mutex_lock(&set->lock);
+    for (size_t i = 0; i < set->count; i++) {
+        const struct frontend *f = set->items[i];
+        if (!f->listed && !f->connections)
+            continue;
+        out[count] = (struct frontend_status){.up = f->health == HEALTH_UP,
+                                              .draining = f->drain || !f->listed,
+                                              .connections = f->connections,
+                                              .trouble = f->trouble};
+        g_strlcpy(out[count++].name, f->name, sizeof out->name);
+    }
+    g_mutex_unlock(&set->lock);
+    return count;
+}
+
+bool frontends_ready(struct frontends *set)
+{
+    bool ready = false;
+
+    g_mutex_lock(&set->lock);
+    for (size_t i = 0; i < set->count; i++)
+        ready |= takes_connections(set->items[i]) && set->items[i]->health == HEALTH_UP;
+    g_mutex_unlock(&set->lock);
+    return ready;
+}
+
+static bool is_better(const struct frontend *a, const struct frontend *b)
+{
+    bool a_down = a->health == HEALTH_DOWN, b_down = b->health == HEALTH_DOWN;
+    return a_down != b_down ? b_down : a->connections < b->connections;
+}
+
+struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
+                                   struct frontend_addresses *addresses)
+{
+    struct frontend *best = NULL;
+    uint64_t best_bit = 0;
+
+    g_mutex_lock(&set->lock);
+    for (size_t n = 0; n < set->count; n++) {
+        size_t i = (set->turn + n) % set->count; /* equals take turns */
+        struct frontend *frontend = set->items[i];
+        if (takes_connections(frontend) && !(*tried >> i & 1) &&
+            (!best || is_better(frontend, best))) {
+            best = frontend;
+            best_bit = UINT64_C(1) << i;
+        }
+    }
+    set->turn++;
+    *tried |= best_bit;
+    if (best) {
+        best->connections++;
+        *addresses = best->addresses;
+    }
+    g_mutex_unlock(&set->lock);
+    return best;
+}
+
+void frontend_release(struct frontend *frontend)
+{
+    if (!frontend)
+        return;
+    g_mutex_lock(&frontend->set->lock);
+    frontend->connections--;
+    g_mutex_unlock(&frontend->set->lock);
+}
+
+const char *frontend_host(const struct frontend *frontend)
+{
+    return frontend->host;
+}
+
+const char *frontend_name(const struct frontend *frontend)
+{
+    return frontend->name;
+}

@@ -1,0 +1,93 @@
+/* StarRocks' frontends: which are healthy, which is least busy, what their SQL blacklists hold, and
+ * a way to kill work on any of them. Each has a thread for whatever blocks. Every function is safe
+ * from any thread. */
+#pragma once
+
+#include "backends/starrocks/metadata/connection.h"
+#include "backends/starrocks/relay/blacklist.h"
+#include "parser/wire/proxy.h"
+
+#include <openssl/types.h>
+
+enum {
+    FRONTENDS_MAX = 64, /* those that a reload has removed count too */
+    FRONTEND_MAX_ADDRESSES = 4,
+    FRONTEND_MAX_KILLS = 4096,    /* waiting, for one frontend */
+    FRONTEND_MAX_WAITERS = 65536, /* for a reading of its blacklist */
+};
+
+struct frontends_config {
+    struct connection_config connection; /* without frontends; user is NULL if there is none */
+    int64_t health_interval;
+};
+
+struct frontend_entry {
+    const char *host;
+    uint16_t port;
+    bool drain;
+};
+
+struct frontends;
+struct frontend; /* lives as long as the set */
+
+/* Borrows the strings of config. The set starts empty. On failure, returns NULL and fills err. */
+struct frontends *frontends_new(const struct frontends_config *config, struct error *err);
+
+/* Gives waiting kills a second, and fails the rest. Accepts NULL. */
+void frontends_free(struct frontends *set);
+
+/* Copies the list, and resolves new names before it returns. A frontend that is no longer listed
+ * drains: it keeps its connections and gets no new ones. One thread at a time may call this. */
+bool frontends_set(struct frontends *set, const struct frontend_entry *entries, size_t count,
+                   struct error *err);
+
+/* Changes turnout's own account, if the set began with one. Call it after each frontends_set(). */
+void frontends_set_account(struct frontends *set, const char *user, const char *password);
+
+const struct frontends_config *frontends_config(const struct frontends *set);
+SSL_CTX *frontends_tls(const struct frontends *set); /* NULL if TLS is off */
+size_t frontends_count(struct frontends *set);
+bool frontends_ready(struct frontends *set);
+
+struct frontend_status {
+    char name[272]; /* host:port */
+    bool up, draining;
+    size_t connections;
+    struct error trouble; /* why it is down; else empty */
+};
+
+/* Describes those that are listed or still have connections, and returns their number. */
+size_t frontends_status(struct frontends *set, struct frontend_status out[FRONTENDS_MAX]);
+
+struct frontend_addresses {
+    union wire_address items[FRONTEND_MAX_ADDRESSES];
+    size_t count;
+};
+
+/* Counts a connection to the frontend that has the fewest, and adds it to `tried`, which starts at
+ * zero. Unhealthy frontends come last. NULL when none is left. Call frontend_release(). */
+struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
+                                   struct frontend_addresses *addresses);
+void frontend_release(struct frontend *frontend); /* accepts NULL */
+
+/* What a connection attempt showed: trouble is NULL if the frontend answered. */
+void frontend_report(struct frontend *frontend, const char *trouble);
+
+const char *frontend_host(const struct frontend *frontend);
+const char *frontend_name(const struct frontend *frontend); /* host:port */
+
+/* trouble is NULL on success. */
+typedef void frontend_kill_done(void *arg, const char *trouble);
+
+/* Kills a connection, or only its query, as turnout's own account. done, unless NULL, runs exactly
+ * once, on any thread, perhaps before this returns. */
+void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
+                   void *arg);
+
+/* The last reading of its SQL blacklist, if that began at this steady time or later; else NULL. The
+ * caller calls blacklist_unref(). */
+struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before);
+
+/* Calls done on another thread, after a reading that begins later than this call. Callers that wait
+ * together share it. False, and no call, without an account or when too many wait. */
+bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg), void *arg);

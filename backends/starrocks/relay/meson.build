@@ -1,0 +1,6 @@
+sources += files(
+  'blacklist.c',
+  'frontends.c',
+  'greeting_check.c',
+  'link.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'advice.c',
+  'build_steps.c',
+  'forecast.c',
+)

@@ -1,0 +1,44 @@
+/* A model while it is being built. Private to policy/catalog*.c. */
+#pragma once
+
+#include "common/arena.h"
+#include "policy/catalog/catalog_build.h"
+
+struct draft {
+    const struct catalog_input *input;
+    struct arena *arena;
+    struct catalog_model *model;
+    json_t *columns;      /* ALIAS.COLUMN to its position in model->columns */
+    struct error problem; /* set by the step that returns false */
+};
+
+/* An empty model with one reference, and the arena that it owns. NULL if out of memory. */
+struct catalog_model *draft_model_new(struct arena **arena);
+
+/* Sets the problem and returns false. */
+bool draft_fail(struct draft *d, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* These set the problem and return NULL when the model outgrows its memory. */
+void *draft_array(struct draft *d, size_t count, size_t size);
+const char *draft_copy(struct draft *d, const char *text);
+const char *draft_upper(struct draft *d, const char *text, size_t len);
+
+/* The string at key; empty if there is none. */
+const char *draft_text(const json_t *object, const char *key);
+
+/* A column's or a measure's type, from Kylin's spelling. */
+struct sql_type draft_type(const char *text);
+
+/* Unix time from Kylin's milliseconds; 0 for a value that cannot be one. */
+int64_t draft_millis(int64_t millis);
+
+/* The position of ALIAS.COLUMN or DB.TABLE.COLUMN in model->columns, or -1. Accepts NULL. */
+int draft_column(const struct draft *d, const char *name);
+
+/* Once the columns are read. */
+bool draft_column_slots(struct draft *d);
+
+/* The steps, in order. */
+bool draft_tables(struct draft *d);   /* tables, joins and columns */
+bool draft_segments(struct draft *d); /* partitioning and segments */
+bool draft_indexes(struct draft *d);  /* measures and indexes */

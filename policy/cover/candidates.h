@@ -1,9 +1,0 @@
-/* Tries every index of every model on the blocks of a query, and keeps each verdict. */
-#pragma once
-
-#include "policy/candidate.h"
-#include "policy/cover/index.h"
-
-/* The blocks read tables and nothing else, and are left unchanged. */
-struct candidate_parts candidates_list(struct analysis *an, const struct cover_context *context,
-                                       struct block *const *blocks, size_t count);

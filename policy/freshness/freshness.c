@@ -1,0 +1,195 @@
+#include "policy/freshness/freshness.h"
+
+#include "common/clock.h"
+#include "policy/freshness/freshness_state.h"
+#include "policy/freshness/writes.h"
+
+static bool has(uint64_t tables, size_t table)
+{
+    return tables >> table & 1;
+}
+
+enum freshness_mode freshness_mode_of(const struct source_model *model)
+{
+    return model->freshness->mode;
+}
+
+static enum freshness_mode mode_for(const struct source_model *model,
+                                    const struct freshness_need *need)
+{
+    return need->has_mode ? need->mode : model->freshness->mode;
+}
+
+/* A strict check stops at a changed segment, without looking for sub-partitions that it lacks. */
+static bool is_excused(const struct source_model *model, const struct freshness_fault *fault,
+                       enum freshness_mode mode)
+{
+    return mode == FRESHNESS_TRUST ||
+           (mode == FRESHNESS_TOLERATE && fault->reason == REASON_SOURCE_CHANGED &&
+            !model->model->part_column_count);
+}
+
+static bool is_in_range(const struct freshness_fault *fault, const struct freshness_need *need)
+{
+    bool everywhere =
+        fault->null && fault->range.start == INT64_MIN && fault->range.end == INT64_MAX;
+
+    return everywhere || (fault->null && need->range.null) ||
+           range_set_overlaps(&need->range, fault->range);
+}
+
+static bool is_in_scope(const struct freshness_fault *fault, const struct freshness_need *need)
+{
+    size_t which = (size_t)fault->which;
+
+    switch (fault->scope) {
+    case FRESHNESS_ANY_QUERY:
+        break;
+    case FRESHNESS_JOINS:
+        return has(need->joined | need->derived, which);
+    case FRESHNESS_OMITS:
+        return !has(need->joined | need->derived, which);
+    case FRESHNESS_DERIVES:
+        return has(need->derived, which);
+    case FRESHNESS_READS_PART:
+        return !need->parts || need->parts[which];
+    case FRESHNESS_NAMES_PART:
+        return need->parts && need->parts[which];
+    case FRESHNESS_OTHER_PARTS:
+        return !need->parts;
+    case FRESHNESS_COMPUTES:
+    case FRESHNESS_SUMS:
+    case FRESHNESS_WIDENS:
+        return false;
+    }
+    return true;
+}
+
+/* A user may have no right to know of a table that the query does not read. */
+static bool may_name(const struct freshness_need *need, size_t table)
+{
+    return has(1 | need->joined, table);
+}
+
+static bool miss_discreetly(const struct source_model *model, enum reason reason,
+                            struct verdict *verdict)
+{
+    const char *what = reason == REASON_LOOKUP_NOT_UNIQUE ? "has or had repeated keys"
+                       : reason == REASON_SOURCE_CHANGED  ? "has changed since the build"
+                       : reason == REASON_JOIN_MISMATCH   ? "removes rows from the model"
+                                                          : "has no recent check";
+    return verdict_miss(verdict, reason,
+                        "model %s joins a table that the query leaves out, and that table %s; "
+                        "turnout's log has the model's state",
+                        model->model->name, what);
+}
+
+static bool report(const struct source_model *model, const struct freshness_need *need,
+                   const struct freshness_fault *fault, struct verdict *verdict)
+{
+    bool of_table = fault->scope != FRESHNESS_READS_PART && fault->scope != FRESHNESS_NAMES_PART;
+
+    if (of_table && !may_name(need, (size_t)fault->which))
+        return miss_discreetly(model, fault->reason, verdict);
+    return verdict_miss(verdict, fault->reason, "%s", fault->detail);
+}
+
+static bool check_age(const struct source_model *model, const struct freshness_need *need,
+                      int64_t now, struct verdict *verdict)
+{
+    const struct freshness_state *state = model->freshness;
+
+    if (now - state->confirmed_at > state->max_staleness)
+        return verdict_miss(verdict, REASON_FRESHNESS_UNKNOWN,
+                            "Kylin last confirmed the segments of model %s %.1f s ago, which is "
+                            "past max_staleness; check that Kylin is up and that catalog_refresh "
+                            "is shorter",
+                            model->model->name,
+                            (double)(now - state->confirmed_at) / US_PER_SECOND);
+    for (size_t i = 0; i < model->model->table_count; i++) {
+        if (now - state->checked_at[i] <= state->max_staleness)
+            continue;
+        if (!may_name(need, i))
+            return miss_discreetly(model, REASON_FRESHNESS_UNKNOWN, verdict);
+        return verdict_miss(
+            verdict, REASON_FRESHNESS_UNKNOWN,
+            "table %s.%s of model %s was last checked %.1f s ago, which is past max_staleness: %s",
+            model->tables[i]->database, model->tables[i]->name, model->model->name,
+            (double)(now - state->checked_at[i]) / US_PER_SECOND,
+            state->trouble[i] ? state->trouble[i] : "raise it if checks take this long");
+    }
+    return true;
+}
+
+static bool check_writes(const struct source_model *model, const struct freshness_need *need,
+                         const struct writes *writes, struct verdict *verdict)
+{
+    const struct freshness_state *state = model->freshness;
+
+    for (size_t i = 0; i < model->model->table_count; i++) {
+        const struct source_table *table = model->tables[i];
+        if (!has(1 | need->joined | need->derived, i))
+            continue;
+        struct writes_status status =
+            writes_status(writes, has(state->views, i) ? NULL : table->name);
+        if (status.active)
+            return verdict_miss(verdict, REASON_SOURCE_CHANGED,
+                                "a write to table %s.%s of model %s is running or not committed",
+                                table->database, table->name, model->model->name);
+        if (status.ended_at && status.ended_at >= state->checked_at[i])
+            return verdict_miss(verdict, REASON_SOURCE_CHANGED,
+                                "table %s.%s of model %s was just written, and has not been "
+                                "checked again yet",
+                                table->database, table->name, model->model->name);
+    }
+    return true;
+}
+
+bool freshness_check(const struct source_model *model, const struct freshness_need *need,
+                     const struct writes *writes, int64_t now, struct verdict *verdict)
+{
+    const struct freshness_state *state = model->freshness;
+    enum freshness_mode mode = mode_for(model, need);
+
+    if (model->problem)
+        return verdict_miss(verdict, REASON_MODEL_UNUSABLE, "%s", model->problem);
+    if (mode == FRESHNESS_TRUST)
+        return true;
+    if (mode < state->mode)
+        return verdict_miss(verdict, REASON_FRESHNESS_UNKNOWN,
+                            "a rule asks for stricter freshness than model %s is checked for; "
+                            "change the model's `freshness` in the settings",
+                            model->model->name);
+    if (!check_age(model, need, now, verdict))
+        return false;
+
+    /* What is known says more than what is not, so it is reported first. */
+    const struct freshness_fault *unknown = NULL;
+    for (size_t i = 0; i < state->fault_count; i++) {
+        const struct freshness_fault *fault = &state->faults[i];
+        if (!is_in_range(fault, need) || !is_in_scope(fault, need) ||
+            is_excused(model, fault, mode))
+            continue;
+        if (fault->reason != REASON_FRESHNESS_UNKNOWN)
+            return report(model, need, fault, verdict);
+        unknown = unknown ? unknown : fault;
+    }
+    if (mode == FRESHNESS_STRICT && writes && !check_writes(model, need, writes, verdict))
+        return false;
+    return !unknown || report(model, need, unknown, verdict);
+}
+
+struct range_set freshness_doubts(const struct source_model *model,
+                                  const struct freshness_need *need)
+{
+    struct range_set doubts = {0};
+
+    for (size_t i = 0; i < model->freshness->fault_count; i++) {
+        const struct freshness_fault *fault = &model->freshness->faults[i];
+        struct range_set one = range_set_of(fault->range.start, fault->range.end);
+        one.null = fault->null;
+        if (is_in_scope(fault, need) && !is_excused(model, fault, mode_for(model, need)))
+            doubts = range_set_union(&doubts, &one);
+    }
+    return doubts;
+}

@@ -1,0 +1,41 @@
+/* Decides whether a model's segments equal the source for the rows that a query can touch. */
+#pragma once
+
+#include "policy/catalog/source.h"
+
+/* The writes that passed through turnout (policy/freshness/writes.h). */
+struct writes;
+
+enum freshness_mode {
+    FRESHNESS_STRICT,   /* the segments must equal the source */
+    FRESHNESS_TOLERATE, /* they must cover the source's rows, which may have changed since */
+    FRESHNESS_TRUST,    /* nothing is checked */
+};
+
+struct freshness_need {
+    struct range_set range; /* the partition values that the query can touch */
+    /* Sets of model->tables, one bit each. A table that is in neither was left out of the query,
+     * which is right only if joining it neither added nor removed rows. */
+    uint64_t joined;  /* the query reads it; the fact table is bit 0 */
+    uint64_t derived; /* Kylin will read it from its snapshot */
+    /* For each of model->parts, whether the query can touch it. NULL if the query does not confine
+     * the sub-partition columns to defined values. */
+    const bool *parts;
+    /* With has_mode, this mode holds in place of the model's own. */
+    bool has_mode;
+    enum freshness_mode mode;
+};
+
+/* The mode of the settings, which is how closely the model is checked. */
+enum freshness_mode freshness_mode_of(const struct source_model *model);
+
+/* True if every source row in need is in a segment, and nothing behind those segments has changed,
+ * as far as the model's freshness setting demands. Otherwise fills the verdict. now is steady
+ * time. */
+bool freshness_check(const struct source_model *model, const struct freshness_need *need,
+                     const struct writes *writes, int64_t now, struct verdict *verdict);
+
+/* The partition values for which freshness_check() would find a fault, whatever need->range is. It
+ * may hold more than those, never fewer. */
+struct range_set freshness_doubts(const struct source_model *model,
+                                  const struct freshness_need *need);

@@ -1,0 +1,5 @@
+sources += files(
+  'freshness.c',
+  'write_targets.c',
+  'writes.c',
+)

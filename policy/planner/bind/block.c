@@ -1,0 +1,226 @@
+#include "policy/planner/bind/block.h"
+
+#include "policy/planner/bind/aggregate.h"
+#include "policy/planner/bind/date.h"
+#include "policy/planner/bind/logic.h"
+
+#include <glib.h>
+
+struct block *block_new(struct analysis *an)
+{
+    struct block *block = NEW(an, struct block);
+    block->limit = -1;
+    return block;
+}
+
+struct relation *relation_over(struct analysis *an, struct block *inner)
+{
+    struct relation *relation = NEW(an, struct relation);
+    relation->block = inner;
+    return relation;
+}
+
+struct block *block_over(struct analysis *an, struct block *inner)
+{
+    struct block *block = block_new(an);
+    LIST_ADD(an, block->relations, relation_over(an, inner));
+    return block;
+}
+
+const struct expr *relation_column(struct analysis *an, const struct relation *relation,
+                                   size_t column)
+{
+    struct expr *node = NEW(an, struct expr);
+
+    node->op = OP_COLUMN;
+    node->relation = relation;
+    node->column = column;
+    if (relation->table) {
+        node->type = relation->table->columns[column].type;
+        if (node->type.id == SQL_TYPE_OTHER)
+            analysis_fail(an, FAULT_TYPE,
+                          "column %s has a type or collation that Kylin could treat differently",
+                          relation->table->columns[column].name);
+    } else {
+        node->type = relation->block->outputs.at[column]->type;
+        node->rounded = relation->block->outputs.at[column]->rounded;
+    }
+    return expr_finish(an, node);
+}
+
+const struct expr *relation_export(struct analysis *an, const struct relation *relation,
+                                   const struct expr *e)
+{
+    expr_list *outputs = &relation->block->outputs;
+    const struct expr *stored = logic_plain(an, e);
+    int at = expr_find(*outputs, stored);
+
+    analysis_spend(an, outputs->count);
+    if (at < 0)
+        LIST_ADD(an, *outputs, stored);
+    const struct expr *column =
+        relation_column(an, relation, at < 0 ? outputs->count - 1 : (size_t)at);
+    if (date_is_widened(e))
+        return date_widen(an, column);
+    return expr_is(e, SQL_TYPE_BOOLEAN) ? logic_condition(an, column) : column;
+}
+
+void conditions_add(struct analysis *an, expr_list *conditions, const struct expr *condition)
+{
+    if (condition->op == OP_AND) {
+        for (size_t i = 0; i < condition->args.count; i++)
+            conditions_add(an, conditions, expr_arg(condition, i));
+    } else if (condition->op == OP_NULL || (condition->op == OP_CONSTANT && !condition->number)) {
+        analysis_fail(an, FAULT_SYNTAX, "a condition is never true, so there is nothing to read");
+    } else if (condition->op != OP_CONSTANT) {
+        LIST_ADD(an, *conditions, condition);
+    }
+}
+
+struct block *block_group(struct analysis *an, struct block *block, expr_list keys)
+{
+    struct block *above = block_over(an, block);
+
+    block->grouped = true;
+    analysis_spend(an, keys.count * keys.count);
+    for (size_t i = 0; i < keys.count; i++) {
+        const struct expr *key = logic_plain(an, keys.at[i]);
+        if (key->has_aggregate || key->has_window)
+            analysis_fail(an, FAULT_SYNTAX, "an aggregate or window function is grouped");
+        if (key->has_column && expr_find(block->keys, key) < 0)
+            LIST_ADD(an, block->keys, key);
+    }
+    /* Grouping by constants alone gives one row, or none if there is nothing to group. */
+    if (keys.count && !block->keys.count) {
+        const struct expr *rows = block_lift(an, above, aggregate_count_rows(an));
+        conditions_add(an, &above->filter, logic_compare(an, OP_GT, rows, expr_integer(an, 0)));
+    }
+    return above;
+}
+
+struct lift {
+    struct analysis *an;
+    const struct block *above;
+};
+
+static const struct expr *lift(void *context, const struct expr *e)
+{
+    const struct lift *l = context;
+    const struct relation *groups = l->above->relations.at[0];
+    expr_list keys = groups->block->keys;
+
+    analysis_spend(l->an, keys.count);
+    if (op_is_aggregate(e->op) || (e->has_column && expr_find(keys, logic_plain(l->an, e)) >= 0))
+        return relation_export(l->an, groups, e);
+    if (e->op == OP_COLUMN && !block_has_relation(l->above, e->relation))
+        analysis_fail(l->an, FAULT_SYNTAX, "%s is neither grouped nor aggregated",
+                      expr_describe(l->an, e));
+    /* A bound on a grouped YEAR(d) was turned into one on d. */
+    if (op_is_comparison(e->op) && e->definition && expr_find(keys, expr_arg(e, 0)) < 0)
+        return lift(context, e->definition);
+    return expr_map(l->an, e, lift, context);
+}
+
+const struct expr *block_lift(struct analysis *an, const struct block *above, const struct expr *e)
+{
+    return lift(&(struct lift){an, above}, e);
+}
+
+bool block_has_relation(const struct block *block, const struct relation *relation)
+{
+    for (size_t i = 0; i < block->relations.count; i++)
+        if (block->relations.at[i] == relation)
+            return true;
+    return false;
+}
+
+bool block_reads_tables(const struct block *block)
+{
+    for (size_t i = 0; i < block->relations.count; i++)
+        if (block->relations.at[i]->table)
+            return true;
+    return false;
+}
+
+/* The position of the last of the relations that e reads. Lowers *first to that of the first. */
+static size_t last_relation(const struct block *block, const struct expr *e, size_t *first)
+{
+    size_t last = 0;
+
+    for (size_t i = 0; e->op == OP_COLUMN && i < block->relations.count; i++)
+        if (block->relations.at[i] == e->relation)
+            *first = MIN(*first, last = i);
+    for (size_t i = 0; i < e->args.count; i++) {
+        size_t position = last_relation(block, expr_arg(e, i), first);
+        last = MAX(last, position);
+    }
+    return last;
+}
+
+size_t block_join_of(const struct block *block, const struct expr *condition)
+{
+    size_t first = SIZE_MAX, last = last_relation(block, condition, &first);
+    const struct relation *relation = block->relations.at[last];
+    return first < last && relation->block && !relation->left ? last : 0;
+}
+
+bool block_reads_other_rows(const struct block *block)
+{
+    for (size_t i = 0; i < block->outputs.count; i++)
+        if (block->outputs.at[i]->has_window)
+            return true;
+    return block->limit >= 0;
+}
+
+bool expr_nullable(const struct expr *e)
+{
+    if (e->op == OP_COLUMN)
+        return !e->relation->table || e->relation->left ||
+               e->relation->table->columns[e->column].nullable;
+    if (e->op == OP_CONSTANT || e->op == OP_IS_NULL || e->op == OP_SAME || e->op == OP_COUNT ||
+        e->op == OP_COUNT_DISTINCT || e->op == OP_ESTIMATE_DISTINCT)
+        return false;
+
+    /* A decimal can overflow to NULL, and so can a date. */
+    bool total =
+        e->op == OP_AND || e->op == OP_OR || e->op == OP_NOT || e->op == OP_IN ||
+        e->op == OP_CASE || e->op == OP_COALESCE || op_is_comparison(e->op) ||
+        (e->op == OP_CAST && !expr_is(e, SQL_TYPE_DECIMAL)) ||
+        ((e->op == OP_ADD || e->op == OP_SUBTRACT || e->op == OP_MULTIPLY || e->op == OP_ABS) &&
+         expr_is(e, SQL_TYPE_INTEGER));
+    size_t nullable = 0;
+    for (size_t i = 0; total && i < e->args.count; i++) {
+        bool condition = e->op == OP_CASE && i % 2 == 0 && i + 1 < e->args.count;
+        nullable += !condition && expr_nullable(expr_arg(e, i));
+    }
+    return !total || (e->op == OP_COALESCE ? nullable == e->args.count : nullable > 0);
+}
+
+static void find_names(struct analysis *an, const struct expr *e, name_list *names)
+{
+    analysis_spend(an, 1);
+    if (e->op == OP_COMPUTED)
+        find_names(an, e->definition, names);
+    else if (e->op == OP_COLUMN && !e->relation->table)
+        find_names(an, e->relation->block->outputs.at[e->column], names);
+    else if (e->op == OP_COLUMN && names->count < 3)
+        LIST_ADD(an, *names, e->relation->table->columns[e->column].name);
+    for (size_t i = 0; i < e->args.count && names->count < 3; i++)
+        find_names(an, expr_arg(e, i), names);
+}
+
+const char *expr_describe(struct analysis *an, const struct expr *e)
+{
+    name_list names = {0};
+
+    find_names(an, e, &names);
+    if (!names.count)
+        return "a constant";
+    if (e->op == OP_COLUMN)
+        return names.at[0];
+    if (names.count == 1)
+        return analysis_printf(an, "an expression of %s", names.at[0]);
+    return analysis_printf(an, "an expression of %s%s%s%s", names.at[0],
+                           names.count > 2 ? ", " : " and ", names.at[1],
+                           names.count > 2 ? " and more" : "");
+}

@@ -1,0 +1,55 @@
+/* Arithmetic. */
+#include "policy/planner/bind/function_table.h"
+
+#include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/number.h"
+
+static const struct expr *make_arithmetic(const struct call *c)
+{
+    if (c->b)
+        return number_binary(c->an, call_op(c), c->a, c->b);
+    return number_times(c->an, number_operand(c->an, c->a), call_op(c) == OP_SUBTRACT ? -1 : 1);
+}
+
+static const struct expr *make_abs(const struct call *c)
+{
+    return number_abs(c->an, c->a);
+}
+
+static const struct expr *make_sign(const struct call *c)
+{
+    const struct expr *e = number_operand(c->an, c->a), *zero = expr_integer(c->an, 0);
+    const struct expr *rest = logic_if(c->an, logic_compare(c->an, OP_EQ, e, zero), zero, NULL);
+
+    rest = logic_if(c->an, logic_compare(c->an, OP_LT, e, zero), expr_integer(c->an, -1), rest);
+    rest = logic_if(c->an, logic_compare(c->an, OP_GT, e, zero), expr_integer(c->an, 1), rest);
+    return number_cast(c->an, rest, TYPE_DOUBLE);
+}
+
+static const struct expr *make_whole(const struct call *c)
+{
+    return number_to_whole(c->an, call_op(c), c->a);
+}
+
+static const struct expr *make_round(const struct call *c)
+{
+    const struct expr *e = number_round(c->an, c->a, c->b ? (int)call_small_constant(c, c->b) : 0);
+    /* With one argument, a double comes back as a BIGINT. */
+    return c->b || !expr_is(e, SQL_TYPE_DOUBLE) ? e : number_to_whole(c->an, OP_FLOOR, e);
+}
+
+const struct function number_functions[] = {
+    {"+", 1, 2, make_arithmetic, OP_ADD, PORTABLE | SHIFTS},
+    {"-", 1, 2, make_arithmetic, OP_SUBTRACT, PORTABLE | SHIFTS | NEGATED},
+    {"*", 2, 2, make_arithmetic, OP_MULTIPLY, PORTABLE},
+    {"/", 2, 2, make_arithmetic, OP_DIVIDE, 0},
+    {"div", 2, 2, make_arithmetic, OP_DIV, PORTABLE},
+    {"mod", 2, 2, make_arithmetic, OP_MOD, PORTABLE},
+    {"abs", 1, 1, make_abs, 0, PORTABLE},
+    {"sign", 1, 1, make_sign, 0, 0},
+    {"floor", 1, 1, make_whole, OP_FLOOR, 0},
+    {"ceil", 1, 1, make_whole, OP_CEIL, 0},
+    {"ceiling", 1, 1, make_whole, OP_CEIL, 0},
+    {"round", 1, 2, make_round, 0, 0},
+    {0},
+};

@@ -1,0 +1,40 @@
+/* What the files that write Kylin's SQL share. */
+#pragma once
+
+#include "common/buf.h"
+#include "policy/planner/emit/kylin_sql.h"
+
+struct emitter {
+    struct analysis *an;
+    const struct zone *zone;
+    family_set barred, used;
+    struct buf sql; /* has room reserved from the start, and is not kept NUL-terminated */
+    LIST(const struct relation *) relations; /* relation i is called T<i> */
+};
+
+/* In the format, %e is an expression, %z one that is a divisor, %n a name and %q a string to be
+ * quoted, %s SQL, %d an int and %l an int64_t. */
+void emit(struct emitter *out, const char *format, ...);
+
+/* The expressions of a list from `first` on. */
+void emit_list(struct emitter *out, expr_list list, size_t first, const char *separator);
+
+/* The conditions of a WHERE or an ON, which must all hold. */
+void emit_filter(struct emitter *out, expr_list conditions);
+
+void emit_expression(struct emitter *out, const struct expr *e);
+
+/* A value of a select list, where a literal would otherwise get a type of its own length. */
+void emit_typed(struct emitter *out, const struct expr *e);
+
+int emit_relation_number(struct emitter *out, const struct relation *relation);
+
+/* The position in its model of a table's column or a computed one. */
+int emit_model_column(const struct expr *e);
+
+/* Whether e is a column that Kylin types as CHAR(n). It pads whatever meets one with spaces. */
+bool emit_is_padded(const struct expr *e);
+
+/* Whether e is written as just a column's name, which is all that emit_stored() writes. */
+bool emit_is_name(const struct expr *e);
+void emit_stored(struct emitter *out, const struct expr *e);

@@ -1,0 +1,6 @@
+sources += files(
+  'emitter.c',
+  'expression.c',
+  'filter.c',
+  'kylin_sql.c',
+)

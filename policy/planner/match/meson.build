@@ -1,0 +1,11 @@
+sources += files(
+  'candidates.c',
+  'cover.c',
+  'index.c',
+  'match.c',
+  'overflow.c',
+  'prefilter.c',
+  'regroup.c',
+  'search.c',
+  'segment_pruning.c',
+)

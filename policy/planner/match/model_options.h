@@ -1,0 +1,27 @@
+/* What a statement may do with one model. */
+#pragma once
+
+#include "policy/freshness/freshness.h"
+
+struct model_options {
+    enum freshness_mode freshness;
+    bool approximate; /* estimates may answer SQL that asks for exact values */
+    bool split;       /* StarRocks may supply and finish what the model cannot */
+};
+
+/* Lets the rules change the leeway that the settings give. adjust may be NULL. */
+struct model_options_hook {
+    void (*adjust)(void *arg, const struct source_model *model,
+                   struct model_options *model_options);
+    void *arg;
+};
+
+static inline struct model_options model_options_for(struct model_options_hook rules,
+                                                     const struct source_model *model)
+{
+    struct model_options model_options = {freshness_mode_of(model), model->allow_approximate, true};
+
+    if (rules.adjust)
+        rules.adjust(rules.arg, model, &model_options);
+    return model_options;
+}

@@ -1,0 +1,384 @@
+#include "policy/rules/evaluate.h"
+
+#include "common/civil.h"
+#include "policy/planner/plan.h"
+#include "policy/planner/split/statement.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum match {
+    NO,
+    MAYBE,
+    YES,
+};
+
+enum {
+    STRICTEST_ACTIONS =
+        1 << RULE_REFUSAL | 1 << RULE_QUEUE | 1 << RULE_TIME_LIMIT | 1 << RULE_ROW_LIMIT,
+};
+
+static bool fits(const char *pattern, const char *text, size_t len, bool any_case)
+{
+    const char *end = text + len, *star = NULL, *resume = NULL;
+
+    while (text < end) {
+        if (*pattern == '*') {
+            star = ++pattern;
+            resume = text;
+        } else if (*pattern == *text ||
+                   (any_case && g_ascii_tolower(*pattern) == g_ascii_tolower(*text))) {
+            pattern++;
+            text++;
+        } else if (star) {
+            pattern = star;
+            text = ++resume;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+static enum match match_part(const char *pattern, const char *name)
+{
+    if (!pattern || strcmp(pattern, "*") == 0)
+        return YES;
+    if (!name)
+        return MAYBE;
+    if (fits(pattern, name, strlen(name), true))
+        return YES;
+    /* Iceberg's `t$files` tells of t. */
+    const char *dollar = strrchr(name, '$');
+    return dollar && fits(pattern, name, (size_t)(dollar - name), true) ? MAYBE : NO;
+}
+
+static enum match match_names(const struct rule_names *names, const char *first, const char *second,
+                              const char *last)
+{
+    enum match best = names->count ? NO : YES;
+
+    for (size_t i = 0; i < names->count && best != YES; i++) {
+        const char *const *parts = names->at[i].parts;
+        enum match m = match_part(parts[2], last);
+        if (m != NO) {
+            enum match outer = match_part(parts[0], first), inner = match_part(parts[1], second);
+            best = MAX(best, MIN(m, MIN(outer, inner)));
+        }
+    }
+    return best;
+}
+
+static bool has_text(const struct rule_names *names, const char *text, bool any_case)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (fits(names->at[i].parts[2], text ? text : "", text ? strlen(text) : 0, any_case))
+            return true;
+    return !names->count;
+}
+
+static bool has_client(const struct rule_match *match, const struct sockaddr *client)
+{
+    for (size_t i = 0; client && i < match->network_count; i++)
+        if (network_contains(&match->networks[i], client))
+            return true;
+    return !match->network_count;
+}
+
+static bool is_open(const struct rule_window *window, int64_t time)
+{
+    if (!window->zone)
+        return true;
+    struct civil now = civil_split(zone_to_civil(window->zone, time));
+    int minute = now.hour * 60 + now.minute;
+    bool today = window->days >> now.weekday & 1,
+         yesterday = window->days >> (now.weekday + 6) % 7 & 1;
+
+    if (window->from < window->to)
+        return today && minute >= window->from && minute < window->to;
+    return (today && minute >= window->from) || (yesterday && minute < window->to);
+}
+
+static enum match match_caller(const struct rule *rule, const struct rule_facts *facts)
+{
+    const struct rule_match *match = &rule->match;
+
+    if (!rule->enabled || !has_text(&match->users, facts->user, true) ||
+        !has_text(&match->applications, facts->application, true) ||
+        !has_client(match, facts->client) || !is_open(&match->window, facts->time))
+        return NO;
+    /* To StarRocks ANN and ann are two accounts, but a directory lets one user in as either. */
+    return has_text(&match->users, facts->user, false) ? YES : MAYBE;
+}
+
+static enum match match_same(const char *known, const char *name)
+{
+    return !name ? MAYBE : g_ascii_strcasecmp(known, name) == 0 ? YES : NO;
+}
+
+static enum match match_fact_table(const struct source_model *model, const struct outline_use *use)
+{
+    if (model->problem) /* only Kylin's name for the table is known */
+        return model->model->table_count
+                   ? MIN(MAYBE, match_same(model->model->tables[0].name, use->table))
+                   : NO;
+    const struct source_table *fact = model->tables[0];
+    enum match table = match_same(fact->name, use->table);
+    enum match database = match_same(fact->database, use->database);
+    enum match catalog = match_same(fact->catalog, use->catalog);
+    return MIN(table, MIN(database, catalog));
+}
+
+/* The models that a rule names, found once for all of a text's uses. */
+static GPtrArray *models_of(const struct rule *rule, const struct sources *sources)
+{
+    GPtrArray *models = g_ptr_array_new();
+
+    for (size_t i = 0; sources && i < sources_model_count(sources); i++) {
+        const struct source_model *source = sources_model_at(sources, i);
+        if (match_names(&rule->match.models, NULL, source->model->project->name,
+                        source->model->name))
+            g_ptr_array_add(models, (void *)source);
+    }
+    return models;
+}
+
+static enum match match_models(const GPtrArray *models, const struct outline_use *use)
+{
+    enum match best = NO;
+
+    for (unsigned i = 0; i < models->len && best != YES; i++) {
+        enum match m = match_fact_table(models->pdata[i], use);
+        best = MAX(best, m);
+    }
+    return best;
+}
+
+static enum match match_fingerprint(const struct rule_match *match, const struct outline *outline,
+                                    const struct outline_use *use)
+{
+    for (size_t i = 0; i < match->fingerprint_count; i++) {
+        uint64_t wanted = match->fingerprints[i];
+        if (wanted == outline->fingerprint ||
+            (!use->opaque && (wanted == use->fingerprint || wanted == use->bare_fingerprint)))
+            return YES;
+    }
+    return !match->fingerprint_count ? YES : use->opaque ? MAYBE : NO;
+}
+
+/* models is NULL if the rule's condition on them needs no more checking. */
+static enum match match_use(const struct rule_match *match, const GPtrArray *models,
+                            const struct outline *outline, const struct outline_use *use)
+{
+    bool of_tables = match->tables.count || models;
+
+    if (use->kind == OUTLINE_KILL)
+        return NO;
+    if (match->kinds && !use->opaque && !(match->kinds >> use->kind & 1))
+        return NO;
+    if (!use->named && (of_tables || match->catalogs.count || match->databases.count))
+        return NO;
+    if (of_tables && use->table && !*use->table)
+        return NO;
+
+    const enum match parts[] = {
+        match->kinds && use->opaque ? MAYBE : YES,
+        match_names(&match->tables, use->catalog, use->database, use->table),
+        match_names(&match->databases, NULL, NULL, use->database),
+        match_names(&match->catalogs, NULL, NULL, use->catalog),
+        match_fingerprint(match, outline, use),
+        models ? match_models(models, use) : YES,
+    };
+    enum match all = YES;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        all = MIN(all, parts[i]);
+    return all;
+}
+
+/* Returns whether the rule restricts, rather than exempts. */
+static bool restrict_by(const struct ruleset *ruleset, const struct rule *rule,
+                        enum rule_action action, struct rule_result *out)
+{
+    const struct rule *held = out->by[action];
+
+    if (action == RULE_QUEUE && rule->queue)
+        out->queues[rule->queue - ruleset->queues] = true;
+    bool restricts = action == RULE_REFUSAL      ? rule->refusal != NULL
+                     : action == RULE_QUEUE      ? rule->queue != NULL
+                     : action == RULE_TIME_LIMIT ? rule->time_limit > 0
+                                                 : rule->row_limit > 0;
+    if (restricts && (!held || (action == RULE_TIME_LIMIT && rule->time_limit < held->time_limit) ||
+                      (action == RULE_ROW_LIMIT && rule->row_limit < held->row_limit)))
+        out->by[action] = rule;
+    return restricts;
+}
+
+/* A requirement is a kind of refusal, so a preference for another table does not displace it. */
+static bool choose_engine(const struct rule *rule, enum match match, struct rule_result *out)
+{
+    const struct rule *held = out->by[RULE_ENGINE];
+    bool takes = rule_requires(rule) ? !held || !rule_requires(held) : !held && match == YES;
+
+    if (takes)
+        out->by[RULE_ENGINE] = rule;
+    return takes;
+}
+
+/* open has a bit for each action that no rule has yet decided for the use. Returns whether this
+ * rule decided any. */
+static bool apply(const struct ruleset *ruleset, const struct rule *rule,
+                  const struct outline_use *use, enum match match, uint8_t *open,
+                  struct rule_result *out)
+{
+    bool reads = use->works && (use->kind == OUTLINE_QUERY || use->opaque), hit = false;
+
+    for (enum rule_action action = 0; action < RULE_ACTION_COUNT; action++) {
+        unsigned bit = 1U << action;
+        if (!(rule->actions & *open & bit))
+            continue;
+        if (bit & STRICTEST_ACTIONS) {
+            if (use->works || action == RULE_REFUSAL || action == RULE_TIME_LIMIT)
+                hit |= restrict_by(ruleset, rule, action, out) || match == YES;
+        } else if (reads && action == RULE_ENGINE) {
+            hit |= choose_engine(rule, match, out);
+        } else if (reads && !out->by[action] && match == YES) {
+            out->by[action] = rule;
+            hit = true;
+        }
+        if (match == YES)
+            *open &= (uint8_t)~bit;
+    }
+    return hit;
+}
+
+/* With `uncovered`, the rules that await a model are left out. */
+static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *facts,
+                        bool uncovered, struct rule_result *out)
+{
+    const struct outline *outline = facts->outline;
+    uint8_t open[OUTLINE_MAX_USES + 1];
+
+    *out = (struct rule_result){0};
+    memset(open, UINT8_MAX, outline->count);
+    for (size_t i = 0; i < outline->count; i++)
+        out->works |= outline->uses[i].works;
+
+    for (size_t r = 0; r < ruleset->rule_count; r++) {
+        const struct rule *rule = &ruleset->rules[r];
+        const struct rule_names *wanted = &rule->match.models;
+        enum match caller = match_caller(rule, facts);
+        if (caller == NO || (uncovered && rule_awaits_model(rule)) ||
+            (facts->model && !match_names(wanted, NULL, facts->project, facts->model)))
+            continue;
+        g_autoptr(GPtrArray) models =
+            wanted->count && !facts->model ? models_of(rule, facts->sources) : NULL;
+        for (size_t i = 0; i < outline->count; i++) {
+            const struct outline_use *use = &outline->uses[i];
+            enum match match =
+                rule->actions & open[i] ? match_use(&rule->match, models, outline, use) : NO;
+            if (match != NO && apply(ruleset, rule, use, MIN(match, caller), &open[i], out))
+                out->hits[r / 64] |= UINT64_C(1) << r % 64;
+        }
+    }
+}
+
+void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *facts,
+                    struct rule_result *out)
+{
+    struct rule_result uncovered;
+
+    judge_rules(ruleset, facts, false, out);
+    const struct rule *held = out->by[RULE_ENGINE];
+    if (facts->model || !ruleset->uses_models || !held ||
+        (rule_requires(held) && !rule_awaits_model(held)))
+        return;
+    /* The model may not answer, so its rule must not hide a later one that requires Kylin. */
+    judge_rules(ruleset, facts, true, &uncovered);
+    if (rule_result_engine(&uncovered) != RULE_REQUIRE_KYLIN)
+        return;
+    size_t r = (size_t)(uncovered.by[RULE_ENGINE] - ruleset->rules);
+    out->by[RULE_ENGINE] = &ruleset->rules[r];
+    out->hits[r / 64] |= UINT64_C(1) << r % 64;
+}
+
+bool rule_result_hit(const struct rule_result *rule_result, size_t rule)
+{
+    return rule_result->hits[rule / 64] >> rule % 64 & 1;
+}
+
+const struct rule *rule_result_rule(const struct ruleset *ruleset,
+                                    const struct rule_result *rule_result)
+{
+    if (rule_result->by[RULE_REFUSAL])
+        return rule_result->by[RULE_REFUSAL];
+    for (size_t i = 0; i < ruleset->rule_count; i++)
+        if (rule_result_hit(rule_result, i))
+            return &ruleset->rules[i];
+    return NULL;
+}
+
+enum rule_engine rule_result_engine(const struct rule_result *rule_result)
+{
+    return rule_result->by[RULE_ENGINE] ? rule_result->by[RULE_ENGINE]->engine : RULE_ANY_ENGINE;
+}
+
+static const struct rule *judge_reads(const struct ruleset *ruleset, struct rule_facts facts,
+                                      const struct plan *plan, const struct rule *held)
+{
+    static const int weights[] = {[RULE_PREFER_KYLIN] = 1,
+                                  [RULE_PREFER_STARROCKS] = 2,
+                                  [RULE_REQUIRE_KYLIN] = 3,
+                                  [RULE_REQUIRE_STARROCKS] = 4};
+
+    for (size_t i = 0; i < plan->read_count; i++) {
+        const struct catalog_model *model = plan->reads[i].source->model;
+        struct rule_result rule_result;
+        facts.project = model->project->name;
+        facts.model = model->name;
+        rules_evaluate(ruleset, &facts, &rule_result);
+        if (weights[rule_result_engine(&rule_result)] >
+            weights[held ? held->engine : RULE_ANY_ENGINE])
+            held = rule_result.by[RULE_ENGINE];
+    }
+    return held;
+}
+
+const struct rule *rules_evaluate_plan(const struct ruleset *ruleset,
+                                       const struct rule_facts *facts, const struct plan *plan)
+{
+    const struct rule *rule = plan->split ? NULL : judge_reads(ruleset, *facts, plan, NULL);
+
+    for (size_t i = 0; plan->split && i < plan->split->part_count; i++)
+        rule = judge_reads(ruleset, *facts, plan->split->parts[i].plan, rule);
+    return rule;
+}
+
+bool rule_lifts(const struct rule *for_plan, const struct rule *before)
+{
+    return for_plan && before && before->engine == RULE_REQUIRE_KYLIN && for_plan < before &&
+           rule_awaits_model(for_plan);
+}
+
+void rule_result_model_options(const struct ruleset *ruleset, const struct rule_result *rule_result,
+                               struct model_options *model_options)
+{
+    const struct rule *const *by = rule_result->by;
+
+    if (by[RULE_FRESHNESS])
+        model_options->freshness = by[RULE_FRESHNESS]->freshness;
+    if (by[RULE_APPROXIMATE])
+        model_options->approximate = by[RULE_APPROXIMATE]->approximate;
+    model_options->split = by[RULE_SPLIT] ? by[RULE_SPLIT]->split : ruleset->routing.split;
+}
+
+void rules_model_options(const struct ruleset *ruleset, const struct rule_facts *facts,
+                         const struct source_model *model, struct model_options *model_options)
+{
+    struct rule_facts with_model = *facts;
+    struct rule_result rule_result;
+
+    with_model.project = model->model->project->name;
+    with_model.model = model->model->name;
+    rules_evaluate(ruleset, &with_model, &rule_result);
+    rule_result_model_options(ruleset, &rule_result, model_options);
+}

@@ -1,0 +1,62 @@
+/* Applies the rules to a statement. Pure: any thread may call it, for a draft as for the policy in
+ * force.
+ *
+ * Refusals, queues and limits are decided for each use in the outline by itself, by the first rule
+ * that matches it, and the strictest outcome holds. So naming one more table never loosens
+ * anything. A rule that only might match, because a name is unknown, restricts and does not exempt.
+ * The engine is decided for each use too, and a requirement beats a preference. The other actions
+ * come from the first rule that matches any use. */
+#pragma once
+
+#include "parser/sql/outline.h"
+#include "policy/planner/match/model_options.h"
+#include "policy/rules/ruleset.h"
+
+struct plan;
+
+/* Strings may be NULL. */
+struct rule_facts {
+    const char *user, *application;
+    const struct sockaddr *client; /* may be NULL */
+    int64_t time;                  /* Unix */
+    const struct outline *outline; /* with fingerprints, if ruleset->uses_fingerprints */
+    const struct sources *sources; /* for conditions on `model`; NULL if there are no models */
+    /* The model that answers, or is being considered. Without one, any model on the tables does. */
+    const char *project, *model;
+};
+
+/* Points into the ruleset. */
+struct rule_result {
+    /* For each action, the rule that decided it and holds its value, or NULL. The first is set only
+     * for a refusal, and the limits only for a limit. */
+    const struct rule *by[RULE_ACTION_COUNT];
+    bool queues[QUEUE_MAX]; /* by their place in ruleset->queues */
+    bool works;             /* more than chatter, which no queue or row limit holds up */
+    uint64_t hits[(RULESET_MAX_RULES + 63) / 64];
+};
+
+void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *facts,
+                    struct rule_result *out);
+
+/* Whether the rule at this place decided anything, an exemption included. */
+bool rule_result_hit(const struct rule_result *rule_result, size_t rule);
+
+/* The one rule that the history names: that which refuses, or else the first hit, or NULL. */
+const struct rule *rule_result_rule(const struct ruleset *ruleset,
+                                    const struct rule_result *rule_result);
+
+enum rule_engine rule_result_engine(const struct rule_result *rule_result);
+
+/* The weightiest rule about the engine, judged for each model that the plan reads; or NULL. */
+const struct rule *rules_evaluate_plan(const struct ruleset *ruleset,
+                                       const struct rule_facts *facts, const struct plan *plan);
+
+/* Whether the plan's rule sets aside a requirement of Kylin that held before there was a plan, by
+ * being an earlier rule about the model. Either may be NULL. */
+bool rule_lifts(const struct rule *for_plan, const struct rule *before);
+
+/* Changes the leeway that the settings give, by a judgement or by judging for this model. */
+void rule_result_model_options(const struct ruleset *ruleset, const struct rule_result *rule_result,
+                               struct model_options *model_options);
+void rules_model_options(const struct ruleset *ruleset, const struct rule_facts *facts,
+                         const struct source_model *model, struct model_options *model_options);

@@ -1,7 +1,0 @@
-sources += files(
-  'advisor.c',
-  'builds.c',
-  'describe.c',
-  'hits.c',
-  'rehearsal.c',
-)

@@ -1,0 +1,11 @@
+sources += files(
+  'policy_read.c',
+  'policy_schema.c',
+  'policy_store.c',
+  'policy_versions.c',
+  'settings.c',
+  'settings_check.c',
+  'settings_reader.c',
+  'settings_table.c',
+  'settings_value.c',
+)

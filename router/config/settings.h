@@ -1,0 +1,181 @@
+/* The contents of turnout.yaml, as an immutable snapshot; docs/settings.md describes each setting.
+ *
+ * Durations are in microseconds and sizes in bytes. Paths are absolute, and secrets are already
+ * read. A string that is not set is NULL. Only the atomic members ever change, at a reload. */
+#pragma once
+
+#include "common/address.h"
+#include "common/buf.h"
+#include "common/log.h"
+#include "policy/freshness/freshness.h"
+#include "router/history/history.h"
+
+#define SETTINGS_DATA_DIR "turnout-data"
+
+/* The ports of addresses that name none. */
+enum {
+    SETTINGS_PORT = 9033,
+    SETTINGS_ADMIN_PORT = 8033,
+    SETTINGS_STARROCKS_PORT = 9030,
+};
+
+enum {
+    SETTINGS_MAX_TOKENS = 256,
+    SETTINGS_MAX_FRONTENDS = 32,
+};
+
+enum settings_tls_mode {
+    SETTINGS_TLS_OFF,
+    SETTINGS_TLS_OPTIONAL,
+    SETTINGS_TLS_REQUIRED,
+};
+
+/* TLS towards an engine. */
+struct settings_peer_tls {
+    bool enabled;        /* StarRocks only; for Kylin, the URL decides */
+    bool verify;         /* check the certificate and the host name */
+    const char *ca_file; /* NULL for the system's authorities */
+};
+
+enum settings_role {
+    SETTINGS_ROLE_VIEWER,
+    SETTINGS_ROLE_ADMIN,
+};
+
+struct settings_admin {
+    struct address listen; /* the host is empty if there is no admin listener */
+    struct settings_admin_tls {
+        const char *certificate_file, *key_file; /* both or neither */
+    } tls;
+    const char *const *admins, *const *viewers; /* StarRocks accounts */
+    const char *const *hosts;                   /* the names that browsers know it by */
+    size_t admin_count, viewer_count, host_count;
+    const struct settings_token {
+        const char *name, *token;
+        enum settings_role role;
+    } * tokens;
+    size_t token_count;
+    int64_t session_lifetime, session_idle, max_connections;
+};
+
+enum settings_connection_ids {
+    SETTINGS_IDS_AUTO,
+    SETTINGS_IDS_OWN, /* clients are never told a frontend's, and KILL takes no other */
+};
+
+struct settings_clients {
+    struct settings_client_tls {
+        enum settings_tls_mode mode;
+        const char *certificate_file, *key_file; /* both set unless mode is off */
+    } tls;
+    _Atomic bool allow_cleartext_login;        /* without TLS too */
+    const struct network *proxy_protocol_from; /* these peers must send a PROXY header */
+    size_t proxy_protocol_from_count;
+    enum settings_connection_ids connection_ids;
+    _Atomic int64_t max_connections, max_packet_size, login_timeout, stall_timeout;
+};
+
+struct settings_starrocks {
+    const struct settings_frontend {
+        struct address address;
+        bool drain; /* gets no new connections */
+    } * frontends;  /* at least one */
+    size_t frontend_count;
+    const char *user, *password; /* turnout's own account; user is set whenever Kylin is */
+    struct settings_peer_tls tls;
+    bool send_proxy_protocol;
+    int64_t connect_timeout, health_interval, probe_lifetime;
+};
+
+struct settings_kylin {
+    const struct settings_node {
+        const char *url; /* scheme, host and port, and any path before /kylin; no final slash */
+        bool drain;
+    } * nodes;
+    size_t node_count; /* 0 if no Kylin is configured */
+    const char *user, *password;
+    struct settings_peer_tls tls;
+    const char *time_zone; /* NULL to ask Kylin */
+    int64_t connect_timeout, timeout, max_reply_size, max_queries, health_interval;
+    int64_t catalog_refresh, catalog_timeout, max_models, max_indexes, max_segments;
+};
+
+/* A StarRocks database, and what Kylin calls it. */
+struct settings_database {
+    const char *catalog, *database, *kylin_project, *kylin_database; /* all set */
+};
+
+struct settings_model {
+    const char *project, *name;
+    enum freshness_mode freshness;
+    bool allow_approximate;
+};
+
+struct settings_shadow {
+    int64_t one_in; /* 0 if no answer is sampled */
+    int64_t max_waiting, max_rows, max_size, timeout, time_per_hour;
+    bool self_check;
+};
+
+struct settings_table {
+    const char *catalog, *database, *table; /* table may be `*` */
+};
+
+struct settings {
+    int64_t version;
+    struct address listen;
+    const char *data_dir;
+    const char *policy_file; /* NULL for policy.json in data_dir, which need not exist */
+    int64_t workers;         /* at least 1 */
+    _Atomic int64_t shutdown_delay, shutdown_timeout;
+    struct log_config log;
+    struct history_config history;
+    struct settings_admin admin;
+    struct settings_clients clients;
+    struct settings_starrocks starrocks;
+    struct settings_kylin kylin;
+    const struct settings_database *databases;
+    size_t database_count;
+    struct settings_freshness {
+        int64_t interval, max_staleness, scan_timeout, clock_skew, max_checksum_values;
+    } freshness;
+    struct settings_shadow shadow;
+    struct settings_split {
+        _Atomic int64_t max_rows, max_size, retry_after;
+    } split;
+    struct settings_cache {
+        int64_t max_size, max_answer_size, max_age, settle_time, shapes_size;
+        bool coalesce;
+    } cache;
+    const struct settings_model *models;
+    size_t model_count;
+    const struct settings_table *vouched_tables;
+    size_t vouched_table_count;
+
+    struct arena *arena; /* owns all of the above */
+};
+
+enum settings_use {
+    SETTINGS_FOR_SERVER,
+    SETTINGS_FOR_CLIENT, /* opens no file that the settings name, and leaves secrets empty */
+};
+
+/* The caller calls settings_free(). On failure, returns NULL and adds to problems one line for
+ * each: `file:line:column: cause`, safe for a terminal. */
+struct settings *settings_load(const char *path, enum settings_use use, struct buf *problems);
+
+/* The flags of `turnout serve`. Only starrocks is required; the others may be NULL. */
+struct settings_flags {
+    const char *listen, *starrocks, *admin, *data_dir;
+};
+
+struct settings *settings_from_flags(const struct settings_flags *flags, struct buf *problems);
+
+/* Adds a line `name: value` for every setting, defaults included. Secrets are hidden. */
+void settings_print(const struct settings *settings, struct buf *out);
+
+/* Calls changed() with the name of each setting that differs. A list counts as one setting. */
+void settings_compare(const struct settings *a, const struct settings *b,
+                      void (*changed)(const char *name, void *arg), void *arg);
+
+void settings_free(struct settings *settings); /* accepts NULL */

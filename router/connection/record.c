@@ -1,0 +1,293 @@
+#include "router/connection/record.h"
+
+#include "router/connection/client.h"
+#include "router/connection/prepared.h"
+#include "router/execute/combine.h"
+
+#include <event2/event.h>
+#include <string.h>
+
+/* Most statements end sooner, and so cost only their one record. */
+#define ANNOUNCE_AFTER (50 * US_PER_MS)
+
+void last_route_clear(struct last_route *last)
+{
+    g_free(last->model);
+    g_free(last->kylin_sql);
+    last->model = last->kylin_sql = NULL;
+    last->known = false;
+}
+
+static const char *effective_user(const struct client *c)
+{
+    const char *name = c->recording.impersonated;
+
+    if (name && !*name)
+        return c->session.reading ? c->session.reading->effective_user : NULL;
+    return name ? name : c->user;
+}
+
+/* The user of the text's last EXECUTE AS, or an empty name. */
+static char *read_impersonated(const char *sql, size_t len)
+{
+    struct lexer lexer = lexer_start(sql, len);
+    struct token name = {.text = ""}, before[2] = {{0}, {0}};
+
+    for (struct token t; (t = lexer_next_code(&lexer)).kind != TOKEN_END;) {
+        if (token_is(before[0], "execute") && token_is(before[1], "as"))
+            name = t;
+        before[0] = before[1];
+        before[1] = t;
+    }
+    char *value = g_malloc(name.len + 1);
+    token_value(name, value);
+    return value;
+}
+
+static void follow_identity(struct client *c)
+{
+    const struct command *cmd = &c->command;
+    bool impersonates = cmd->relayed && cmd->statement.effects & STATEMENT_IMPERSONATES &&
+                        (!cmd->error.code || cmd->statement.kind == STATEMENT_SEVERAL);
+
+    if (impersonates || cmd->code == WIRE_COM_CHANGE_USER)
+        g_clear_pointer(&c->recording.impersonated, g_free);
+    if (impersonates) /* of several statements, any may have been the one that failed */
+        c->recording.impersonated = read_impersonated(cmd->sql, cmd->error.code ? 0 : cmd->sql_len);
+}
+
+static struct history_entry entry_for(const struct client *c, enum history_kind kind)
+{
+    return (struct history_entry){
+        .kind = kind,
+        .connection_id = c->id,
+        .user = c->user,
+        .client = c->address,
+        .application = c->application,
+        .catalog = c->session.catalog,
+        .database = c->session.database,
+    };
+}
+
+void record_failed_login(struct client *c, const struct wire_error *error)
+{
+    struct history_entry entry = entry_for(c, HISTORY_KIND_LOGIN);
+
+    entry.error_code = error->code;
+    entry.error = error->message;
+    if (c->user)
+        c->recording.waiter.ticket = history_record(c->shared->parts.history, &entry);
+}
+
+/* A query that StarRocks refused may name tables that the user cannot read. Any verdict on it
+ * would say whether they have models, so none is shown. */
+static bool must_withhold(const struct command *cmd)
+{
+    bool analysed = cmd->sources || cmd->verdict.reason == REASON_NO_MODEL;
+    return analysed && (cmd->relayed || cmd->passage.withheld) && cmd->error.code &&
+           !cmd->probe_passed && !cmd->passage.expired && !cmd->passage.cut;
+}
+
+static void remember(struct last_route *last, const struct command *cmd,
+                     const struct history_entry *entry)
+{
+    last_route_clear(last);
+    last->known = true;
+    last->engine = cmd->engine;
+    last->cached = cmd->cached;
+    last->verdict = cmd->verdict;
+    memcpy(last->query_id, entry->query_id, sizeof last->query_id);
+    if (must_withhold(cmd)) {
+        verdict_miss(&last->verdict, REASON_WITHHELD, "%s", reason_summary(REASON_WITHHELD));
+        return;
+    }
+    last->model = g_strdup(entry->model);
+    last->index = entry->index;
+    last->kylin_sql = g_strdup(entry->kylin_sql);
+}
+
+static void add_kylin(struct history_entry *entry, const struct command *cmd)
+{
+    entry->kylin_sql = cmd->plan->kylin_sql;
+    entry->kylin_query_id = cmd->kylin_query_id;
+    if (cmd->engine == HISTORY_ENGINE_KYLIN || cmd->engine == HISTORY_ENGINE_SPLIT) {
+        entry->model = cmd->plan->model;
+        entry->index = cmd->plan->index;
+    } else if (!combine_is_under_way(cmd)) {
+        entry->kylin_error = cmd->verdict.detail.text;
+    }
+    if (combine_is_under_way(cmd)) {
+        entry->starrocks_sql = cmd->plan->split->starrocks_sql;
+        entry->ranges = combine_ranges(cmd);
+    }
+}
+
+const char *record_query_id(struct client *c)
+{
+    struct recording *r = &c->recording;
+
+    if (!r->has_id)
+        history_new_query_id(c->shared->parts.history, c->command.arrived_unix, r->query_id);
+    r->has_id = true;
+    return r->query_id;
+}
+
+/* The command as far as it has got. */
+static struct history_entry describe(struct client *c)
+{
+    const struct command *cmd = &c->command;
+    struct history_entry entry = entry_for(c, cmd->sql ? cmd->kind : HISTORY_KIND_COMMAND);
+    int64_t now = clock_steady_us();
+
+    entry.announced = c->recording.announced;
+    entry.time = cmd->arrived_unix;
+    entry.query_id = record_query_id(c);
+    entry.effective_user = effective_user(c);
+    entry.sql = cmd->sql;
+    entry.sql_len = cmd->sql_len;
+    entry.parameters = prepared_parameters(c, &entry.parameter_count);
+    entry.engine = cmd->engine;
+    entry.reason = cmd->verdict.reason;
+    entry.detail = cmd->verdict.detail.text;
+    entry.cached = cmd->cached;
+    entry.duration_us = now - cmd->arrived;
+    entry.rule = enforcement_rule_name(c);
+    entry.queue_us = cmd->passage.waited;
+    entry.plan_us = cmd->plan_us;
+    entry.probe_us = cmd->probe_us;
+    entry.kylin_us = cmd->kylin_us;
+    entry.rows = cmd->rows;
+    entry.bytes = cmd->bytes;
+    entry.error_code = cmd->error.code;
+    entry.error = cmd->error.code ? cmd->error.message : NULL;
+    if (cmd->relayed) {
+        entry.starrocks_us = now - cmd->phase_start;
+        entry.frontend = frontend_name(c->link.frontend);
+        entry.starrocks_connection_id = c->link.connection_id;
+    }
+    if (cmd->tried_kylin)
+        add_kylin(&entry, cmd);
+    return entry;
+}
+
+void record_command(struct client *c)
+{
+    struct command *cmd = &c->command;
+
+    if (!cmd->verdict.detail.text[0])
+        g_strlcpy(cmd->verdict.detail.text, reason_summary(cmd->verdict.reason),
+                  sizeof cmd->verdict.detail.text);
+    struct history_entry entry = describe(c);
+    if (cmd->sql && cmd->statement.kind != STATEMENT_SHOW_LAST_ROUTE &&
+        cmd->kind != HISTORY_KIND_PREPARE)
+        remember(&c->last, cmd, &entry);
+
+    uint64_t ticket = history_record(c->shared->parts.history, &entry);
+    if (cmd->verdict.reason != REASON_HISTORY_UNAVAILABLE)
+        c->recording.waiter.ticket = ticket;
+    c->recording.announced = c->recording.has_id = false;
+    follow_identity(c);
+}
+
+void record_unread(struct client *c)
+{
+    c->command.arrived = clock_steady_us();
+    c->command.arrived_unix = clock_unix_us();
+    c->command.verdict.reason = REASON_NOT_A_QUERY;
+    record_command(c);
+}
+
+bool record_admit(struct client *c)
+{
+    if (!history_is_refusing(c->shared->parts.history))
+        return true;
+    c->command.verdict.reason = REASON_HISTORY_UNAVAILABLE;
+    command_refuse(
+        c, ERROR_REFUSED,
+        "statements are refused while the history cannot be written (history.when_full)");
+    return false;
+}
+
+static enum running_phase phase_of(const struct client *c)
+{
+    const struct command *cmd = &c->command;
+
+    if (cmd->relayed)
+        return RUNNING_STARROCKS;
+    if (cmd->kylin_query || cmd->asking.waiting)
+        return RUNNING_KYLIN;
+    if (cmd->passage.after_wait)
+        return RUNNING_QUEUED;
+    return c->state == CLIENT_ANSWERING ? RUNNING_SENDING : RUNNING_PLANNING;
+}
+
+static void announce(struct client *c)
+{
+    struct history_entry entry = describe(c);
+
+    c->recording.announced = true;
+    c->recording.phase = phase_of(c);
+    running_announce(c->shared->parts.history, &entry, c->recording.phase, c->worker);
+}
+
+/* The timer is not stopped when a command ends: that would cost every statement something. */
+static void watch_command(struct client *c)
+{
+    struct recording *r = &c->recording;
+
+    if (r->announced) {
+        if (r->phase != phase_of(c))
+            announce(c);
+    } else if (!r->armed) {
+        int64_t left = c->command.arrived + ANNOUNCE_AFTER - clock_steady_us();
+        r->armed = left > 0 && evtimer_add(r->event, &((struct timeval){.tv_usec = left})) == 0;
+        if (!r->armed)
+            announce(c);
+    }
+}
+
+bool record_pause(struct client *c)
+{
+    struct history_waiter *waiter = &c->recording.waiter;
+
+    if (c->command.active && c->command.sql)
+        watch_command(c);
+    if (!c->stream.held || (waiter->ticket && !history_await(c->shared->parts.history, waiter)))
+        return false;
+    waiter->ticket = 0;
+    stream_release(&c->stream);
+    return true;
+}
+
+static void on_event(evutil_socket_t fd, short what, void *arg)
+{
+    struct client *c = arg;
+    (void)fd, (void)what;
+
+    c->recording.armed = false;
+    client_run(c);
+}
+
+static void wake(void *event)
+{
+    event_active(event, EV_TIMEOUT, 0);
+}
+
+bool record_open(struct client *c)
+{
+    struct recording *r = &c->recording;
+
+    c->stream.gated = c->shared->parts.settings->history.durability == HISTORY_STRICT;
+    r->event = evtimer_new(c->worker->loop.base, on_event, c);
+    r->waiter = (struct history_waiter){.wake = wake, .arg = r->event};
+    return r->event;
+}
+
+void record_close(struct client *c)
+{
+    if (c->shared->parts.settings->history.durability == HISTORY_STRICT)
+        history_abandon(c->shared->parts.history, &c->recording.waiter);
+    if (c->recording.event)
+        event_free(c->recording.event);
+    g_free(c->recording.impersonated);
+}

@@ -1,0 +1,200 @@
+#include "router/runtime/accelerator.h"
+
+#include "common/arena.h"
+
+#include <glib.h>
+
+enum {
+    ARENA_LIMIT = 4 << 20
+};
+
+/* The result points into urls. A draining node is one that the cluster is not told of. */
+static struct kylin_config kylin_config_of(const struct accelerator *a,
+                                           const struct settings_kylin *kylin,
+                                           const char *urls[KYLIN_MAX_NODES])
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < kylin->node_count; i++) {
+        if (!kylin->nodes[i].drain)
+            urls[count++] = kylin->nodes[i].url;
+    }
+    return (struct kylin_config){
+        .urls = urls,
+        .url_count = count,
+        .user = kylin->user,
+        .password = kylin->password,
+        .projects = a->projects,
+        .project_count = a->settings->database_count,
+        .time_zone = kylin->time_zone,
+        .ca_file = kylin->tls.ca_file,
+        .tls_skip_verify = !kylin->tls.verify,
+        .connect_timeout = kylin->connect_timeout,
+        .query_timeout = kylin->timeout,
+        .metadata_timeout = kylin->catalog_timeout,
+        .refresh_interval = kylin->catalog_refresh,
+        .health_interval = kylin->health_interval,
+        .max_result_bytes = (size_t)kylin->max_reply_size,
+        .max_queries = (size_t)kylin->max_queries,
+        .max_models = (size_t)kylin->max_models,
+        .max_indexes = (size_t)kylin->max_indexes,
+        .max_segments = (size_t)kylin->max_segments,
+    };
+}
+
+struct connection_config connection_config_of(const struct settings_starrocks *starrocks,
+                                              struct connection_frontend *frontends)
+{
+    size_t count = 0;
+
+    for (int draining = 0; draining <= 1; draining++) {
+        for (size_t i = 0; i < starrocks->frontend_count; i++) {
+            const struct settings_frontend *frontend = &starrocks->frontends[i];
+            if (frontend->drain == draining)
+                frontends[count++] = (struct connection_frontend){
+                    .host = frontend->address.host, .port = (uint16_t)frontend->address.port};
+        }
+    }
+    return (struct connection_config){
+        .frontends = frontends,
+        .frontend_count = count,
+        .user = starrocks->user,
+        .password = starrocks->password ? starrocks->password : "",
+        .tls = !starrocks->tls.enabled ? CONNECTION_TLS_OFF
+               : starrocks->tls.verify ? CONNECTION_TLS_VERIFIED
+                                       : CONNECTION_TLS_UNVERIFIED,
+        .ca_file = starrocks->tls.ca_file,
+        .connect_timeout = starrocks->connect_timeout,
+        .proxy_header = starrocks->send_proxy_protocol,
+    };
+}
+
+/* Fills a->monitor_config and a->projects. False if out of memory. */
+static bool translate_settings(struct accelerator *a)
+{
+    const struct settings *s = a->settings;
+    struct connection_frontend *frontends =
+        arena_array(a->arena, s->starrocks.frontend_count, sizeof *frontends);
+    struct monitor_mapping *mappings = arena_array(a->arena, s->database_count, sizeof *mappings);
+    struct monitor_model *models = arena_array(a->arena, s->model_count + 1, sizeof *models);
+    struct monitor_vouched *vouched =
+        arena_array(a->arena, s->vouched_table_count + 1, sizeof *vouched);
+
+    a->projects = arena_array(a->arena, s->database_count, sizeof *a->projects);
+    if (!frontends || !mappings || !models || !vouched || !a->projects)
+        return false;
+    for (size_t i = 0; i < s->database_count; i++) {
+        const struct settings_database *d = &s->databases[i];
+        mappings[i] = (struct monitor_mapping){.catalog = d->catalog,
+                                               .database = d->database,
+                                               .project = d->kylin_project,
+                                               .kylin_database = d->kylin_database};
+        a->projects[i] = d->kylin_project;
+    }
+    for (size_t i = 0; i < s->model_count; i++) {
+        const struct settings_model *m = &s->models[i];
+        models[i] = (struct monitor_model){.project = m->project,
+                                           .name = m->name,
+                                           .mode = m->freshness,
+                                           .allow_approximate = m->allow_approximate};
+    }
+    for (size_t i = 0; i < s->vouched_table_count; i++) {
+        const struct settings_table *t = &s->vouched_tables[i];
+        vouched[i] = (struct monitor_vouched){
+            .catalog = t->catalog, .database = t->database, .name = t->table};
+    }
+    a->monitor_config = (struct monitor_config){
+        .connection = connection_config_of(&s->starrocks, frontends),
+        .mappings = mappings,
+        .mapping_count = s->database_count,
+        .models = models,
+        .model_count = s->model_count,
+        .vouched = vouched,
+        .vouched_count = s->vouched_table_count,
+        .interval = s->freshness.interval,
+        .max_staleness = s->freshness.max_staleness,
+        .scan_timeout = s->freshness.scan_timeout,
+        .clock_skew = s->freshness.clock_skew,
+        .max_checksum_values = s->freshness.max_checksum_values,
+    };
+    return true;
+}
+
+static void pass_catalog_on(void *arg)
+{
+    struct accelerator *a = arg;
+    struct kylin_loader_status status;
+
+    pthread_mutex_lock(&a->passing);
+    struct catalog *catalog = kylin_loader_catalog(a->loader, &status);
+    if (catalog && status.confirmed_at != a->passed_at) {
+        monitor_set_catalog(a->monitor, catalog, status.confirmed_at, status.clock_ahead);
+        a->passed_at = status.confirmed_at;
+    }
+    pthread_mutex_unlock(&a->passing);
+    catalog_unref(catalog);
+}
+
+bool accelerator_start(struct accelerator *a, const struct settings *settings, struct error *err)
+{
+    const char *urls[KYLIN_MAX_NODES];
+
+    *a = (struct accelerator){
+        .settings = settings,
+        .arena = arena_new(ARENA_LIMIT),
+        .writes = writes_new(),
+        .passing = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (!a->arena || !a->writes || !translate_settings(a) ||
+        !(a->pattern = connection_new(&a->monitor_config.connection))) {
+        error_set(err, "out of memory");
+        return false;
+    }
+    struct kylin_config config = kylin_config_of(a, &settings->kylin, urls);
+    a->cluster = kylin_cluster_new(&config, err);
+    a->monitor = a->cluster ? monitor_start(&a->monitor_config, a->writes, err) : NULL;
+    a->loader = a->monitor ? kylin_loader_start(a->cluster, err) : NULL;
+    if (!a->loader)
+        return false;
+    if (!kylin_loader_subscribe(a->loader, pass_catalog_on, a)) {
+        error_set(err, "the catalog loader has too many listeners");
+        return false;
+    }
+    pass_catalog_on(a); /* the first load may be over already */
+    return true;
+}
+
+void accelerator_stop(struct accelerator *a)
+{
+    kylin_loader_stop(a->loader);
+    monitor_stop(a->monitor);
+    kylin_cluster_free(a->cluster);
+    connection_free(a->pattern);
+    writes_free(a->writes);
+    arena_free(a->arena);
+    *a = (struct accelerator){0};
+}
+
+bool accelerator_reload(struct accelerator *a, const struct settings *newer, struct error *err)
+{
+    const char *urls[KYLIN_MAX_NODES];
+    struct kylin_config config = kylin_config_of(a, &newer->kylin, urls);
+    struct connection_frontend *frontends =
+        g_new(struct connection_frontend, newer->starrocks.frontend_count);
+    struct connection_config connection = connection_config_of(&newer->starrocks, frontends);
+
+    monitor_reconnect(a->monitor, &connection);
+    pthread_mutex_lock(&a->passing);
+    connection_reconfigure(a->pattern, &connection);
+    pthread_mutex_unlock(&a->passing);
+    g_free(frontends);
+    return kylin_cluster_reconfigure(a->cluster, &config, err);
+}
+
+struct connection *accelerator_connect(struct accelerator *a)
+{
+    pthread_mutex_lock(&a->passing);
+    struct connection *conn = connection_new_like(a->pattern);
+    pthread_mutex_unlock(&a->passing);
+    return conn;
+}

@@ -1,0 +1,61 @@
+#include "router/runtime/policy_runtime.h"
+
+#include "backends/starrocks/metadata/table_cache.h"
+#include "policy/rules/adaptive.h"
+#include "router/runtime/accelerator.h"
+
+static void on_policy(void *arg, const struct ruleset *ruleset)
+{
+    const struct policy_runtime *policy_runtime = arg;
+
+    admission_configure(policy_runtime->admission, ruleset->queues, ruleset->queue_count);
+}
+
+struct policy_runtime *policy_runtime_start(const struct settings *settings,
+                                            struct history *history, struct error *err)
+{
+    struct policy_runtime *policy_runtime = g_new0(struct policy_runtime, 1);
+    struct connection_frontend frontends[SETTINGS_MAX_FRONTENDS];
+    struct connection_config config = connection_config_of(&settings->starrocks, frontends);
+
+    g_mutex_init(&policy_runtime->breaker.lock);
+    policy_runtime->admission = admission_new();
+    policy_runtime->adaptive = adaptive_new();
+    policy_runtime->store = policy_store_open(settings, history, on_policy, policy_runtime, err);
+    if (policy_runtime->store && config.user)
+        policy_runtime->tables = table_cache_start(&config, err);
+    if (policy_runtime->store && (policy_runtime->tables || !config.user))
+        return policy_runtime;
+    policy_runtime_stop(policy_runtime);
+    return NULL;
+}
+
+bool policy_runtime_reload(struct policy_runtime *policy_runtime, const struct settings *settings,
+                           struct error *err)
+{
+    struct connection_frontend frontends[SETTINGS_MAX_FRONTENDS];
+    struct connection_config config = connection_config_of(&settings->starrocks, frontends);
+
+    if (policy_runtime->tables && config.user)
+        table_cache_reconnect(policy_runtime->tables, &config);
+    return policy_store_reload(policy_runtime->store, err);
+}
+
+void policy_runtime_stop(struct policy_runtime *policy_runtime)
+{
+    if (!policy_runtime)
+        return;
+    table_cache_stop(policy_runtime->tables);
+    policy_store_close(policy_runtime->store);
+    adaptive_free(policy_runtime->adaptive);
+    admission_free(policy_runtime->admission);
+    g_mutex_clear(&policy_runtime->breaker.lock);
+    g_free(policy_runtime);
+}
+
+const char *policy_event_name(enum policy_event event)
+{
+    static const char *const names[] = {"jni_guard", "wide_guard", "time_limit", "row_limit"};
+
+    return names[event];
+}

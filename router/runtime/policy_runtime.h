@@ -1,0 +1,39 @@
+/* All that the workers share in order to apply the policy. */
+#pragma once
+
+#include "policy/rules/admission.h"
+#include "policy/rules/breaker.h"
+#include "router/config/policy_store.h"
+
+enum policy_event {
+    POLICY_EVENT_JNI_GUARD, /* a statement met the guard, whatever its action */
+    POLICY_EVENT_WIDE_GUARD,
+    POLICY_EVENT_TIME_LIMIT, /* one was ended by it */
+    POLICY_EVENT_ROW_LIMIT,
+    POLICY_EVENT_COUNT,
+};
+
+/* For a status page: admission_status(), breaker_status(), policy_store_number(), the events, and
+ * *ruleset->hits[i] for each rule of policy_store_current(). Spills, refusals and adaptive moves
+ * are counted by their reason, as all statements are. */
+struct policy_runtime {
+    struct policy_store *store;
+    struct admission *admission;
+    struct breaker breaker;
+    struct adaptive *adaptive;
+    struct table_cache *tables; /* NULL without a StarRocks account, and the guards are then off */
+    _Atomic uint64_t events[POLICY_EVENT_COUNT];
+};
+
+/* Borrows both. On failure, returns NULL and fills err. */
+struct policy_runtime *policy_runtime_start(const struct settings *settings,
+                                            struct history *history, struct error *err);
+void policy_runtime_stop(
+    struct policy_runtime *policy_runtime); /* after the workers; accepts NULL */
+
+/* Reads the policy file again, and takes the frontends and the account from newer settings. */
+bool policy_runtime_reload(struct policy_runtime *policy_runtime, const struct settings *settings,
+                           struct error *err);
+
+/* jni_guard, wide_guard, time_limit, row_limit */
+const char *policy_event_name(enum policy_event event);

@@ -1,0 +1,70 @@
+/* The MySQL endpoint: a listener and the worker event loops that serve its clients. */
+#pragma once
+
+#include "common/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct answers;
+struct frontends;
+struct history;
+struct kylin_cluster;
+struct kylin_loader;
+struct monitor;
+struct problems;
+struct quarantine_set;
+struct settings;
+struct policy_runtime;
+struct self_check;
+struct shadow;
+struct writes;
+
+/* All are borrowed, and outlive the server. */
+struct server_parts {
+    const struct settings *settings;
+    struct history *history;
+    struct policy_runtime *policy_runtime;
+    struct problems *problems;
+    struct writes *writes; /* this and the rest are NULL when no Kylin is configured */
+    struct monitor *monitor;
+    struct kylin_cluster *kylin;
+    struct kylin_loader *loader;
+    struct quarantine_set *quarantined;
+    struct self_check *self_check;
+    struct shadow *shadow;
+};
+
+struct server;
+
+/* Starts the threads. The caller has called evthread_use_pthreads() and
+ * ignores SIGPIPE. On failure, returns NULL and fills err. */
+struct server *server_start(const struct server_parts *parts, struct error *err);
+
+/* Call once. Borrows the listening socket until server_stop_accepting(), which accepts NULL. */
+bool server_accept(struct server *server, int listener, struct error *err);
+void server_stop_accepting(struct server *server);
+
+/* Stops accepting, lets running statements finish for up to grace_us, closes every connection and
+ * frees the server. Accepts NULL. */
+void server_stop(struct server *server, int64_t grace_us);
+
+/* Takes from these settings the certificate and key files, which it reads again, the list of
+ * frontends and turnout's account on them. On failure the old certificate stays in use. Call it
+ * from one thread. */
+bool server_reload(struct server *server, const struct settings *settings, struct error *err);
+
+/* The rest may be called from any thread. */
+
+/* Whether a new client could be served: some StarRocks frontend is healthy and not draining. */
+bool server_is_ready(const struct server *server);
+
+struct frontends *server_frontends(const struct server *server);
+struct answers *server_answers(const struct server *server);
+
+size_t server_connection_count(const struct server *server);
+
+/* Waits, for timeout_us at most, until each worker has finished the step that it is in. Not for a
+ * worker's thread. */
+void server_sync(const struct server *server, int64_t timeout_us);

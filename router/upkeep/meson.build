@@ -1,0 +1,7 @@
+sources += files(
+  'advisor.c',
+  'builds.c',
+  'describe.c',
+  'hits.c',
+  'offline_request.c',
+)

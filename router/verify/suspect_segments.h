@@ -1,0 +1,19 @@
+/* The segments in which a quarantined index may hold wrong data, followed from catalog to catalog.
+ * They are the `segments` of a quarantine's entry. */
+#pragma once
+
+#include "policy/catalog/catalog.h"
+
+#include <jansson.h>
+
+/* A new array of those of the model's segments that are chosen. */
+json_t *suspect_segments_new(const struct catalog_model *model, const bool *chosen);
+
+/* Whether an array that was read from a file is one that this module could have written. */
+bool suspect_segments_are_valid(const json_t *suspects);
+
+/* Brings the array up to date with a newer model, which is not set aside. True if it changed. */
+bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model, int64_t index);
+
+/* Whether none of the suspect data is left, and some has been built anew. */
+bool suspect_segments_are_cleared(const json_t *suspects);

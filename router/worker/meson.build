@@ -1,0 +1,4 @@
+sources += files(
+  'registry.c',
+  'worker.c',
+)

@@ -1,0 +1,25 @@
+/* What all the workers of a server have in common. */
+#pragma once
+
+#include "backends/starrocks/relay/frontends.h"
+#include "router/cache/probe_cache.h"
+#include "router/cache/split_backoff.h"
+#include "router/config/settings.h"
+#include "router/server/server.h"
+#include "router/worker/registry.h"
+
+struct shared {
+    struct server_parts parts;
+    struct frontends *frontends;
+    struct probe_cache *probes;
+    struct answers *answers;
+    struct registry registry;
+    struct split_backoff split_backoff;
+    _Atomic uint64_t last_client_id;
+    uint32_t greeting_id_offset; /* random, so that two routers do not hand out the same ids */
+
+    struct sha2_key *sha2_key; /* if a client without TLS can get a link with it */
+
+    GMutex tls_lock;
+    SSL_CTX *tls; /* towards clients; NULL if that is off */
+};
