@@ -1,11 +1,11 @@
 #include "common/arena.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Lets AddressSanitizer see overruns inside a block. */
 #ifdef __SANITIZE_ADDRESS__
+#include <glib.h>
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(start, size)
@@ -30,11 +30,9 @@ struct arena {
 
 struct arena *arena_new(size_t limit)
 {
-    struct arena *arena = calloc(1, sizeof *arena);
-    if (arena) {
-        arena->limit = limit;
-        arena->next_size = FIRST_BLOCK;
-    }
+    struct arena *arena = g_new(struct arena, 1);
+
+    *arena = (struct arena){.limit = limit, .next_size = FIRST_BLOCK};
     return arena;
 }
 
@@ -45,17 +43,16 @@ void arena_free(struct arena *arena)
     while (arena->blocks) {
         struct block *block = arena->blocks;
         arena->blocks = block->next;
-        free(block);
+        g_free(block);
     }
-    free(arena);
+    g_free(arena);
 }
 
 static struct block *add_block(struct arena *arena, size_t need)
 {
     size_t size = need > arena->next_size ? need : arena->next_size;
-    struct block *block = malloc(sizeof *block + size);
-    if (!block)
-        return NULL;
+    struct block *block = g_malloc(sizeof *block + size);
+
     *block = (struct block){.next = arena->blocks, .size = size};
     ASAN_POISON_MEMORY_REGION(block->data, size);
     arena->blocks = block;
@@ -72,8 +69,6 @@ void *arena_alloc(struct arena *arena, size_t size)
     struct block *block = arena->blocks;
     if (!block || block->size - block->used < padded)
         block = add_block(arena, padded);
-    if (!block)
-        return NULL;
     void *memory = block->data + block->used;
     block->used += padded;
     arena->used += padded;

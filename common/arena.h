@@ -5,11 +5,11 @@
 
 struct arena;
 
-/* An arena that hands out at most limit bytes. NULL if out of memory. */
+/* An arena that hands out at most limit bytes. */
 struct arena *arena_new(size_t limit);
 void arena_free(struct arena *arena); /* accepts NULL */
 
-/* Zeroed and aligned for any type. These return NULL past the limit or when out of memory. */
+/* Zeroed and aligned for any type. These return NULL past the limit. */
 void *arena_alloc(struct arena *arena, size_t size);
 void *arena_array(struct arena *arena, size_t count, size_t size);
 char *arena_strndup(struct arena *arena, const char *text, size_t len); /* copies NULs too */

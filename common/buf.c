@@ -1,7 +1,7 @@
 #include "common/buf.h"
 
+#include <glib.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool buf_reserve(struct buf *b, size_t len)
@@ -17,12 +17,7 @@ bool buf_reserve(struct buf *b, size_t len)
         capacity = b->len + len + 1;
     if (capacity - 1 > b->limit)
         capacity = b->limit + 1;
-    char *data = realloc(b->data, capacity);
-    if (!data) {
-        b->failed = true;
-        return false;
-    }
-    b->data = data;
+    b->data = g_realloc(b->data, capacity);
     b->capacity = capacity;
     return true;
 }
@@ -75,6 +70,6 @@ void buf_clear(struct buf *b)
 
 void buf_free(struct buf *b)
 {
-    free(b->data);
+    g_free(b->data);
     *b = (struct buf){.limit = b->limit};
 }

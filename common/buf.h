@@ -1,6 +1,6 @@
 /* A growing byte string with a limit. Start with `struct buf b = {.limit = N}`.
  *
- * Failure is sticky: past the limit, or out of memory, `failed` is set and later additions do
+ * Failure is sticky: past the limit, `failed` is set and later additions do
  * nothing, so a writer checks once, at the end. `data` is NUL-terminated once anything was added.
  */
 #pragma once

@@ -8,6 +8,7 @@ sources += files(
   'escape.c',
   'input.c',
   'log.c',
+  'memory.c',
   'network.c',
   'reason.c',
   'stream.c',

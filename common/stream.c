@@ -7,7 +7,6 @@
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -22,18 +21,18 @@ static void release(struct stream_loop *loop, struct stream_queue *q)
     if (q->capacity == STREAM_BLOCK && loop->spare_count < STREAM_SPARE_BLOCKS)
         loop->spare[loop->spare_count++] = q->data;
     else
-        free(q->data);
+        g_free(q->data);
     *q = (struct stream_queue){0};
 }
 
 void stream_loop_clear(struct stream_loop *loop)
 {
     while (loop->spare_count)
-        free(loop->spare[--loop->spare_count]);
+        g_free(loop->spare[--loop->spare_count]);
 }
 
 /* Makes room for len more bytes. */
-static bool reserve(struct stream_loop *loop, struct stream_queue *q, size_t len)
+static void reserve(struct stream_loop *loop, struct stream_queue *q, size_t len)
 {
     if (!q->data && loop->spare_count)
         *q = (struct stream_queue){loop->spare[--loop->spare_count], 0, 0, STREAM_BLOCK};
@@ -43,15 +42,9 @@ static bool reserve(struct stream_loop *loop, struct stream_queue *q, size_t len
         q->head = 0;
     }
     if (q->data && q->capacity - q->tail >= len)
-        return true;
-
-    size_t capacity = MAX(q->tail + len, STREAM_BLOCK);
-    uint8_t *data = realloc(q->data, capacity);
-    if (!data)
-        return false;
-    q->data = data;
-    q->capacity = capacity;
-    return true;
+        return;
+    q->capacity = MAX(q->tail + len, STREAM_BLOCK);
+    q->data = g_realloc(q->data, q->capacity);
 }
 
 static void drop(struct stream_loop *loop, struct stream_queue *q, size_t len)
@@ -147,10 +140,7 @@ static void receive(struct stream *s)
     size_t room = MIN(s->wanted - have, MAX(have, STREAM_BLOCK));
     if (s->in.capacity > have) /* grow only when full, so that the size doubles */
         room = MIN(room, s->in.capacity - have);
-    if (!reserve(s->loop, &s->in, room)) {
-        stream_fail(s, "out of memory");
-        return;
-    }
+    reserve(s->loop, &s->in, room);
     uint8_t *to = s->in.data + s->in.tail;
     if (s->ssl) {
         ERR_clear_error();
@@ -203,8 +193,7 @@ bool stream_open(struct stream *s, struct stream_loop *loop, int fd, void (*noti
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
     s->readable = event_new(loop->base, fd, EV_READ | EV_PERSIST, on_ready, s);
     s->writable = event_new(loop->base, fd, EV_WRITE | EV_PERSIST, on_ready, s);
-    if (s->readable && s->writable)
-        update(s);
+    update(s);
     if (s->reading)
         return true;
     stream_close(s);
@@ -215,10 +204,8 @@ void stream_close(struct stream *s)
 {
     if (!s->loop)
         return;
-    if (s->readable)
-        event_free(s->readable);
-    if (s->writable)
-        event_free(s->writable);
+    event_free(s->readable);
+    event_free(s->writable);
     if (s->ssl && !s->ended && !s->handshaking)
         SSL_shutdown(s->ssl);
     SSL_free(s->ssl);
@@ -232,7 +219,7 @@ void stream_start_tls(struct stream *s, SSL *ssl)
 {
     s->ssl = ssl;
     if (!ssl || !SSL_set_fd(ssl, s->fd)) {
-        stream_fail(s, "out of memory");
+        stream_fail(s, "TLS could not be started");
     } else if (stream_input_len(s) || stream_unsent(s)) {
         stream_fail(s, "bytes were sent in the clear after the request for TLS");
     } else if (!s->ended) {
@@ -263,10 +250,7 @@ void stream_write(struct stream *s, const void *data, size_t len)
     size_t sent = stream_unsent(s) || s->handshaking || s->gated ? 0 : send_some(s, data, len);
     if (sent == len || s->ended)
         return;
-    if (!reserve(s->loop, &s->out, len - sent)) {
-        stream_fail(s, "out of memory");
-        return;
-    }
+    reserve(s->loop, &s->out, len - sent);
     memcpy(s->out.data + s->out.tail, (const uint8_t *)data + sent, len - sent);
     s->out.tail += len - sent;
     s->held += s->gated ? len : 0;

@@ -49,7 +49,8 @@ struct stream {
 
 void stream_loop_clear(struct stream_loop *loop);
 
-/* Takes fd, which may still be connecting, even on failure. notify may close the stream. */
+/* Takes fd, which may still be connecting, even on failure, which is that the loop cannot watch it.
+ * notify may close the stream. */
 bool stream_open(struct stream *s, struct stream_loop *loop, int fd, void (*notify)(void *owner),
                  void *owner);
 void stream_close(struct stream *s); /* drops unsent output; may be repeated */

@@ -12,6 +12,6 @@ SSL_CTX *tls_server_context(const char *certificate_file, const char *key_file, 
 /* ca_file is NULL for the system's authorities. */
 SSL_CTX *tls_client_context(bool verify, const char *ca_file, struct error *err);
 
-/* For stream_start_tls(). NULL if out of memory. host is a name or an IP address. */
+/* For stream_start_tls(). NULL if OpenSSL fails. host is a name or an IP address. */
 SSL *tls_accept(SSL_CTX *context);
 SSL *tls_connect(SSL_CTX *context, const char *host);

@@ -1,3 +1,4 @@
+#include "common/memory.h"
 #include "common/suggest.h"
 #include "router/cli/cli.h"
 
@@ -56,5 +57,6 @@ static enum cli_status run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    memory_init();
     return (int)cli_finish(run(argc, argv));
 }

@@ -1,13 +1,12 @@
 /* Preloaded into turnout, brings the troubles that the test writes into the file $BAD_HOST. */
 #include <dlfcn.h>
-#include <errno.h>
-#include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -20,17 +19,10 @@ struct troubles {
     _Atomic int64_t clock_ahead; /* seconds */
     _Atomic int64_t single_bytes;
     _Atomic int64_t no_memory;
-    _Atomic int64_t failed_allocations;
     _Atomic int64_t pause_after_send; /* microseconds */
 };
 
-enum {
-    CALLERS = 8,
-    SEEN_SIZE = 1 << 20
-};
-
 static struct troubles none, *troubles = &none;
-static struct dl_find_object program;
 
 #define REAL(name)                                                                                 \
     ({                                                                                             \
@@ -46,28 +38,19 @@ __attribute__((constructor)) static void start(void)
     int fd = path ? open(path, O_RDWR) : -1;
 
     troubles = mmap(NULL, sizeof *troubles, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    if (troubles == MAP_FAILED || _dl_find_object((void *)getauxval(AT_ENTRY), &program) != 0)
+    if (troubles == MAP_FAILED)
         abort();
     close(fd);
 }
 
-/* An allocation in the program's own code fails once for each chain of callers. */
+/* One allocation fails: the next that goes through GLib, as all of turnout's own do. */
 static bool fails(void *caller)
 {
-    static atomic_bool seen[SEEN_SIZE];
-    void *callers[CALLERS];
-    uint64_t hash = 0;
+    struct dl_find_object object;
 
-    if (!troubles->no_memory || caller < program.dlfo_map_start || caller >= program.dlfo_map_end)
-        return false;
-    for (int i = backtrace(callers, CALLERS); i-- > 0;)
-        hash = (hash ^ (uintptr_t)callers[i]) * 0x9e3779b97f4a7c15;
-    if (atomic_exchange(&seen[(hash >> 32) % SEEN_SIZE], true))
-        return false;
-    troubles->failed_allocations++;
-    errno = ENOMEM;
-    return true;
+    return troubles->no_memory && _dl_find_object(caller, &object) == 0 &&
+           strstr(object.dlfo_link_map->l_name, "/libglib-") &&
+           atomic_exchange(&troubles->no_memory, false);
 }
 
 static size_t portion(int fd, size_t len)

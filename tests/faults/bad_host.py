@@ -14,7 +14,6 @@ class Troubles(ctypes.Structure):
             "clock_ahead",
             "single_bytes",
             "no_memory",
-            "failed_allocations",
             "pause_after_send",
         )
     )

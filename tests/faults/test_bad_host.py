@@ -51,18 +51,20 @@ def test_a_reply_is_in_the_history_though_its_worker_loses_the_processor(shared_
     turnout.stop()
 
 
-def test_each_allocation_fails_once(shared_scene, scenario, host, settings):
+def test_a_failed_allocation_ends_turnout_with_a_message(shared_scene, scenario, host, settings):
     troubles, environment = host
-    everything = {"cache": {"max_size": "1MB", "coalesce": True}, "shadow": {"one_in": 1}}
-    turnout = shared_scene.box.start_turnout(merge(settings, everything), environment=environment)
+    turnout = shared_scene.box.start_turnout(settings, environment=environment)
+    scenario.run_until_it_passes(turnout)
+    recorded = {record["sql"] for record in turnout.history()}
     troubles.no_memory = True
-    failed = -1
-    while failed < troubles.failed_allocations:
-        failed = troubles.failed_allocations
-        scenario.run_until_it_passes(turnout)
-    troubles.no_memory = False
-    assert failed > 50
-    assert '"items":[]' in turnout.http("/api/quarantines")[1].replace(" ", "")
+    scenario.passes(turnout)  # fails on a wrong answer
+    wait_for(lambda: not turnout.running, "turnout to end")
+    assert "failed to allocate" in turnout.log
+    turnout.kill()
+
+    turnout.start()
+    assert recorded <= {record["sql"] for record in turnout.history()}
+    scenario.run_until_it_passes(turnout)
     turnout.stop()
 
 

@@ -39,6 +39,7 @@ unit_tests = [
   'history_search',
   'history_text',
   'log',
+  'memory',
   'compare',
   'family_checks',
   'sampling',
