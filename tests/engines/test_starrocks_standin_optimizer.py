@@ -83,3 +83,17 @@ def test_extremes_of_dates_are_numbers(admin):
 
 def test_there_is_no_weekday(admin):
     assert error_of(admin, "SELECT WEEKDAY(d) FROM t")[0] == 1064
+
+
+@pytest.mark.parametrize(
+    ("sql", "types"),
+    [
+        ("SELECT * FROM (SELECT SUM(i) a, SUM(i * 0.5) b FROM t) s", [8, 246]),
+        ("SELECT s.*, a + 1 c FROM (SELECT SUM(i) a FROM t WHERE i > 0.5) s", [8, 8]),
+        ("SELECT (SELECT SUM(i) FROM t WHERE i > 0.5), (SELECT SUM(ROUND(i)) FROM t)", [8, 246]),
+        ("SELECT SUM((i = 0.5) + 0), SUM(SUM(IF(i > 0.5, 1, 0))) OVER () FROM t", [8, 8]),
+        ("SELECT SUM(r) FROM (SELECT ROUND(i) + 1 r FROM t) s", [246]),
+    ],
+)
+def test_a_sum_of_integers_is_an_integer_wherever_it_stands(admin, sql, types):
+    assert [column.type for column in query(admin, sql).columns] == types

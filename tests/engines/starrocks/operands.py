@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from engines.starrocks import lexer
+from engines.starrocks.columns import evident_type
 from engines.starrocks.functions import CASTS, DATE_SHIFTS, UNITS
-from engines.starrocks.lexer import Node, Nodes, is_call, is_column, keys, split
+from engines.starrocks.lexer import Node, Nodes, is_call, is_column, keys, source, split
 
 # A family is DATE, DATETIME, STRING, INT, DECIMAL or DOUBLE, and None where it is not known.
 Family = str | None
+# By the name of a column in lower case, or by the text of a scalar subquery.
 Columns = Mapping[str, Family]
 
 
@@ -35,13 +37,13 @@ RESULT_FAMILIES = _by_word(
         "FROM_UNIXTIME",
         "INT": "COUNT NDV APPROX_COUNT_DISTINCT FLOOR CEIL CEILING LENGTH CHAR_LENGTH DATEDIFF "
         "TIMESTAMPDIFF TO_DAYS DAYOFMONTH DAYOFWEEK DAYOFWEEK_ISO DAYOFYEAR WEEK_ISO WEEKOFYEAR "
-        "YEARWEEK " + " ".join(UNITS),
+        "YEARWEEK ISNULL RANK DENSE_RANK ROW_NUMBER " + " ".join(UNITS),
         "DOUBLE": "SIGN SQRT POW POWER EXP LN",
     }
 )
 # Functions whose result is as wide as the widest argument, from this position on.
 WIDEST_FROM = dict.fromkeys(["MIN", "MAX", "SUM", "ANY_VALUE", "ABS", "COALESCE", "IFNULL"], 0)
-WIDEST_FROM |= {"NULLIF": 0, "IF": 1, "DATE_TRUNC": 1}
+WIDEST_FROM |= {"NULLIF": 0, "MOD": 0, "IF": 1, "DATE_TRUNC": 1}
 WIDTHS = ["DATE", "DATETIME", "INT", "DECIMAL", "DOUBLE", "STRING"]
 TEMPORAL = {"DATE", "DATETIME"}
 CLOCKS = {"CURRENT_DATE", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"}
@@ -186,6 +188,8 @@ def _call_family(name: str, inner: Nodes, columns: Columns) -> Family:
     if name in WIDEST_FROM:
         family = _widest(_values(arguments[WIDEST_FROM[name] :], columns))
         return "DATETIME" if (name, family) == ("DATE_TRUNC", "STRING") else family
+    if name in ("LAG", "LEAD") and arguments:
+        return family_of(arguments[0], columns)
     if name in ("GREATEST", "LEAST"):
         families = _values(arguments, columns)
         return "INT" if "DATE" in families and set(families) <= TEMPORAL else _widest(families)
@@ -205,6 +209,12 @@ def family_of(nodes: Nodes, columns: Columns) -> Family:
         return _literal_family(nodes[0].text)
     if len(nodes) == 2 and nodes[1].kind == "string":
         return TYPE_FAMILIES.get(nodes[0].key)
+    if len(nodes) == 1 and nodes[0].children:
+        return columns.get(source(nodes[0].children))
+    if evident_type(nodes) == "BOOLEAN":
+        return "INT"
+    if keys(nodes[2:3]) == ["OVER"] and len(nodes) == 4:
+        nodes = nodes[:2]
     if is_column(nodes):
         clock = nodes[0].key in CLOCKS
         return RESULT_FAMILIES[nodes[0].key] if clock else columns.get(nodes[-1].value.lower())

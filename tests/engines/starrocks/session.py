@@ -341,7 +341,7 @@ class Session:
                 raise
             await backend.apply(lenient)
             origins = await backend.describe(translation.sql)
-        outputs = translation.outputs(len(origins))
+        outputs = translation.outputs([origin.name for origin in origins])
         return [types.convert(*pair) for pair in zip(origins, outputs, strict=True)], origins
 
     async def describe(self, nodes: Nodes, check_privileges: bool) -> list[Column]:

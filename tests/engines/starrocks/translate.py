@@ -178,6 +178,7 @@ class Translation:
         self._outputs: list[Output] | None = None
         # Which columns are integers in every branch. MariaDB makes a decimal of their sum.
         self._whole: list[bool] = []
+        self._starred: dict[str, Family] = {}  # what a `*` of the outermost SELECT stands for
         # Columns cast from a VALUES table. MariaDB would make every integer among them a BIGINT.
         # Those that the SELECT at hand reads, and those that its FROM clause has shown so far.
         self._inline: dict[str, Output] = {}
@@ -187,8 +188,10 @@ class Translation:
         self.sql = self._clauses(nodes, outermost=True)
         self._any_decimal = self._is_decimal(nodes)
 
-    def outputs(self, count: int) -> list[Output]:
-        whole = self._whole if len(self._whole) == count else [False] * count
+    def outputs(self, names: list[str]) -> list[Output]:
+        whole = self._whole if len(self._whole) == len(names) else [False] * len(names)
+        if self._starred:
+            whole = [self._starred.get(name.lower()) == "INT" for name in names]
         return self._outputs or [Output(decimal=self._any_decimal and not w) for w in whole]
 
     def _rounds_integer(self, name: Node, inner: Nodes) -> bool:
@@ -252,11 +255,13 @@ class Translation:
                     shown |= self._describe_inline(items)
                 self._inline = inline.get(at + 1, {})
                 self._families.update(families.get(at + 1, {}))
-                if outermost:
-                    whole = [family_of(item.nodes, self._families) == "INT" for item in items]
-                    self._whole = list(map(all, zip(self._whole or whole, whole, strict=False)))
-                aliases = aliases or _alias_families(items, self._families)
                 text = f"{modifier} {self._select_list(items, outermost and not compound)}"
+                aliases = aliases or _alias_families(items, self._families)
+                selected = [family_of(item.nodes, self._families) for item in items]
+                if outermost:
+                    self._note_outputs(items, selected, aliases)
+                elif not compound:
+                    around[source(nodes)] = selected[0]  # in case it is a scalar subquery
             elif name == "GROUP":
                 groups = self._grouped_expressions(body[1:], items)
                 text = self._expression(body)
@@ -280,6 +285,14 @@ class Translation:
         around.update({**self._families.maps[0], **aliases} if "SELECT" in names else {})
         self._families = around
         return " ".join(out).strip()
+
+    def _note_outputs(
+        self, items: list[Item], families: list[Family], aliases: dict[str, Family]
+    ) -> None:
+        whole = [family == "INT" for family in families]
+        self._whole = list(map(all, zip(self._whole or whole, whole, strict=False)))
+        if any(item.nodes[-1].key == "*" for item in items):
+            self._starred = {**self._families, **aliases}
 
     def _describe_inline(self, items: list[Item]) -> dict[str, Output]:
         return {
@@ -313,9 +326,8 @@ class Translation:
             text = self._expression(last[shape] if shape else item.nodes)
             is_star = item.nodes[-1].key == "*"
             name = default_name(item.nodes) if item.alias is None else item.alias
-            decimal = (
-                self._is_decimal(item.nodes) and family_of(item.nodes, self._families) != "INT"
-            )
+            family = family_of(item.nodes, self._families)
+            decimal = family == "DECIMAL" or (family != "INT" and self._is_decimal(item.nodes))
             if decimal:
                 self._decimals.add(name.lower())
             # MariaDB's names are shorter than StarRocks' and have no astral characters.
