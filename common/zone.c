@@ -41,6 +41,13 @@ void zone_free(struct zone *zone)
         g_time_zone_unref(glib_zone(zone));
 }
 
+const char *zone_name_if_changing(const struct zone *zone)
+{
+    bool changing =
+        g_time_zone_find_interval(glib_zone(zone), G_TIME_TYPE_UNIVERSAL, G_MAXINT32) > 0;
+    return changing ? g_time_zone_get_identifier(glib_zone(zone)) : NULL;
+}
+
 static int64_t offset_at(const struct zone *zone, int64_t unix_us)
 {
     gint64 seconds = civil_floor(unix_us, US_PER_SECOND) / US_PER_SECOND;

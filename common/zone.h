@@ -11,6 +11,9 @@ struct zone;
 struct zone *zone_open(const char *name);
 void zone_free(struct zone *zone); /* accepts NULL */
 
+/* Its name in the tz database, or NULL if its offset has never changed. It lives with the zone. */
+const char *zone_name_if_changing(const struct zone *zone);
+
 /* The civil time (common/civil.h) that the zone's clocks show at a Unix time. */
 int64_t zone_to_civil(const struct zone *zone, int64_t unix_us);
 

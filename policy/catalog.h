@@ -101,6 +101,7 @@ struct catalog_project {
     bool count_column_as_star; /* kylin.query.replace-count-column-with-count-star */
     bool vacant_indexes;       /* kylin.query.index-match-rules has use-vacant-indexes */
     bool prunes_segments;      /* kylin.query.heterogeneous-segment-enabled */
+    const char *changing_zone; /* Kylin's time zone; NULL if its offset has never changed */
 };
 
 struct catalog_model {

@@ -109,6 +109,9 @@ static bool read_identity(struct draft *d)
             strcasestr(override(d, "kylin.query.index-match-rules"), "use-vacant-indexes") != NULL,
         .prunes_segments = override_flag(d, "kylin.query.heterogeneous-segment-enabled", true),
     };
+    const char *zone = zone_name_if_changing(d->input->zone);
+    if (zone && !(project->changing_zone = draft_copy(d, zone)))
+        return false;
     d->model->project = project;
     d->model->uuid = short_copy(d, draft_text(d->input->model, "uuid"));
     d->model->name = short_copy(d, draft_text(d->input->model, "alias"));

@@ -72,6 +72,12 @@ uint64_t check_mix(uint64_t stamp, uint64_t value)
     return XXH3_64bits(both, sizeof both);
 }
 
+uint64_t check_build_stamp(const struct catalog_segment *segment)
+{
+    return check_mix(check_mix((uint64_t)segment->created_at, (uint64_t)segment->built_at),
+                     (uint64_t)segment->source_rows);
+}
+
 int64_t check_unix(int64_t steady)
 {
     return steady ? clock_calm_us() - (clock_steady_us() - steady) : 0;
@@ -262,6 +268,7 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
         if (judged)
             check_segments(&c);
         check_overflow(&c);
+        check_times(&c);
     }
     state->faults = (const void *)memory->faults->data;
     state->fault_count = memory->faults->len;

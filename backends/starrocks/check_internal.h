@@ -58,6 +58,7 @@ struct place {
 void check_fault(struct check *c, struct place place, enum reason reason, const char *format, ...)
     PRINTF_LIKE(4, 5);
 uint64_t check_mix(uint64_t stamp, uint64_t value);
+uint64_t check_build_stamp(const struct catalog_segment *segment); /* differs for each build */
 int64_t check_unix(int64_t steady);
 uint64_t check_number(const struct rows *rows, size_t row, size_t column);
 const char *check_name(struct check *c, int table); /* `ssb.lineorder` */
@@ -79,8 +80,10 @@ bool check_sql_repeated_key(struct check *c, int table);
 bool check_sql_extent(struct check *c, struct range range);
 bool check_sql_null(struct check *c);
 bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struct range range);
+bool check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range);
 
 bool check_lookups(struct check *c); /* false if segments cannot be judged yet */
 void check_gaps(struct check *c);
 void check_segments(struct check *c);
 void check_overflow(struct check *c);
+void check_times(struct check *c);

@@ -100,12 +100,6 @@ static void find_suspects(struct overflow *o)
     }
 }
 
-static uint64_t build_stamp(const struct catalog_segment *segment)
-{
-    return check_mix(check_mix((uint64_t)segment->created_at, (uint64_t)segment->built_at),
-                     (uint64_t)segment->source_rows);
-}
-
 static double number_at(const struct rows *rows, size_t column)
 {
     const char *text = rows_at(rows, 0, column);
@@ -147,7 +141,7 @@ static void check_segment(struct overflow *o, const struct catalog_segment *segm
     struct magnitude_input input = {c->model, rows_of(segment), o->measured, NULL};
     char when[AXIS_TEXT_SIZE];
 
-    if (place.range.start >= place.range.end || !measure(o, 0, place, build_stamp(segment)))
+    if (place.range.start >= place.range.end || !measure(o, 0, place, check_build_stamp(segment)))
         return;
     for (size_t i = 0; i < o->suspects->len; i++) {
         struct suspect *s = &g_array_index(o->suspects, struct suspect, i);
@@ -170,7 +164,7 @@ static void check_suspects(struct overflow *o)
     uint64_t builds = 0;
 
     for (size_t i = 0; i < model->segment_count; i++)
-        builds = check_mix(builds, build_stamp(&model->segments[i]));
+        builds = check_mix(builds, check_build_stamp(&model->segments[i]));
     for (size_t t = 1; t < model->table_count; t++)
         if (!measure(o, (int)t, (struct place){.range = EVERYWHERE}, builds))
             return;

@@ -196,3 +196,30 @@ bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struc
     add_range(c, range);
     return !c->sql.failed;
 }
+
+/* A row if one of the columns, which are indexes into the model's, has a value that Kylin skips.
+ * CONVERT_TZ gives NULL at the ends of the calendar, and for a zone that the server lacks. */
+bool check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range)
+{
+    const char *zone = c->model->project->changing_zone;
+
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, "SELECT 1 FROM ");
+    add_table(c, table);
+    add_range(c, range);
+    buf_adds(&c->sql, range.start == INT64_MIN && range.end == INT64_MAX ? " WHERE (" : " AND (");
+    for (size_t i = 0; i < columns->len; i++) {
+        int column = g_array_index(columns, int, i);
+        add_column(c, i ? " OR " : "", column);
+        add_column(c, " >= '1582-10-05' AND ", column);
+        buf_adds(&c->sql, " < '1582-10-15'");
+        if (!zone || c->model->columns[column].type.id != SQL_TYPE_DATETIME)
+            continue;
+        add_column(c, " OR ", column);
+        add_column(c, " BETWEEN '1800-01-01' AND '9999-12-01' AND NOT (", column);
+        add_column(c, " <=> CONVERT_TZ(CONVERT_TZ(", column);
+        buf_addf(&c->sql, ", '%s', '+00:00'), '+00:00', '%s'))", zone, zone);
+    }
+    buf_adds(&c->sql, ") LIMIT 1");
+    return !c->sql.failed;
+}

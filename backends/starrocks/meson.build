@@ -7,6 +7,7 @@ sources += files(
   'check_overflow.c',
   'check_segments.c',
   'check_sql.c',
+  'check_times.c',
   'frontends.c',
   'greeting_check.c',
   'inspection.c',

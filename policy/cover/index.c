@@ -74,8 +74,9 @@ static bool has_column(struct check *c, const struct expr *e)
 
     int t = model->columns[column].table;
     if (!is_derivable(c, column)) {
-        c->fit->substituted |= UINT64_C(1) << t;
-        return has_equivalent(c, column);
+        bool found = has_equivalent(c, column);
+        c->fit->substituted |= (uint64_t)found << t;
+        return found;
     }
     if (e->op == OP_COMPUTED || !model->tables[t].has_snapshot || model->tables[t].to_many)
         return false;

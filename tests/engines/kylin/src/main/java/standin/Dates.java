@@ -31,6 +31,8 @@ final class Dates {
     private static final Map<String, DateTimeFormatter> PATTERNS = new ConcurrentHashMap<>();
     private static final int MAX_PATTERNS = 1000;
     private static final int LAST_JULIAN_YEAR = 1582;
+    private static final LocalDate FIRST_GREGORIAN_DAY = LocalDate.parse("1582-10-15");
+    private static final int SKIPPED_DAYS = 10;
 
     private Dates() {
     }
@@ -73,6 +75,16 @@ final class Dates {
 
     static String text(LocalDateTime time) {
         return TIMESTAMP.format(time);
+    }
+
+    /** A value as a build keeps it: a day or a time that does not exist for Kylin moves forward. */
+    static Object stored(Object value, ZoneId zone) {
+        if (value instanceof LocalDateTime time) {
+            return time.with((LocalDate) stored(time.toLocalDate(), zone)).atZone(zone).toLocalDateTime();
+        }
+        boolean skipped = value instanceof LocalDate day && day.isBefore(FIRST_GREGORIAN_DAY)
+                && !day.isBefore(FIRST_GREGORIAN_DAY.minusDays(SKIPPED_DAYS));
+        return skipped ? FIRST_GREGORIAN_DAY : value;
     }
 
     static long seconds(Object value, ZoneId zone) {

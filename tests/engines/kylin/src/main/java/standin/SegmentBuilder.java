@@ -32,9 +32,9 @@ final class SegmentBuilder {
         this.zone = zone;
         this.expressions = new Expressions(zone, true, true);
         int width = model.rowWidth();
-        List<Object[]> rows = source.read(model.fact().table()).stream().map(row -> Arrays.copyOf(row, width)).toList();
+        List<Object[]> rows = source.read(model.fact().table()).stream().map(row -> stored(row, width)).toList();
         for (Model.Member lookup : model.lookups()) {
-            List<Object[]> lookupRows = source.read(lookup.table());
+            List<Object[]> lookupRows = source.read(lookup.table()).stream().map(row -> stored(row, row.length)).toList();
             if (model.takesSnapshots) {
                 lookup.table().keepSnapshot(lookupRows);
             }
@@ -47,6 +47,12 @@ final class SegmentBuilder {
             rows.forEach(row -> row[computed.number()] = Values.cast(value.eval(row), computed.column().type()));
         }
         this.flatTable = model.filter == null ? rows : Operators.filter(rows, expressions.compile(model.filter.rex()));
+    }
+
+    private Object[] stored(Object[] row, int width) {
+        Object[] copy = Arrays.copyOf(row, width);
+        Arrays.setAll(copy, at -> Dates.stored(copy[at], zone));
+        return copy;
     }
 
     /** Joins a lookup table's rows to rows of the model. */

@@ -1,0 +1,82 @@
+/* Finds dates and times that Kylin cannot store, and moves forward instead.
+ *
+ * It writes its files in the calendar that lacks 5 to 14 October 1582. And it keeps a DATETIME as
+ * an instant, so a time that its zone's clocks skip, as they do in spring, becomes a later one. */
+#include "backends/starrocks/check_internal.h"
+
+#include <string.h>
+
+static bool is_stored(const struct catalog_model *model, int column)
+{
+    bool found = model->columns[column].dimension || column == model->partition_column;
+
+    for (size_t i = 0; i < model->measure_count; i++)
+        for (size_t k = 0; k < model->measures[i].column_count; k++)
+            found |= model->measures[i].columns[k] == column;
+    for (size_t i = 0; i < model->table_count; i++)
+        for (size_t k = 0; k < model->tables[i].key_count; k++)
+            found |= model->tables[i].keys[k].foreign == column ||
+                     model->tables[i].keys[k].primary == column;
+    for (size_t i = 0; i < model->column_count; i++)
+        found |= model->columns[i].expression &&
+                 strcasestr(model->columns[i].expression, model->columns[column].name);
+    return found;
+}
+
+/* The columns of a table that can hold such a value. The caller frees the list. */
+static GArray *times_of(const struct check *c, int table)
+{
+    const struct catalog_model *model = c->model;
+    GArray *columns = g_array_new(false, false, sizeof(int));
+
+    for (int i = 0; i < (int)model->column_count; i++) {
+        const struct catalog_column *column = &model->columns[i];
+        bool instant = column->type.id == SQL_TYPE_DATETIME && model->project->changing_zone;
+        if (column->table != table || column->expression ||
+            (column->type.id != SQL_TYPE_DATE && column->type.id != SQL_TYPE_DATETIME))
+            continue;
+        /* Kylin takes no segment that begins before 1970. */
+        if ((instant || i != model->partition_column) && is_stored(model, i) &&
+            inspection_find(c->tables[table].inspection, column->name))
+            g_array_append_val(columns, i);
+    }
+    return columns;
+}
+
+static void check_rows(struct check *c, const GArray *columns, struct place place, uint64_t stamp)
+{
+    const struct catalog_model *model = c->model;
+    const char *zone = model->project->changing_zone;
+
+    if (!columns->len || place.range.start >= place.range.end)
+        return;
+    check_sql_skipped_time(c, place.which, columns, place.range);
+    const struct rows *rows =
+        check_scan(c, BIT(place.which), (struct scan_request){.stamp = stamp}, place).rows;
+    if (rows && rows_count(rows))
+        check_fault(c, place, REASON_UNSUPPORTED_TYPE,
+                    "table %s of model %s has a date from 5 to 14 October 1582%s%s%s, which Kylin "
+                    "stores as a later one",
+                    check_name(c, place.which), model->name,
+                    zone ? ", or a time that the clocks skip in Kylin's zone " : "",
+                    zone ? zone : "", zone ? " (a zone such as UTC skips none)" : "");
+}
+
+void check_times(struct check *c)
+{
+    const struct catalog_model *model = c->model;
+    g_autoptr(GArray) facts = times_of(c, 0);
+    uint64_t builds = 0;
+
+    for (size_t i = 0; i < model->segment_count; i++) {
+        const struct catalog_segment *segment = &model->segments[i];
+        struct place place = {.range = c->column ? axis_cut(&c->axis, segment->range) : EVERYWHERE};
+        check_rows(c, facts, place, check_build_stamp(segment));
+        builds = check_mix(builds, check_build_stamp(segment));
+    }
+    for (int t = 1; t < (int)model->table_count; t++) {
+        g_autoptr(GArray) columns = times_of(c, t);
+        check_rows(c, columns, (struct place){EVERYWHERE, FRESHNESS_JOINS, t, true},
+                   check_mix(builds, (uint64_t)model->tables[t].snapshot_at));
+    }
+}
