@@ -92,6 +92,10 @@ def test_there_is_no_weekday(admin):
         ("SELECT s.*, a + 1 c FROM (SELECT SUM(i) a FROM t WHERE i > 0.5) s", [8, 8]),
         ("SELECT (SELECT SUM(i) FROM t WHERE i > 0.5), (SELECT SUM(ROUND(i)) FROM t)", [8, 246]),
         ("SELECT SUM((i = 0.5) + 0), SUM(SUM(IF(i > 0.5, 1, 0))) OVER () FROM t", [8, 8]),
+        (
+            "SELECT SUM(k) FROM (SELECT i k FROM t) a, (SELECT k j FROM (SELECT m k FROM t) b) c",
+            [8],
+        ),
         ("SELECT SUM(r) FROM (SELECT ROUND(i) + 1 r FROM t) s", [246]),
     ],
 )

@@ -22,7 +22,7 @@ from engines.starrocks.lexer import (
     split,
     walk,
 )
-from engines.starrocks.operands import TEMPORAL, Columns, Family, family_of
+from engines.starrocks.operands import TEMPORAL, Family, family_of
 from engines.starrocks.wire import SqlError, syntax_error
 
 SET_OPERATORS = {"UNION", "EXCEPT", "INTERSECT", "MINUS"}
@@ -79,8 +79,13 @@ def _item(nodes: Nodes) -> Item:
     return Item(nodes[:-1], last.value)
 
 
-def _alias_families(items: list[Item], columns: Columns) -> dict[str, Family]:
-    return {item.alias.lower(): family_of(item.nodes, columns) for item in items if item.alias}
+def _output_families(items: list[Item], columns: ChainMap[str, Family]) -> dict[str, Family]:
+    """The named columns of a select list."""
+    found = dict(columns.maps[0]) if any(item.nodes[-1].key == "*" for item in items) else {}
+    for item in items:
+        if item.alias or is_column(item.nodes):
+            found[(item.alias or item.nodes[-1].value).lower()] = family_of(item.nodes, columns)
+    return found
 
 
 def _information_shape(nodes: Nodes) -> str:
@@ -256,7 +261,7 @@ class Translation:
                 self._inline = inline.get(at + 1, {})
                 self._families.update(families.get(at + 1, {}))
                 text = f"{modifier} {self._select_list(items, outermost and not compound)}"
-                aliases = aliases or _alias_families(items, self._families)
+                aliases = aliases or _output_families(items, self._families)
                 selected = [family_of(item.nodes, self._families) for item in items]
                 if outermost:
                     self._note_outputs(items, selected, aliases)
@@ -282,7 +287,7 @@ class Translation:
                 text = self._expression(body)
             out.append(f"{'EXCEPT' if name == 'MINUS' else name} {text}")
         self._inline, self._found = outer, shown
-        around.update({**self._families.maps[0], **aliases} if "SELECT" in names else {})
+        around.update(aliases)
         self._families = around
         return " ".join(out).strip()
 
