@@ -72,6 +72,17 @@ uint64_t check_mix(uint64_t stamp, uint64_t value)
     return XXH3_64bits(both, sizeof both);
 }
 
+uint64_t check_build_stamp(const struct catalog_segment *segment)
+{
+    return check_mix(check_mix((uint64_t)segment->created_at, (uint64_t)segment->built_at),
+                     (uint64_t)segment->source_rows);
+}
+
+struct range check_range_of(const struct check *c, const struct catalog_segment *segment)
+{
+    return c->column ? partition_format_cut(&c->partition_format, segment->range) : EVERYWHERE;
+}
+
 int64_t check_unix(int64_t steady)
 {
     return steady ? clock_calm_us() - (clock_steady_us() - steady) : 0;
@@ -265,6 +276,7 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
         if (judged)
             check_segments(&c);
         check_overflow(&c);
+        check_times(&c);
     }
     state->faults = (const void *)memory->faults->data;
     state->fault_count = memory->faults->len;

@@ -472,8 +472,7 @@ void check_segments(struct check *c)
     for (size_t i = model->segment_count; i-- > 0;) {
         struct segment s = {.kylin = &model->segments[i], .joins = joins, .parts = parts};
         s.memory = g_hash_table_lookup(c->memory->segments, s.kylin->id);
-        s.place.range =
-            c->column ? partition_format_cut(&c->partition_format, s.kylin->range) : EVERYWHERE;
+        s.place.range = check_range_of(c, s.kylin);
         if (s.place.range.start >= s.place.range.end)
             continue;
         s.slice = check_slice(c, 0, s.place.range);

@@ -5,6 +5,7 @@ sources += files(
   'check_overflow.c',
   'check_segments.c',
   'check_sql.c',
+  'check_times.c',
   'monitor.c',
   'scans.c',
   'tables.c',
