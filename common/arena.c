@@ -1,11 +1,11 @@
 #include "common/arena.h"
 
+#include <glib.h>
 #include <stdalign.h>
 #include <string.h>
 
 /* Lets AddressSanitizer see overruns inside a block. */
 #ifdef __SANITIZE_ADDRESS__
-#include <glib.h>
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(start, size)

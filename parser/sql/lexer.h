@@ -12,7 +12,8 @@ enum token_kind {
     TOKEN_NUMBER,
     TOKEN_BINARY, /* x'00ff' */
     TOKEN_PARAMETER,
-    TOKEN_SYMBOL,    /* an operator or punctuation, `;` and `@` included */
+    TOKEN_SYMBOL, /* an operator or punctuation, `;` and `@` included */
+    /* From here on, they are not code. */
     TOKEN_COMMENT,   /* to the end of the line, or a block */
     TOKEN_HINT,      /* a block comment that opens with `+`: StarRocks acts on it */
     TOKEN_VERSIONED, /* one that opens with `!` or `M!`: StarRocks skips it, MySQL runs it */
@@ -49,6 +50,14 @@ static inline bool token_is(struct token t, const char *text)
             return false;
     }
     return text[t.len] == '\0';
+}
+
+/* A string or name as a word, without its quotes but with its escapes. */
+static inline struct token token_unquote(struct token t)
+{
+    if (t.kind != TOKEN_STRING && t.kind != TOKEN_QUOTED_NAME)
+        return t;
+    return (struct token){TOKEN_WORD, t.text + 1, t.len - 2};
 }
 
 /* Writes the value of a string or name, without quotes and escapes, to out, which has room for

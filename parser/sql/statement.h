@@ -1,18 +1,26 @@
-/* What the relay needs to know of a text before it sends it on. Most texts cost two tokens and
- * two searches; nothing is allocated. */
+/* What a text is, what it does and which tables it names, from one scan of its tokens. Routing,
+ * rules, guards, the tracking of writes, masking and the history all go by this result.
+ *
+ * The scan takes any bytes, and errs towards too many tables and effects: refusals are built on it.
+ * It sees through several statements, USE among them, quoting, comments, hints, PREPARE and
+ * EXECUTE. It does not see through views or stored procedures. */
 #pragma once
 
-#include "parser/sql/lexer.h"
+#include "common/buf.h"
 
 #include <glib.h>
 #include <stdint.h>
+
+enum {
+    STATEMENT_MAX_USES = 1024, /* a text with more gets an opaque one in place of the rest */
+    STATEMENT_MAX_NAME = 1024,
+};
 
 enum statement_kind {
     STATEMENT_OTHER,
     STATEMENT_QUERY,
     STATEMENT_SEVERAL,
     STATEMENT_KILL, /* of a connection that is given by its number */
-    STATEMENT_EXPLAIN_ROUTE,
     STATEMENT_SHOW_LAST_ROUTE,
     STATEMENT_SET_ROUTE,
 };
@@ -31,48 +39,139 @@ enum statement_effect {
     STATEMENT_IMPERSONATES = 1 << 2,
     STATEMENT_HIDES_TABLES = 1 << 3, /* makes temporary tables besides `temporary_table` */
     STATEMENT_RENAMES = 1 << 4,
-    STATEMENT_BEGINS = 1 << 5, /* a transaction */
-    STATEMENT_ENDS = 1 << 6,   /* leaves no transaction open, if all of it succeeds */
+    STATEMENT_BEGINS = 1 << 5,     /* a transaction */
+    STATEMENT_ENDS = 1 << 6,       /* leaves no transaction open, if all of it succeeds */
+    STATEMENT_WRITES = 1 << 7,     /* the tables whose uses are `written` */
+    STATEMENT_WRITES_ANY = 1 << 8, /* tables that it does not name */
 };
 
-/* Pointers are into the text. */
+/* In the order of the names that policy.json has for them. */
+enum use_kind {
+    USE_QUERY,
+    USE_INSERT,
+    USE_UPDATE,
+    USE_DELETE,
+    USE_LOAD,
+    USE_DDL,
+    USE_ACCESS,
+    USE_SHOW,
+    USE_SESSION,
+    USE_TRANSACTION,
+    USE_OTHER,
+    USE_KILL,
+};
+
+/* Where a name without qualifiers is looked up. NULL is unknown, and "" is no database. */
+struct statement_place {
+    const char *catalog, *database;
+};
+
+/* One thing that a text does to one table, or to none. A table that another kind of statement reads
+ * through a SELECT has a use of kind USE_QUERY too. */
+struct statement_use {
+    enum use_kind kind;
+    bool opaque; /* the statement's text is out of sight: it could be of any kind, on any table */
+    bool named;  /* the next three mean something */
+    /* NULL is unknown, and so could be any. table is "" for a database as such. */
+    const char *catalog, *database, *table;
+    bool works;    /* more than the chatter of a driver */
+    bool deferred; /* only prepared or explained by this text */
+    bool written;  /* the table's rows may change; its name is then known */
+    /* Of its statement, with and without hints, if the request asked for them. */
+    uint64_t fingerprint, bare_fingerprint;
+
+    /* For a table that is read. */
+    uint32_t width;     /* the columns that are selected; UINT32_MAX for `*` */
+    uint64_t limit;     /* offset included; UINT64_MAX if there is none */
+    bool partitioned;   /* it names its partitions */
+    const char *filter; /* from the statement's first WHERE to its end */
+    size_t filter_len;
+};
+
+/* A statement that SQL's PREPARE has named. */
+struct statement_prepared {
+    const char *name; /* NULL if it is not known, so that it could be any */
+    const char *sql;  /* NULL if it is not known, or was deallocated */
+    size_t len;
+    struct statement_place place;
+};
+
+struct statement_request {
+    const char *sql; /* must outlive the result */
+    size_t len;
+    enum {
+        STATEMENT_AS_TEXT,    /* only this can be one of turnout's own commands */
+        STATEMENT_AS_PREPARE, /* it does not run, so it has no effects */
+        STATEMENT_AS_EXECUTE,
+    } as;
+    struct statement_place place; /* is copied */
+    /* Another place at which the server may have looked its names up, or NULL. */
+    const struct statement_place *prepared_at;
+    bool mysql; /* comments are read as MySQL reads them, and there may be stored procedures */
+    bool plain_strings; /* a backslash might not escape a quote, so read the text both ways */
+    bool fingerprints;
+    /* What an earlier text prepared under this name, or NULL. The function may be NULL too. */
+    const struct statement_prepared *(*find_prepared)(void *arg, const char *name);
+    void *arg;
+};
+
+/* Empty when zeroed. It owns its names. */
 struct statement {
+    /* After EXPLAIN ROUTE, everything describes the text that follows, which has no effects. */
+    bool explain;
+    const char *sql;
+    size_t len;
+
     enum statement_kind kind;
-    unsigned effects;
     size_t count; /* of the statements in the text */
-    bool has_query;
-    bool asks_id; /* SELECT CONNECTION_ID() */
     /* From a `turnout:` comment. For STATEMENT_SET_ROUTE, the value: NONE if it is not valid. */
     enum statement_route route;
-    struct token temporary_table; /* the name of one that it creates; else TOKEN_END */
-    const char *explained;        /* what follows EXPLAIN ROUTE, to the end of the text */
     uint64_t kill_id;
     bool kill_query; /* rather than the connection */
+
+    struct statement_use *uses;
+    size_t use_count;
+    size_t likely_count; /* the first ones; the rest hold only if the server reads it otherwise */
+    struct statement_place place; /* the request's */
+    bool needs_place;             /* a name in it depends on that */
+    bool escapes_quotes;          /* so that the request's plain_strings matters */
+    uint64_t fingerprint;         /* of the whole text, if the request asked for it */
+    /* One of its statements is a query, and it reads more than drivers do on connecting: DUAL and
+     * information_schema. */
+    bool queries_tables;
+    bool uses_diagnostics; /* asks about the previous statement, or counts rows for the next */
+    bool asks_id;          /* SELECT CONNECTION_ID() */
+    const char *id_column; /* the column's name, if the text asks nothing else */
+    bool may_hold_secret;  /* false only if mask_secrets() would change nothing */
+
+    unsigned effects;
+    bool moves;                     /* it may change the connection's catalog or database */
+    struct statement_place entered; /* as USE and SET CATALOG name it; NULL where they do not */
+    const char *temporary_table;    /* one that it creates, or NULL */
+    const char *impersonated;       /* the user of its last EXECUTE AS, or NULL */
+    struct statement_prepared *prepared; /* by this text, in order */
+    size_t prepared_count;
+
+    struct arena *arena;
 };
 
-/* mysql reads `#` and versioned comments as MySQL does, and allows for stored procedures. */
-struct statement statement_read(const char *sql, size_t len, bool mysql);
+/* Replaces what the statement held. It cannot fail: what there is no room for becomes opaque. */
+void statement_scan(struct statement *statement, const struct statement_request *request);
+void statement_clear(struct statement *statement);
 
-/* Reads `USE [catalog.]database` or `SET CATALOG catalog`. A name that is not given is TOKEN_END.
- */
-bool statement_read_use(const char *sql, size_t len, struct token *catalog, struct token *database);
+/* Whether the use's statement has this column in a WHERE. */
+bool statement_filters_on(const struct statement_use *use, const char *column);
 
-/* Each of these reads the whole text. */
+/* Adds each likely table, once, separated by commas: `database.table`, with the catalog before it
+ * unless that is unknown or default_catalog. Stops before out's limit. */
+void statement_list_tables(const struct statement *statement, struct buf *out);
 
-/* Whether it could create more temporary tables than `read` says, however the server lexes it. */
-bool statement_may_hide_temporary(const struct statement *read, const char *sql, size_t len);
+/* Whether it may name a table whose statement_name_key() is in the set. */
+bool statement_mentions(const struct statement *statement, GHashTable *names);
 
-/* False for what drivers ask on connecting: no FROM, or only DUAL and information_schema. */
-bool statement_reads_tables(const char *sql, size_t len);
+/* A hash that ignores case, as a key for g_direct_hash(). */
+void *statement_name_key(const char *name);
 
-/* Whether it asks about the previous statement, or leaves a count for the next to ask about. */
-bool statement_uses_diagnostics(const char *sql, size_t len);
-
-/* Whether any token's statement_name_key() is in the set. */
-bool statement_mentions(const char *sql, size_t len, GHashTable *names);
-
-/* A hash that ignores case and quotes, as a key for g_direct_hash(). */
-void *statement_name_key(struct token name);
-
-/* A token's text without its quotes. */
-struct token statement_unquote(struct token t);
+/* Whether it could create more temporary tables than `temporary_table`, however the server lexes
+ * it. This searches the bytes of the whole text. */
+bool statement_may_hide_temporary(const struct statement *statement);

@@ -1,5 +1,4 @@
 sources += files(
   'freshness.c',
-  'write_targets.c',
   'writes.c',
 )

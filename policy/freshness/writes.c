@@ -1,7 +1,6 @@
 #include "policy/freshness/writes.h"
 
 #include "common/clock.h"
-#include "policy/freshness/write_targets.h"
 
 #include <glib.h>
 #include <pthread.h>
@@ -86,16 +85,9 @@ static struct entry *claim(struct writes *writes, const char *name)
     return entry;
 }
 
-struct note {
-    struct writes *writes;
-    struct writes_held **held;
-};
-
-static void hold(void *context, const char *table)
+static void hold(struct writes *writes, struct writes_held **holder, const char *table)
 {
-    struct note *note = context;
-    struct writes *writes = note->writes;
-    struct writes_held *held = *note->held;
+    struct writes_held *held = *holder;
 
     for (size_t i = 0; held && table && i < held->count; i++)
         if (same_name(held->entries[i]->name, table))
@@ -103,7 +95,7 @@ static void hold(void *context, const char *table)
 
     pthread_mutex_lock(&writes->lock);
     if (!held) {
-        held = *note->held = g_new0(struct writes_held, 1);
+        held = *holder = g_new0(struct writes_held, 1);
         writes->any.holders++;
     }
     if (table && held->count < WRITES_MAX_HELD) {
@@ -116,15 +108,15 @@ static void hold(void *context, const char *table)
     pthread_mutex_unlock(&writes->lock);
 }
 
-void writes_note(struct writes *writes, struct writes_held **held, const char *sql, size_t len,
-                 bool whole)
+void writes_note(struct writes *writes, struct writes_held **held,
+                 const struct statement *statement)
 {
-    struct note note = {writes, held};
-
-    if (sql)
-        write_targets(sql, len, whole, hold, &note);
-    else
-        hold(&note, NULL);
+    if (!statement || statement->effects & STATEMENT_WRITES_ANY)
+        hold(writes, held, NULL);
+    for (size_t i = 0;
+         statement && statement->effects & STATEMENT_WRITES && i < statement->use_count; i++)
+        if (statement->uses[i].written)
+            hold(writes, held, statement->uses[i].table);
 }
 
 static void release(struct entry *entry, int64_t now)

@@ -2,9 +2,7 @@
  * Tables are told apart by name alone, in any case and whatever their database. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "parser/sql/statement.h"
 
 enum {
     WRITES_MAX_TABLES = 4096, /* remembered, besides those that are watched or being written */
@@ -19,11 +17,10 @@ struct writes_held;
 struct writes *writes_new(void);
 void writes_free(struct writes *writes); /* accepts NULL */
 
-/* Call with the text of every COM_QUERY (whole, if it has several statements) and of every
- * execution of a prepared statement, before StarRocks gets it. A plain SELECT costs one memchr.
- * sql may be only the start of a long text, with whole false, or NULL if the text is unknown. */
-void writes_note(struct writes *writes, struct writes_held **held, const char *sql, size_t len,
-                 bool whole);
+/* Call with every text and every execution of a prepared statement, before StarRocks gets it.
+ * NULL stands for one that is unknown. */
+void writes_note(struct writes *writes, struct writes_held **held,
+                 const struct statement *statement);
 
 /* Call when a reply has ended and no transaction is open (with autocommit off, that is after the
  * COMMIT), and when the connection closes. Does nothing if *held is NULL, and leaves it NULL. */

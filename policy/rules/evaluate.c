@@ -116,7 +116,8 @@ static enum match match_same(const char *known, const char *name)
     return !name ? MAYBE : g_ascii_strcasecmp(known, name) == 0 ? YES : NO;
 }
 
-static enum match match_fact_table(const struct source_model *model, const struct outline_use *use)
+static enum match match_fact_table(const struct source_model *model,
+                                   const struct statement_use *use)
 {
     if (model->problem) /* only Kylin's name for the table is known */
         return model->model->table_count
@@ -143,7 +144,7 @@ static GPtrArray *models_of(const struct rule *rule, const struct sources *sourc
     return models;
 }
 
-static enum match match_models(const GPtrArray *models, const struct outline_use *use)
+static enum match match_models(const GPtrArray *models, const struct statement_use *use)
 {
     enum match best = NO;
 
@@ -154,12 +155,13 @@ static enum match match_models(const GPtrArray *models, const struct outline_use
     return best;
 }
 
-static enum match match_fingerprint(const struct rule_match *match, const struct outline *outline,
-                                    const struct outline_use *use)
+static enum match match_fingerprint(const struct rule_match *match,
+                                    const struct statement *statement,
+                                    const struct statement_use *use)
 {
     for (size_t i = 0; i < match->fingerprint_count; i++) {
         uint64_t wanted = match->fingerprints[i];
-        if (wanted == outline->fingerprint ||
+        if (wanted == statement->fingerprint ||
             (!use->opaque && (wanted == use->fingerprint || wanted == use->bare_fingerprint)))
             return YES;
     }
@@ -168,11 +170,11 @@ static enum match match_fingerprint(const struct rule_match *match, const struct
 
 /* models is NULL if the rule's condition on them needs no more checking. */
 static enum match match_use(const struct rule_match *match, const GPtrArray *models,
-                            const struct outline *outline, const struct outline_use *use)
+                            const struct statement *statement, const struct statement_use *use)
 {
     bool of_tables = match->tables.count || models;
 
-    if (use->kind == OUTLINE_KILL)
+    if (use->kind == USE_KILL)
         return NO;
     if (match->kinds && !use->opaque && !(match->kinds >> use->kind & 1))
         return NO;
@@ -186,7 +188,7 @@ static enum match match_use(const struct rule_match *match, const GPtrArray *mod
         match_names(&match->tables, use->catalog, use->database, use->table),
         match_names(&match->databases, NULL, NULL, use->database),
         match_names(&match->catalogs, NULL, NULL, use->catalog),
-        match_fingerprint(match, outline, use),
+        match_fingerprint(match, statement, use),
         models ? match_models(models, use) : YES,
     };
     enum match all = YES;
@@ -227,10 +229,10 @@ static bool choose_engine(const struct rule *rule, enum match match, struct rule
 /* open has a bit for each action that no rule has yet decided for the use. Returns whether this
  * rule decided any. */
 static bool apply(const struct ruleset *ruleset, const struct rule *rule,
-                  const struct outline_use *use, enum match match, uint8_t *open,
+                  const struct statement_use *use, enum match match, uint8_t *open,
                   struct rule_result *out)
 {
-    bool reads = use->works && (use->kind == OUTLINE_QUERY || use->opaque), hit = false;
+    bool reads = use->works && (use->kind == USE_QUERY || use->opaque), hit = false;
 
     for (enum rule_action action = 0; action < RULE_ACTION_COUNT; action++) {
         unsigned bit = 1U << action;
@@ -255,13 +257,13 @@ static bool apply(const struct ruleset *ruleset, const struct rule *rule,
 static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *facts,
                         bool uncovered, struct rule_result *out)
 {
-    const struct outline *outline = facts->outline;
-    uint8_t open[OUTLINE_MAX_USES + 1];
+    const struct statement *statement = facts->statement;
+    uint8_t open[STATEMENT_MAX_USES + 1];
 
     *out = (struct rule_result){0};
-    memset(open, UINT8_MAX, outline->count);
-    for (size_t i = 0; i < outline->count; i++)
-        out->works |= outline->uses[i].works;
+    memset(open, UINT8_MAX, statement->use_count);
+    for (size_t i = 0; i < statement->use_count; i++)
+        out->works |= statement->uses[i].works;
 
     for (size_t r = 0; r < ruleset->rule_count; r++) {
         const struct rule *rule = &ruleset->rules[r];
@@ -272,10 +274,10 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
             continue;
         g_autoptr(GPtrArray) models =
             wanted->count && !facts->model ? models_of(rule, facts->sources) : NULL;
-        for (size_t i = 0; i < outline->count; i++) {
-            const struct outline_use *use = &outline->uses[i];
+        for (size_t i = 0; i < statement->use_count; i++) {
+            const struct statement_use *use = &statement->uses[i];
             enum match match =
-                rule->actions & open[i] ? match_use(&rule->match, models, outline, use) : NO;
+                rule->actions & open[i] ? match_use(&rule->match, models, statement, use) : NO;
             if (match != NO && apply(ruleset, rule, use, MIN(match, caller), &open[i], out))
                 out->hits[r / 64] |= UINT64_C(1) << r % 64;
         }

@@ -1,14 +1,14 @@
 /* Applies the rules to a statement. Pure: any thread may call it, for a draft as for the policy in
  * force.
  *
- * Refusals, queues and limits are decided for each use in the outline by itself, by the first rule
+ * Refusals, queues and limits are decided for each use of a statement by itself, by the first rule
  * that matches it, and the strictest outcome holds. So naming one more table never loosens
  * anything. A rule that only might match, because a name is unknown, restricts and does not exempt.
  * The engine is decided for each use too, and a requirement beats a preference. The other actions
  * come from the first rule that matches any use. */
 #pragma once
 
-#include "parser/sql/outline.h"
+#include "parser/sql/statement.h"
 #include "policy/planner/match/model_options.h"
 #include "policy/rules/ruleset.h"
 
@@ -17,10 +17,10 @@ struct plan;
 /* Strings may be NULL. */
 struct rule_facts {
     const char *user, *application;
-    const struct sockaddr *client; /* may be NULL */
-    int64_t time;                  /* Unix */
-    const struct outline *outline; /* with fingerprints, if ruleset->uses_fingerprints */
-    const struct sources *sources; /* for conditions on `model`; NULL if there are no models */
+    const struct sockaddr *client;     /* may be NULL */
+    int64_t time;                      /* Unix */
+    const struct statement *statement; /* with fingerprints, if ruleset->uses_fingerprints */
+    const struct sources *sources;     /* for conditions on `model`; NULL if there are no models */
     /* The model that answers, or is being considered. Without one, any model on the tables does. */
     const char *project, *model;
 };

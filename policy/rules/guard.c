@@ -1,6 +1,6 @@
 #include "policy/rules/guard.h"
 
-#include "parser/sql/statement.h"
+#include "parser/sql/lexer.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -86,23 +86,23 @@ void table_facts_read_definition(struct table_facts *facts, const char *definiti
         read_partitioning(facts, clause + strlen(partitioning));
 }
 
-static bool is_scan(const struct outline_use *use)
+static bool is_scan(const struct statement_use *use)
 {
-    return use->kind == OUTLINE_QUERY && use->named && use->works && use->limit > 0 &&
+    return use->kind == USE_QUERY && use->named && use->works && use->limit > 0 &&
            g_strcmp0(use->database, "") != 0;
 }
 
-static bool is_known(const struct outline_use *use)
+static bool is_known(const struct statement_use *use)
 {
     return use->catalog && use->database && use->table;
 }
 
-static bool may_use_jni(const struct guard_config *config, const struct outline_use *use)
+static bool may_use_jni(const struct guard_config *config, const struct statement_use *use)
 {
     return config->jni != GUARD_OFF && g_strcmp0(use->catalog, "default_catalog") != 0;
 }
 
-static bool may_be_too_wide(const struct guard_config *config, const struct outline_use *use)
+static bool may_be_too_wide(const struct guard_config *config, const struct statement_use *use)
 {
     bool limit_suffices = config->unless == GUARD_LIMIT_OR_FILTER || config->unless == GUARD_LIMIT;
 
@@ -110,13 +110,14 @@ static bool may_be_too_wide(const struct guard_config *config, const struct outl
            !(limit_suffices && use->limit <= (uint64_t)config->max_limit);
 }
 
-bool guard_needs_facts(const struct guard_config *config, const struct outline_use *use)
+bool guard_needs_facts(const struct guard_config *config, const struct statement_use *use)
 {
     return is_scan(use) && is_known(use) &&
            (may_be_too_wide(config, use) || may_use_jni(config, use));
 }
 
-struct guard_finding guard_suspect(const struct guard_config *config, const struct outline_use *use)
+struct guard_finding guard_suspect(const struct guard_config *config,
+                                   const struct statement_use *use)
 {
     bool hidden = use->opaque || (is_scan(use) && !is_known(use));
 
@@ -127,15 +128,15 @@ struct guard_finding guard_suspect(const struct guard_config *config, const stru
             : GUARD_OFF};
 }
 
-static bool is_filtered(const struct outline_use *use, const struct table_facts *facts)
+static bool is_filtered(const struct statement_use *use, const struct table_facts *facts)
 {
     for (const char *name = facts->partition_columns; *name; name += strlen(name) + 1)
-        if (outline_filters_on(use, name))
+        if (statement_filters_on(use, name))
             return true;
     return use->partitioned;
 }
 
-static bool is_exempt(const struct guard_config *config, const struct outline_use *use,
+static bool is_exempt(const struct guard_config *config, const struct statement_use *use,
                       const struct table_facts *facts)
 {
     switch (config->unless) {
@@ -150,7 +151,7 @@ static bool is_exempt(const struct guard_config *config, const struct outline_us
     }
 }
 
-struct guard_finding guard_check(const struct guard_config *config, const struct outline_use *use,
+struct guard_finding guard_check(const struct guard_config *config, const struct statement_use *use,
                                  const struct table_facts *facts)
 {
     bool wide = may_be_too_wide(config, use) && facts->columns >= config->columns &&

@@ -1,7 +1,7 @@
 /* Recognises the scans that are known to take StarRocks down. */
 #pragma once
 
-#include "parser/sql/outline.h"
+#include "parser/sql/statement.h"
 #include "policy/rules/ruleset.h"
 
 enum {
@@ -23,19 +23,19 @@ struct table_facts table_facts_of_catalog(const char *catalog_type, const char *
 void table_facts_read_definition(struct table_facts *facts, const char *definition);
 
 /* Whether either guard could object to this use, so that the table's facts are worth having. */
-bool guard_needs_facts(const struct guard_config *config, const struct outline_use *use);
+bool guard_needs_facts(const struct guard_config *config, const struct statement_use *use);
 
 /* What each guard says. */
 struct guard_finding {
     enum guard_action jni, wide;
 };
 
-struct guard_finding guard_check(const struct guard_config *config, const struct outline_use *use,
+struct guard_finding guard_check(const struct guard_config *config, const struct statement_use *use,
                                  const struct table_facts *facts);
 
 /* For a scan whose table cannot be named, and so cannot be looked up: it may be queued, no more. */
 struct guard_finding guard_suspect(const struct guard_config *config,
-                                   const struct outline_use *use);
+                                   const struct statement_use *use);
 
 /* What a statement can do to pass the guard on wide tables. */
 void guard_advise(const struct guard_config *config, const struct table_facts *facts,

@@ -50,7 +50,7 @@ struct rule_match {
     size_t network_count;
     const uint64_t *fingerprints;
     size_t fingerprint_count;
-    unsigned kinds; /* a bit for each enum outline_kind; 0 for all */
+    unsigned kinds; /* a bit for each enum use_kind; 0 for all */
     struct rule_window {
         struct zone *zone; /* NULL if there is no window */
         unsigned days;     /* bit 0 is Sunday */

@@ -93,9 +93,10 @@ static void assume(struct subject *s, const struct api_call *call)
     /* People paste what they have copied from an editor or a client. */
     if (g_str_has_prefix(s->sql, "\xef\xbb\xbf"))
         s->sql += 3;
-    struct statement statement = statement_read(s->sql, strlen(s->sql), false);
-    if (statement.kind == STATEMENT_EXPLAIN_ROUTE)
-        s->sql = statement.explained;
+    struct statement statement = {0};
+    statement_scan(&statement, &(struct statement_request){.sql = s->sql, .len = strlen(s->sql)});
+    s->sql = statement.sql; /* without EXPLAIN ROUTE */
+    statement_clear(&statement);
 }
 
 static void explain(struct api_call *call)

@@ -27,26 +27,26 @@ static const struct sockaddr *read_client(struct subject *subject)
 
 void subject_read(struct subject *subject, const struct sources *sources)
 {
-    subject->outline = (struct outline){0};
-    outline_add(&subject->outline,
-                &(struct outline_request){
-                    .sql = subject->sql,
-                    .len = strlen(subject->sql),
-                    .place = {subject->catalog ? subject->catalog : "default_catalog",
-                              subject->database ? subject->database : ""},
-                    .fingerprints = true,
-                });
+    subject->statement = (struct statement){0};
+    statement_scan(&subject->statement,
+                   &(struct statement_request){
+                       .sql = subject->sql,
+                       .len = strlen(subject->sql),
+                       .place = {subject->catalog ? subject->catalog : "default_catalog",
+                                 subject->database ? subject->database : ""},
+                       .fingerprints = true,
+                   });
     subject->facts = (struct rule_facts){.user = subject->user,
                                          .application = subject->application,
                                          .client = read_client(subject),
                                          .time = subject->time,
-                                         .outline = &subject->outline,
+                                         .statement = &subject->statement,
                                          .sources = sources};
 }
 
 void subject_clear(struct subject *subject)
 {
-    outline_clear(&subject->outline);
+    statement_clear(&subject->statement);
 }
 
 struct sources *predict_sources(const struct admin_parts *parts)
@@ -169,8 +169,7 @@ static void choose_engine(const struct admin_parts *parts, struct sources *sourc
                           const struct ruleset *ruleset, const struct subject *subject,
                           struct prediction *out)
 {
-    size_t len = strlen(subject->sql);
-    struct statement statement = statement_read(subject->sql, len, false);
+    struct statement statement = subject->statement;
     const struct rule *rule = out->rule_result.by[RULE_ENGINE];
     bool overridden = subject->past.known && subject->past.reason == REASON_OVERRIDE;
     enum statement_route route = statement.route ? statement.route
@@ -180,8 +179,7 @@ static void choose_engine(const struct admin_parts *parts, struct sources *sourc
                             (statement.kind == STATEMENT_QUERY && !rule->match.models.count));
 
     out->engine = HISTORY_ENGINE_STARROCKS;
-    if (route == STATEMENT_ROUTE_KYLIN &&
-        !(statement.has_query && statement_reads_tables(subject->sql, len)))
+    if (route == STATEMENT_ROUTE_KYLIN && !statement.queries_tables)
         route = STATEMENT_ROUTE_AUTO;
     enum statement_route asked = route;
     if (applies && !obey(rule, &route, out)) {
@@ -224,7 +222,7 @@ static void await_facts(struct table_cache *tables, struct table_name name,
 }
 
 /* The statement that only finishes a split has Kylin's rows in place of the fact table. */
-static bool is_left_to_kylin(const struct prediction *p, const struct outline_use *use)
+static bool is_left_to_kylin(const struct prediction *p, const struct statement_use *use)
 {
     if (p->verdict.reason != REASON_SPLIT_FINISH)
         return false;
@@ -241,8 +239,8 @@ static void apply_guards(struct table_cache *tables, const struct ruleset *rules
 {
     struct guard_finding worst = {GUARD_OFF, GUARD_OFF};
 
-    for (size_t i = 0; i < subject->outline.count; i++) {
-        const struct outline_use *use = &subject->outline.uses[i];
+    for (size_t i = 0; i < subject->statement.use_count; i++) {
+        const struct statement_use *use = &subject->statement.uses[i];
         struct guard_finding finding = guard_suspect(&ruleset->guards, use);
         struct table_facts facts;
         if (guard_needs_facts(&ruleset->guards, use) && !is_left_to_kylin(out, use)) {

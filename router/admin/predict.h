@@ -22,7 +22,7 @@ struct subject {
     } past;
 
     /* Private. */
-    struct outline outline;
+    struct statement statement;
     struct sockaddr_storage address;
     struct rule_facts facts;
 };

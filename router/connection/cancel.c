@@ -175,38 +175,13 @@ void cancel_start(struct client *c)
                    on_privilege);
 }
 
-/* The column's name if the text is `SELECT CONNECTION_ID() [[AS] name]`; else NULL. */
-static char *read_id_question(const char *sql, size_t len)
-{
-    struct lexer lexer = lexer_start(sql, len);
-
-    lexer_next_code(&lexer);
-    if (!token_is(lexer_next_code(&lexer), "connection_id") ||
-        !token_is(lexer_next_code(&lexer), "(") || !token_is(lexer_next_code(&lexer), ")"))
-        return NULL;
-    g_autofree char *name = g_strdup("connection_id()");
-    struct token next = lexer_next_code(&lexer);
-    if (token_is(next, "as"))
-        next = lexer_next_code(&lexer);
-    if (next.kind == TOKEN_WORD || next.kind == TOKEN_QUOTED_NAME || next.kind == TOKEN_STRING) {
-        name = g_realloc(name, next.len + 1);
-        token_value(next, name);
-        next = lexer_next_code(&lexer);
-    }
-    if (token_is(next, ";"))
-        next = lexer_next_code(&lexer);
-    return next.kind == TOKEN_END ? g_steal_pointer(&name) : NULL;
-}
-
 bool cancel_tell_id(struct client *c)
 {
     struct command *cmd = &c->command;
+    const char *name = cmd->statement.id_column;
     char id[16];
 
-    if (!cmd->statement.asks_id || !c->entry.hides_backend_id)
-        return false;
-    g_autofree char *name = read_id_question(cmd->sql, cmd->sql_len);
-    if (!name)
+    if (!name || !c->entry.hides_backend_id)
         return false;
     struct wire_writer w = client_writer(c);
     snprintf(id, sizeof id, "%" PRIu32, c->entry.greeting_id);

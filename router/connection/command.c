@@ -99,6 +99,7 @@ static void release(struct command *cmd)
     kylin_query_cancel(cmd->kylin_query);
     if (cmd->answer)
         evbuffer_free(cmd->answer);
+    statement_clear(&cmd->statement);
     plan_free(cmd->plan);
     sources_unref(cmd->sources);
     buf_free(&cmd->message);
@@ -139,7 +140,7 @@ static void run_text(struct client *c)
     struct command *cmd = &c->command;
 
     take_text(cmd, HISTORY_KIND_QUERY);
-    cmd->statement = statement_read(cmd->sql, cmd->sql_len, c->session.mysql);
+    enforcement_scan(c);
     switch (cmd->statement.kind) {
     case STATEMENT_KILL:
         cancel_start(c);
@@ -205,6 +206,7 @@ static void dispatch(struct client *c)
         break;
     case WIRE_COM_STMT_PREPARE:
         take_text(cmd, HISTORY_KIND_PREPARE);
+        enforcement_scan(c);
         enforcement_start(c, prepared_prepare);
         break;
     case WIRE_COM_STMT_EXECUTE:
@@ -228,12 +230,12 @@ static void dispatch(struct client *c)
         break;
     case WIRE_COM_INIT_DB:
         describe(c, "USE", true);
-        cmd->statement.effects = STATEMENT_CHANGES_SESSION;
+        cmd->statement = (struct statement){.effects = STATEMENT_CHANGES_SESSION, .moves = true};
         command_relay(c);
         break;
     case WIRE_COM_RESET_CONNECTION:
         describe(c, "COM_RESET_CONNECTION", false);
-        cmd->statement.effects = STATEMENT_CHANGES_SESSION;
+        cmd->statement = (struct statement){.effects = STATEMENT_CHANGES_SESSION, .moves = true};
         command_relay(c);
         break;
     case WIRE_COM_FIELD_LIST:

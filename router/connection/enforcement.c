@@ -12,10 +12,6 @@
 #include <event2/event.h>
 #include <string.h>
 
-enum {
-    SHORT_TEXT = 4096,
-};
-
 void enforcement_refuse(struct client *c, enum reason reason, enum client_error code,
                         const char *format, ...)
 {
@@ -38,7 +34,7 @@ struct rule_facts enforcement_facts(const struct client *c)
                                .application = c->application,
                                .client = &c->endpoints.source.any,
                                .time = c->command.arrived_unix,
-                               .outline = &c->command.passage.outline};
+                               .statement = &c->command.statement};
 }
 
 /* By name, which is an order that a reload does not change. */
@@ -75,10 +71,10 @@ static bool engine_has_queues(const struct ruleset *ruleset)
 
 static bool meets_guards(const struct client *c)
 {
-    const struct outline *outline = &c->command.passage.outline;
+    const struct statement *statement = &c->command.statement;
 
-    for (size_t i = 0; i < outline->count; i++)
-        if (guard_needs_facts(&c->enforcement.ruleset->guards, &outline->uses[i]))
+    for (size_t i = 0; i < statement->use_count; i++)
+        if (guard_needs_facts(&c->enforcement.ruleset->guards, &statement->uses[i]))
             return guards_are_on(c);
     return false;
 }
@@ -88,9 +84,9 @@ static void queue_hidden_scans(struct client *c)
 {
     struct passage *p = &c->command.passage;
 
-    for (size_t i = 0; i < p->outline.count && guards_are_on(c); i++) {
+    for (size_t i = 0; i < c->command.statement.use_count && guards_are_on(c); i++) {
         struct guard_finding finding =
-            guard_suspect(&c->enforcement.ruleset->guards, &p->outline.uses[i]);
+            guard_suspect(&c->enforcement.ruleset->guards, &c->command.statement.uses[i]);
         p->rule_result.queues[QUEUE_JNI] |= finding.jni && !c->session.mysql;
         p->rule_result.queues[QUEUE_WIDE] |= finding.wide != GUARD_OFF;
     }
@@ -133,26 +129,14 @@ static void after_reading(struct client *c)
         route_miss(c);
         return;
     }
-    name_scope_outline(c);
+    name_scope_scan(c);
     apply_rules(c);
 }
 
-/* With only the guards to serve, a long INSERT of values is not worth reading. */
-static bool may_scan(const struct command *cmd, const char *sql, size_t len)
-{
-    if (cmd->statement.kind != STATEMENT_OTHER || len <= SHORT_TEXT || cmd->statement.effects)
-        return true;
-    for (const char *at = sql; at + 6 < sql + len; at++)
-        if ((at[0] | ' ') == 's' && (at[5] | ' ') == 't' && !g_ascii_strncasecmp(at, "select", 6))
-            return true;
-    return false;
-}
-
-void enforcement_start(struct client *c, enforcement_step *then)
+void enforcement_scan(struct client *c)
 {
     struct policy_store *store = c->shared->parts.policy_runtime->store;
     struct enforcement *enforcement = &c->enforcement;
-    struct command *cmd = &c->command;
     int64_t version = policy_store_number(store);
 
     if (version != enforcement->version) {
@@ -160,14 +144,21 @@ void enforcement_start(struct client *c, enforcement_step *then)
         enforcement->ruleset = policy_store_current(store);
         enforcement->version = version;
     }
-    const struct ruleset *ruleset = enforcement->ruleset;
-    bool guarding = guards_are_on(c) && may_scan(cmd, cmd->sql, cmd->sql_len);
+    name_scope_scan(c);
+}
+
+void enforcement_start(struct client *c, enforcement_step *then)
+{
+    struct command *cmd = &c->command;
+    const struct ruleset *ruleset = c->enforcement.ruleset;
+    bool guarding = guards_are_on(c);
+
     if (!ruleset->actions && !engine_has_queues(ruleset) && !guarding) {
         then(c);
         return;
     }
     cmd->passage.then = then;
-    name_scope_outline(c);
+    cmd->passage.evaluated = true;
     if (name_scope_needs_reading(c, guarding))
         session_read(c, after_reading);
     else
@@ -179,7 +170,7 @@ const char *enforcement_rule_name(const struct client *c)
     const struct passage *p = &c->command.passage;
     enum reason reason = c->command.verdict.reason;
 
-    if (!p->outlined || reason == REASON_GUARD_REFUSED)
+    if (!p->evaluated || reason == REASON_GUARD_REFUSED)
         return p->guard;
     const struct rule *rule = reason == REASON_TIME_LIMIT  ? p->rule_result.by[RULE_TIME_LIMIT]
                               : reason == REASON_ROW_LIMIT ? p->rule_result.by[RULE_ROW_LIMIT]
@@ -195,7 +186,7 @@ static void count_hits(const struct client *c)
     const struct ruleset *ruleset = c->enforcement.ruleset;
     const struct command *cmd = &c->command;
 
-    if (cmd->statement.kind == STATEMENT_EXPLAIN_ROUTE ||
+    if (cmd->statement.explain ||
         (cmd->code == WIRE_COM_STMT_PREPARE && cmd->verdict.reason != REASON_REFUSED))
         return;
     for (size_t i = 0; i < ruleset->rule_count; i++)
@@ -217,13 +208,14 @@ void enforcement_before_record(struct client *c)
 
 static void forget_altered_tables(struct client *c)
 {
-    const struct outline *outline = &c->command.passage.outline;
+    const struct statement *statement = &c->command.statement;
     struct table_cache *tables = c->shared->parts.policy_runtime->tables;
 
     if (!tables || !c->command.relayed || c->command.error.code)
         return;
-    for (const struct outline_use *use = outline->uses; use < outline->uses + outline->count; use++)
-        if (use->kind == OUTLINE_DDL && use->table && use->database && use->catalog)
+    for (const struct statement_use *use = statement->uses;
+         use < statement->uses + statement->use_count; use++)
+        if (use->kind == USE_DDL && use->table && use->database && use->catalog)
             table_cache_forget(tables, name_scope_table_name(c, use));
 }
 
@@ -233,13 +225,12 @@ void enforcement_finish(struct client *c)
 
     name_scope_finish(c);
     waiting_leave_all(c);
-    if (!p->outlined)
+    if (!p->evaluated)
         return;
     if (c->enforcement.limit_timer)
         evtimer_del(c->enforcement.limit_timer);
     count_hits(c);
     forget_altered_tables(c);
-    outline_clear(&p->outline);
     g_free(p->jni.facts);
     g_free(p->wide.facts);
     g_free(p->warning);

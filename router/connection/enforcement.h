@@ -36,8 +36,7 @@ struct enforcement {
 
 /* What lasts as long as a command. All zero for one that the policy has nothing to say to. */
 struct passage {
-    bool outlined;
-    struct outline outline;
+    bool evaluated;
     struct rule_result rule_result;
     const struct rule *engine_rule;
     enforcement_step *then;
@@ -58,7 +57,7 @@ struct passage {
     int kill_checks;
     struct guarded {
         enum guard_action action;
-        const struct outline_use *use;
+        const struct statement_use *use;
         struct table_facts *facts;
     } jni, wide, *telling;
     const char *guard; /* the history's name for the one that it met */
@@ -77,6 +76,9 @@ struct passage {
     bool expired, cut;
     uint8_t cut_seq;
 };
+
+/* Takes the policy in force, and scans the command's text. */
+void enforcement_scan(struct client *c);
 
 /* Calls then, now or later, unless the statement is refused or cancelled. */
 void enforcement_start(struct client *c, enforcement_step *then);

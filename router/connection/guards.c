@@ -9,14 +9,14 @@
 #include "router/connection/waiting.h"
 
 enum {
-    MAX_QUESTION = 8 * OUTLINE_MAX_NAME,
+    MAX_QUESTION = 8 * STATEMENT_MAX_NAME,
     KILL_CHECK_MS = 2,
     MAX_KILL_CHECKS = 500,
 };
 
 static void proceed(struct client *c);
 
-static void note(struct guarded *worst, enum guard_action action, const struct outline_use *use,
+static void note(struct guarded *worst, enum guard_action action, const struct statement_use *use,
                  const struct table_facts *facts)
 {
     if (action <= worst->action)
@@ -26,7 +26,7 @@ static void note(struct guarded *worst, enum guard_action action, const struct o
 }
 
 /* The statement that only finishes a split has Kylin's rows in place of the fact table. */
-static bool is_read_by_kylin(const struct command *cmd, const struct outline_use *use)
+static bool is_read_by_kylin(const struct command *cmd, const struct statement_use *use)
 {
     if (cmd->verdict.reason != REASON_SPLIT_FINISH)
         return false;
@@ -49,8 +49,8 @@ static bool inspect(struct client *c)
     bool settled = true;
 
     p->jni.action = p->wide.action = GUARD_OFF;
-    for (size_t i = 0; policy_runtime->tables && i < p->outline.count; i++) {
-        const struct outline_use *use = &p->outline.uses[i];
+    for (size_t i = 0; policy_runtime->tables && i < c->command.statement.use_count; i++) {
+        const struct statement_use *use = &c->command.statement.uses[i];
         struct table_facts facts;
         if (!guard_needs_facts(config, use) || is_read_by_kylin(&c->command, use))
             continue;
@@ -69,10 +69,10 @@ bool guards_are_content(const struct client *c)
 {
     struct table_cache *tables = c->shared->parts.policy_runtime->tables;
     const struct guard_config *config = &c->enforcement.ruleset->guards;
-    const struct outline *outline = &c->command.passage.outline;
+    const struct statement *statement = &c->command.statement;
 
-    for (size_t i = 0; tables && i < outline->count; i++) {
-        const struct outline_use *use = &outline->uses[i];
+    for (size_t i = 0; tables && i < statement->use_count; i++) {
+        const struct statement_use *use = &statement->uses[i];
         struct guard_finding finding = guard_suspect(config, use);
         struct table_facts facts;
         if (guard_needs_facts(config, use)) {

@@ -12,7 +12,7 @@ enum {
 
 /* Under `:` and its name in lower case, or under `#` and its id if the protocol prepared it. */
 struct kept {
-    struct outline_prepared prepared;
+    struct statement_prepared prepared;
     uint64_t moves;
     size_t bytes;
 };
@@ -77,7 +77,7 @@ static void forget_names(struct enforcement *enforcement)
     enforcement->has_named = false;
 }
 
-static void keep(struct enforcement *enforcement, const char *key, struct outline_prepared p)
+static void keep(struct enforcement *enforcement, const char *key, struct statement_prepared p)
 {
     size_t bytes = ENTRY_BYTES + 2 * strlen(key) + p.len;
 
@@ -98,7 +98,7 @@ static void keep(struct enforcement *enforcement, const char *key, struct outlin
     enforcement->has_named |= p.name != NULL;
 }
 
-static const struct outline_prepared *find_named(void *enforcement, const char *name)
+static const struct statement_prepared *find_named(void *enforcement, const char *name)
 {
     g_autofree char *key = key_of_name(name);
     const struct kept *kept = find(enforcement, key);
@@ -119,74 +119,62 @@ static void take_reading(struct client *c)
 }
 
 /* A rule must not be dodged by a wrong guess. For the guards alone, a guess is better than none. */
-static struct outline_place current_place(const struct client *c)
+static struct statement_place current_place(const struct client *c)
 {
     const struct enforcement *enforcement = &c->enforcement;
     const struct session *session = &c->session;
 
     if (enforcement->catalog)
-        return (struct outline_place){enforcement->catalog, enforcement->database};
+        return (struct statement_place){enforcement->catalog, enforcement->database};
     if (enforcement->ruleset->uses_places)
-        return (struct outline_place){session->mysql ? "default_catalog" : NULL, NULL};
-    return (struct outline_place){session->catalog ? session->catalog : "default_catalog",
-                                  session->database};
-}
-
-static bool has_escaped_quote(const struct command *cmd)
-{
-    return memmem(cmd->sql, cmd->sql_len, "\\'", 2) || memmem(cmd->sql, cmd->sql_len, "\\\"", 2);
+        return (struct statement_place){session->mysql ? "default_catalog" : NULL, NULL};
+    return (struct statement_place){session->catalog ? session->catalog : "default_catalog",
+                                    session->database};
 }
 
 static bool strings_may_be_plain(const struct client *c)
 {
     const struct session_reading *reading = c->session.reading;
 
-    if (!c->enforcement.ruleset->actions || !has_escaped_quote(&c->command))
+    if (!c->enforcement.ruleset->actions)
         return false;
     if (!reading)
         return true;
-    if (c->session.mysql) /* which reads each statement under the mode that the last one left */
-        return strstr(reading->state.sql_mode, "NO_BACKSLASH_ESCAPES") ||
-               c->command.statement.effects & STATEMENT_CHANGES_SESSION || c->command.execution;
+    if (c->session.mysql) /* it may have been prepared under another mode */
+        return strstr(reading->state.sql_mode, "NO_BACKSLASH_ESCAPES") || c->command.execution;
     return g_ascii_strcasecmp(reading->state.dialect, "starrocks") != 0;
 }
 
-void name_scope_outline(struct client *c)
+void name_scope_scan(struct client *c)
 {
     struct command *cmd = &c->command;
-    struct outline *outline = &cmd->passage.outline;
+    g_autofree char *key = cmd->execution ? key_of_argument(cmd) : NULL;
+    const struct kept *kept = key ? find(&c->enforcement, key) : NULL;
+    struct statement_place prepared_at = kept ? kept->prepared.place : (struct statement_place){0};
 
     take_reading(c);
-    struct outline_request request = {
-        .sql = cmd->query ? cmd->query : cmd->sql,
-        .len = cmd->query ? cmd->query_len : cmd->sql_len,
+    struct statement_request request = {
+        .sql = cmd->sql,
+        .len = cmd->sql_len,
+        .as = cmd->code == WIRE_COM_QUERY ? STATEMENT_AS_TEXT
+              : cmd->execution            ? STATEMENT_AS_EXECUTE
+                                          : STATEMENT_AS_PREPARE,
         .place = current_place(c),
+        .prepared_at = key && (!kept || kept->moves != c->enforcement.moves) ? &prepared_at : NULL,
         .mysql = c->session.mysql,
         .plain_strings = strings_may_be_plain(c),
         .fingerprints = c->enforcement.ruleset->uses_fingerprints,
         .find_prepared = find_named,
         .arg = &c->enforcement,
     };
-    outline_clear(outline);
-    outline_add(outline, &request);
-    cmd->passage.outlined = true;
-    if (!cmd->execution || !outline->needs_place)
-        return;
-
-    /* Its names may have been looked up when it was prepared. */
-    g_autofree char *key = key_of_argument(cmd);
-    const struct kept *kept = find(&c->enforcement, key);
-    if (!kept || kept->moves != c->enforcement.moves) {
-        request.place = kept ? kept->prepared.place : (struct outline_place){0};
-        outline_add(outline, &request);
-    }
+    statement_scan(&cmd->statement, &request);
 }
 
-static bool reads_a_table(const struct outline *outline)
+static bool reads_a_table(const struct statement *statement)
 {
-    for (size_t i = 0; i < outline->count; i++)
-        if (outline->uses[i].kind == OUTLINE_QUERY && outline->uses[i].named &&
-            outline->uses[i].works)
+    for (size_t i = 0; i < statement->use_count; i++)
+        if (statement->uses[i].kind == USE_QUERY && statement->uses[i].named &&
+            statement->uses[i].works)
             return true;
     return false;
 }
@@ -194,24 +182,24 @@ static bool reads_a_table(const struct outline *outline)
 bool name_scope_needs_reading(const struct client *c, bool guarding)
 {
     const struct command *cmd = &c->command;
-    const struct outline *outline = &cmd->passage.outline;
+    const struct statement *statement = &cmd->statement;
     const struct ruleset *ruleset = c->enforcement.ruleset;
 
     /* In a transaction StarRocks may refuse the question, so it is asked before BEGIN. */
     if (c->session.began)
         return false;
-    if (ruleset->actions && !c->session.reading && has_escaped_quote(cmd))
+    if (ruleset->actions && !c->session.reading && statement->escapes_quotes)
         return true;
     if (c->enforcement.place_asked)
         return false;
     if (ruleset->uses_places)
-        return outline->needs_place || cmd->statement.effects & STATEMENT_BEGINS;
+        return statement->needs_place || cmd->statement.effects & STATEMENT_BEGINS;
     /* MySQL has no catalogs to start in, and the question would spoil FOUND_ROWS(). */
-    return guarding && outline->needs_place && !c->session.mysql && reads_a_table(outline) &&
-           !statement_uses_diagnostics(cmd->sql, cmd->sql_len);
+    return guarding && statement->needs_place && !c->session.mysql && reads_a_table(statement) &&
+           !statement->uses_diagnostics;
 }
 
-struct table_name name_scope_table_name(const struct client *c, const struct outline_use *use)
+struct table_name name_scope_table_name(const struct client *c, const struct statement_use *use)
 {
     return (struct table_name){c->session.mysql ? NULL : use->catalog, use->database, use->table};
 }
@@ -227,12 +215,10 @@ static void lose_place(struct enforcement *enforcement)
 static void note_named(struct client *c)
 {
     const struct command *cmd = &c->command;
-    const struct outline *outline = &cmd->passage.outline;
+    const struct statement *statement = &cmd->statement;
 
-    if (!cmd->passage.outlined)
-        forget_names(&c->enforcement);
-    for (size_t i = 0; i < outline->prepared_count; i++) {
-        const struct outline_prepared *p = &outline->prepared[i];
+    for (size_t i = 0; i < statement->prepared_count; i++) {
+        const struct statement_prepared *p = &statement->prepared[i];
         g_autofree char *key = p->name ? key_of_name(p->name) : NULL;
         if (!key)
             forget_names(&c->enforcement);
@@ -258,14 +244,13 @@ void name_scope_finish(struct client *c)
     } else if (cmd->code == WIRE_COM_STMT_PREPARE && !cmd->error.code) {
         g_autofree char *key = key_of_id(c->link.reply.statement_id);
         keep(enforcement, key,
-             (struct outline_prepared){.place = {enforcement->catalog, enforcement->database}});
+             (struct statement_prepared){.place = {enforcement->catalog, enforcement->database}});
     } else if (cmd->code != WIRE_COM_STMT_PREPARE) {
         bool unseen =
             cmd->code == WIRE_COM_QUERY && c->link.reply.results > MAX(cmd->statement.count, 1);
         if (cmd->code == WIRE_COM_QUERY || cmd->code == WIRE_COM_STMT_EXECUTE)
             note_named(c);
-        if (unseen || (cmd->passage.outlined ? cmd->passage.outline.moves
-                                             : cmd->statement.effects & STATEMENT_CHANGES_SESSION))
+        if (unseen || cmd->statement.moves)
             lose_place(enforcement);
     }
 }

@@ -8,14 +8,14 @@
 
 struct client;
 
-/* Makes the command's outline, or makes it anew. */
-void name_scope_outline(struct client *c);
+/* Scans the command's text, or scans it anew. */
+void name_scope_scan(struct client *c);
 
-/* Whether the session should be read, and the outline made again, before anything is decided. */
+/* Whether the session should be read, and the text scanned again, before anything is decided. */
 bool name_scope_needs_reading(const struct client *c, bool guarding);
 
 /* For a use whose names are all known. */
-struct table_name name_scope_table_name(const struct client *c, const struct outline_use *use);
+struct table_name name_scope_table_name(const struct client *c, const struct statement_use *use);
 
 void name_scope_finish(struct client *c); /* when any command ends */
 void name_scope_close(struct client *c);

@@ -141,8 +141,7 @@ static bool is_candidate(const struct client *c)
     const struct command *cmd = &c->command;
     struct monitor *monitor = c->shared->parts.monitor;
 
-    if (!monitor || session_in_transaction(&c->session) ||
-        statement_read(cmd->sql, cmd->sql_len, c->session.mysql).kind != STATEMENT_QUERY)
+    if (!monitor || session_in_transaction(&c->session) || cmd->statement.kind != STATEMENT_QUERY)
         return false;
     struct sources *sources = monitor_sources(monitor);
     bool candidate = sources && plan_is_candidate(sources, cmd->sql, cmd->sql_len);
@@ -296,9 +295,7 @@ void prepared_execute(struct client *c)
     if (p->long_data || (p->parameter_count && !e->wire.has_new_types && !p->backend_has_types))
         wire_put_execute(command_rewrite(c), &e->wire);
 
-    cmd->statement = statement_read(p->sql, p->sql_len, c->session.mysql);
-    if (cmd->statement.kind > STATEMENT_SEVERAL) /* turnout's commands are for plain text only */
-        cmd->statement = (struct statement){0};
+    enforcement_scan(c);
     route_start(c);
 }
 

@@ -27,23 +27,6 @@ static const char *effective_user(const struct client *c)
     return name ? name : c->user;
 }
 
-/* The user of the text's last EXECUTE AS, or an empty name. */
-static char *read_impersonated(const char *sql, size_t len)
-{
-    struct lexer lexer = lexer_start(sql, len);
-    struct token name = {.text = ""}, before[2] = {{0}, {0}};
-
-    for (struct token t; (t = lexer_next_code(&lexer)).kind != TOKEN_END;) {
-        if (token_is(before[0], "execute") && token_is(before[1], "as"))
-            name = t;
-        before[0] = before[1];
-        before[1] = t;
-    }
-    char *value = g_malloc(name.len + 1);
-    token_value(name, value);
-    return value;
-}
-
 static void follow_identity(struct client *c)
 {
     const struct command *cmd = &c->command;
@@ -53,7 +36,8 @@ static void follow_identity(struct client *c)
     if (impersonates || cmd->code == WIRE_COM_CHANGE_USER)
         g_clear_pointer(&c->recording.impersonated, g_free);
     if (impersonates) /* of several statements, any may have been the one that failed */
-        c->recording.impersonated = read_impersonated(cmd->sql, cmd->error.code ? 0 : cmd->sql_len);
+        c->recording.impersonated = g_strdup(
+            cmd->error.code || !cmd->statement.impersonated ? "" : cmd->statement.impersonated);
 }
 
 static struct history_entry entry_for(const struct client *c, enum history_kind kind)
@@ -145,6 +129,7 @@ static struct history_entry describe(struct client *c)
     entry.effective_user = effective_user(c);
     entry.sql = cmd->sql;
     entry.sql_len = cmd->sql_len;
+    entry.statement = cmd->statement.sql ? &cmd->statement : NULL;
     entry.parameters = prepared_parameters(c, &entry.parameter_count);
     entry.engine = cmd->engine;
     entry.reason = cmd->verdict.reason;

@@ -173,9 +173,9 @@ static const char *session_obstacle(const struct client *c)
 
     if (session_in_transaction(&c->session))
         return "a transaction is open";
-    if (session_may_read_temporary(&c->session, cmd->query, cmd->query_len))
+    if (session_may_read_temporary(&c->session, &cmd->statement))
         return "the query may read a temporary table";
-    if (statement_uses_diagnostics(cmd->query, cmd->query_len))
+    if (cmd->statement.uses_diagnostics)
         return "the query asks about the previous statement, or counts rows for the next";
     if (prepared_wants_cursor(c))
         return "the client asked for a cursor";
@@ -206,30 +206,21 @@ static void consider_query(struct client *c)
         session_read(c, make_plan);
 }
 
-static struct statement routed_statement(const struct client *c)
-{
-    const struct command *cmd = &c->command;
-
-    return cmd->purpose == COMMAND_ROUTE_EXPLAIN
-               ? statement_read(cmd->query, cmd->query_len, c->session.mysql)
-               : cmd->statement;
-}
-
 static void choose_route(struct client *c)
 {
     struct command *cmd = &c->command;
-    struct statement statement = routed_statement(c);
+    const struct statement *statement = &cmd->statement;
 
-    cmd->route = statement.route ? statement.route : c->session.route;
+    cmd->route = statement->route ? statement->route : c->session.route;
     if (cmd->purpose == COMMAND_ROUTE_FREELY && cmd->route == STATEMENT_ROUTE_KYLIN &&
-        statement.has_query && statement_reads_tables(cmd->query, cmd->query_len))
+        statement->queries_tables)
         cmd->purpose = COMMAND_ROUTE_TO_KYLIN;
-    if (!engine_choice_before_plan(c, statement.kind == STATEMENT_QUERY))
+    if (!engine_choice_before_plan(c, statement->kind == STATEMENT_QUERY))
         return;
 
-    if (statement.kind == STATEMENT_SEVERAL)
+    if (statement->kind == STATEMENT_SEVERAL)
         miss(c, REASON_MULTI_STATEMENT, "");
-    else if (statement.kind != STATEMENT_QUERY)
+    else if (statement->kind != STATEMENT_QUERY)
         miss(c, REASON_NOT_A_QUERY, "");
     else if (cmd->route == STATEMENT_ROUTE_STARROCKS)
         miss(c, REASON_OVERRIDE, "");
@@ -242,12 +233,12 @@ static void choose_route(struct client *c)
 void route_start(struct client *c)
 {
     struct command *cmd = &c->command;
-    bool explain = cmd->statement.kind == STATEMENT_EXPLAIN_ROUTE;
+    bool explain = cmd->statement.explain;
 
     if (!record_admit(c))
         return;
-    cmd->query = explain ? cmd->statement.explained : cmd->sql;
-    cmd->query_len = cmd->sql_len - (size_t)(cmd->query - cmd->sql);
+    cmd->query = cmd->statement.sql;
+    cmd->query_len = cmd->statement.len;
     if (explain)
         cmd->purpose = COMMAND_ROUTE_EXPLAIN;
     enforcement_start(c, choose_route);

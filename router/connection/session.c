@@ -75,10 +75,10 @@ bool session_is_changing_data(const struct client *c)
     return c->session.writes || c->command.statement.effects & STATEMENT_CHANGES_ACCESS;
 }
 
-bool session_may_read_temporary(const struct session *session, const char *sql, size_t len)
+bool session_may_read_temporary(const struct session *session, const struct statement *statement)
 {
     return session->any_temporary ||
-           (session->temporary && statement_mentions(sql, len, session->temporary));
+           (session->temporary && statement_mentions(statement, session->temporary));
 }
 
 /* A name stays listed after its table is dropped: which DROP meant it is hard to be sure of. */
@@ -87,7 +87,7 @@ static void note_temporary(struct session *session, const struct statement *stat
     if (statement->effects & STATEMENT_HIDES_TABLES ||
         (statement->effects & STATEMENT_RENAMES && session->temporary))
         session->any_temporary = true;
-    if (statement->temporary_table.kind == TOKEN_END || session->any_temporary)
+    if (!statement->temporary_table || session->any_temporary)
         return;
     if (!session->temporary)
         session->temporary = g_hash_table_new(NULL, NULL);
@@ -102,8 +102,8 @@ void session_before_relay(struct client *c)
     struct writes *writes = c->shared->parts.writes;
     unsigned effects = cmd->statement.effects;
 
-    if (writes && (cmd->code == WIRE_COM_QUERY || cmd->code == WIRE_COM_STMT_EXECUTE))
-        writes_note(writes, &session->writes, cmd->sql, cmd->sql_len, true);
+    if (writes)
+        writes_note(writes, &session->writes, &cmd->statement);
     if (effects & STATEMENT_CHANGES_SESSION)
         forget_reading(session);
     if (effects & STATEMENT_CHANGES_ACCESS)
@@ -136,17 +136,16 @@ static void note_reset(struct client *c)
 static void note_success(struct client *c)
 {
     const struct command *cmd = &c->command;
-    struct token catalog, database;
+    struct statement_place entered = cmd->statement.entered;
 
     if (cmd->code == WIRE_COM_RESET_CONNECTION) {
         note_reset(c);
     } else if (cmd->code == WIRE_COM_INIT_DB) {
         session_use(c, cmd->argument);
-    } else if (cmd->statement.effects & STATEMENT_CHANGES_SESSION &&
-               statement_read_use(cmd->sql, cmd->sql_len, &catalog, &database)) {
-        if (catalog.kind != TOKEN_END)
-            set_name(&c->session.catalog, catalog.text, catalog.len);
-        set_name(&c->session.database, database.text, database.len);
+    } else if (entered.database) {
+        if (entered.catalog)
+            set_name(&c->session.catalog, entered.catalog, strlen(entered.catalog));
+        set_name(&c->session.database, entered.database, strlen(entered.database));
     }
 }
 
@@ -172,7 +171,7 @@ static void note_unseen_statements(struct client *c)
     probe_cache_begin_change(c->shared->probes);
     end_change(c);
     if (writes)
-        writes_note(writes, &c->session.writes, NULL, 0, false);
+        writes_note(writes, &c->session.writes, NULL);
 }
 
 /* A probe would pass on a temporary table, whoever may read the real one of that name. So this
@@ -184,8 +183,7 @@ static void note_unseen_temporary(struct client *c)
     bool ran = cmd->code == WIRE_COM_QUERY || cmd->code == WIRE_COM_STMT_EXECUTE;
 
     if (ran && c->shared->parts.monitor && reply->results > reply->result_sets)
-        c->session.any_temporary |=
-            statement_may_hide_temporary(&cmd->statement, cmd->sql, cmd->sql_len);
+        c->session.any_temporary |= statement_may_hide_temporary(&cmd->statement);
 }
 
 void session_after_relay(struct client *c)

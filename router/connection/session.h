@@ -51,7 +51,7 @@ void session_note_reply(struct client *c);
 
 bool session_in_transaction(const struct session *session);
 bool session_is_changing_data(const struct client *c); /* or privileges, by the running command */
-bool session_may_read_temporary(const struct session *session, const char *sql, size_t len);
+bool session_may_read_temporary(const struct session *session, const struct statement *statement);
 
 /* Calls then, now or later, with c->session.reading up to date: NULL if it cannot be read. */
 void session_read(struct client *c, void (*then)(struct client *));

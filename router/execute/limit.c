@@ -165,10 +165,10 @@ bool limit_is_set(const struct client *c)
     return c->command.passage.row_limit || c->command.passage.time_limit;
 }
 
-static bool only_reads(const struct outline *outline)
+static bool only_reads(const struct statement *statement)
 {
-    for (size_t i = 0; i < outline->count; i++)
-        if (outline->uses[i].kind != OUTLINE_QUERY && outline->uses[i].kind != OUTLINE_SHOW)
+    for (size_t i = 0; i < statement->use_count; i++)
+        if (statement->uses[i].kind != USE_QUERY && statement->uses[i].kind != USE_SHOW)
             return false;
     return true;
 }
@@ -181,7 +181,7 @@ static void forward_to_cut(struct client *c)
     struct wire_reply *reply = &c->link.reply;
     uint8_t *data = stream_input(&c->link.stream);
     size_t available = stream_input_len(&c->link.stream), passed = 0, fed = 0;
-    bool due = p->expired && only_reads(&p->outline);
+    bool due = p->expired && only_reads(&c->command.statement);
 
     while (!p->cut && !wire_reply_done(reply)) {
         size_t left = available - passed;

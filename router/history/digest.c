@@ -30,7 +30,7 @@ struct sum {
     struct tally tally;
 };
 
-enum statement {
+enum digest_statement {
     READ_BLOCK,
     WRITE_BLOCK,
     READ_TOTAL,

@@ -16,9 +16,8 @@
 
 /* Longer text is cut, in bytes. */
 enum {
-    HISTORY_SQL_LIMIT = 64 << 10,   /* sql, kylin_sql, and all bound values together */
-    HISTORY_TEXT_LIMIT = 1024,      /* every other text, and each bound value */
-    HISTORY_TABLES_REACH = 1 << 20, /* of the SQL that is read for the names of tables */
+    HISTORY_SQL_LIMIT = 64 << 10, /* sql, kylin_sql, and all bound values together */
+    HISTORY_TEXT_LIMIT = 1024,    /* every other text, and each bound value */
     HISTORY_PARAMETER_LIMIT = 1000,
     HISTORY_QUERY_ID_SIZE = 37,
 };
@@ -52,6 +51,8 @@ static inline bool history_is_statement(enum history_kind kind)
 const char *history_engine_name(enum history_engine engine);
 const char *history_kind_name(enum history_kind kind);
 
+struct statement;
+
 /* Strings are borrowed and may hold any bytes. Leave what is unknown at NULL or 0. */
 struct history_entry {
     int64_t time;         /* Unix time at which the statement arrived */
@@ -62,11 +63,13 @@ struct history_entry {
     enum history_kind kind;
     const char *sql; /* need not end in NUL */
     size_t sql_len;
-    bool verbatim; /* sql is turnout's own text, and needs no masking */
+    const struct statement *statement; /* the scan of sql, or NULL */
+    bool verbatim;                     /* sql is turnout's own text, and needs no masking */
     const struct sql_parameter *parameters;
     size_t parameter_count;
     uint64_t fingerprint; /* 0 has it computed from the stored text, off the event loop */
-    const char *tables;   /* separated by commas; NULL likewise */
+    const char *tables; /* separated by commas; NULL takes them from the scan, or the stored text */
+    bool has_tables;    /* even if that is NULL */
 
     enum history_engine engine;
     enum reason reason;

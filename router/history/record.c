@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "common/escape.h"
 #include "parser/sql/fingerprint.h"
-#include "parser/sql/outline.h"
+#include "parser/sql/statement.h"
 #include "router/history/redact.h"
 
 #include <glib.h>
@@ -128,12 +128,32 @@ static struct record *copy(const struct history_entry *entry, size_t available)
     return record;
 }
 
-static const char *list_tables(const struct history_entry *e, size_t len, struct buf *list)
+static const char *list_tables(const struct statement *statement, struct buf *list)
 {
     buf_clear(list);
     list->limit = HISTORY_SQL_LIMIT;
-    outline_list_tables(e->sql, len, (struct outline_place){e->catalog, e->database}, list);
+    statement_list_tables(statement, list);
     return list->len ? list->data : NULL;
+}
+
+static const char *find_tables(const struct history_entry *e, size_t len, struct buf *list)
+{
+    struct statement statement = {0};
+
+    statement_scan(&statement, &(struct statement_request){
+                                   .sql = e->sql, .len = len, .place = {e->catalog, e->database}});
+    const char *tables = list_tables(&statement, list);
+    statement_clear(&statement);
+    return tables;
+}
+
+/* A piece of a secret can look like a name, and a scan that had no database qualifies nothing, so
+ * then the stored text is scanned instead. But a table may be named after that text's cut. */
+static bool scan_gives_tables(const struct history_entry *entry, bool masked)
+{
+    return entry->statement &&
+           (entry->sql_len > HISTORY_SQL_LIMIT ||
+            (!masked && (entry->statement->place.database || !entry->database)));
 }
 
 struct record *record_new(const struct history_entry *entry, enum history_mask mask)
@@ -144,10 +164,12 @@ struct record *record_new(const struct history_entry *entry, enum history_mask m
 
     if (safe.ranges && strlen(safe.ranges) > HISTORY_SQL_LIMIT) /* a part of it is not JSON */
         safe.ranges = NULL;
-    /* The writer sees only the text that is kept, and a table may be named after the cut. */
-    if (!safe.tables && safe.sql_len > HISTORY_SQL_LIMIT && history_is_statement(safe.kind))
-        safe.tables = list_tables(&safe, MIN(safe.sql_len, (size_t)HISTORY_TABLES_REACH), &tables);
     size_t available = redact(&safe, mask, &redaction);
+    if (!safe.tables && scan_gives_tables(entry, safe.sql != entry->sql)) {
+        safe.tables = list_tables(entry->statement, &tables);
+        safe.has_tables = true;
+    }
+    safe.statement = NULL;
     struct record *record = copy(&safe, available);
     redaction_free(&redaction);
     buf_free(&tables);
@@ -262,8 +284,8 @@ void record_to_row(const struct record *record, bool running, struct record_row 
 
     for (size_t i = 0; i < COUNT_OF(text_fields); i++)
         cells[text_fields[i].column] = record_text_cell(text_field(e, i));
-    if (has_sql && !e->tables)
-        cells[COLUMN_TABLES] = record_text_cell(list_tables(e, record->sql_kept, &scratch->tables));
+    if (has_sql && !e->tables && !e->has_tables)
+        cells[COLUMN_TABLES] = record_text_cell(find_tables(e, record->sql_kept, &scratch->tables));
     if (record->found_id[0])
         cells[COLUMN_STARROCKS_QUERY_ID] = record_text_cell(record->found_id);
     cells[COLUMN_ID] = number_cell(0, false);

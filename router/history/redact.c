@@ -1,6 +1,7 @@
 #include "router/history/redact.h"
 
 #include "parser/sql/mask.h"
+#include "parser/sql/statement.h"
 
 #include <string.h>
 
@@ -51,6 +52,8 @@ size_t redact(struct history_entry *entry, enum history_mask mask, struct redact
         return use_masked(entry, &r->sql, seen);
     }
 
+    if (entry->statement && !entry->statement->may_hold_secret)
+        return len;
     bool signs = mask_is_needed(entry->sql, seen);
     bool masked = signs && mask_secrets(entry->sql, seen, &r->sql);
     bool in_rest = len > seen && (entry->error || entry->parameter_count) &&

@@ -4,7 +4,6 @@
 #include "common/civil.h"
 #include "common/zone.h"
 #include "parser/sql/lexer.h"
-#include "parser/sql/statement.h"
 #include "parser/sql/syntax.h"
 
 #include <string.h>
@@ -110,7 +109,7 @@ static const struct clock_function {
 /* The function, if t starts a reading of the clock. */
 static const struct clock_function *clock_at(const struct writer *w, struct token t)
 {
-    struct token name = t.kind == TOKEN_QUOTED_NAME ? statement_unquote(t) : t;
+    struct token name = t.kind == TOKEN_QUOTED_NAME ? token_unquote(t) : t;
 
     for (size_t i = 0; name.kind == TOKEN_WORD && i < COUNT_OF(clock_functions); i++) {
         const struct clock_function *function = &clock_functions[i];

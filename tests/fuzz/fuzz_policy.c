@@ -10,22 +10,22 @@ static void judge_with(const struct ruleset *ruleset)
 {
     static const char sql[] = "SELECT * FROM hive.web.clicks; USE ssb; DELETE FROM lineorder";
     const struct sockaddr_in client = {.sin_family = AF_INET, .sin_addr = {htonl(0x0a010203)}};
-    struct outline outline = {0};
+    struct statement statement = {0};
     struct rule_result rule_result;
 
-    outline_add(&outline, &(struct outline_request){.sql = sql,
-                                                    .len = strlen(sql),
-                                                    .place = {"default_catalog", ""},
-                                                    .fingerprints = true});
+    statement_scan(&statement, &(struct statement_request){.sql = sql,
+                                                           .len = strlen(sql),
+                                                           .place = {"default_catalog", ""},
+                                                           .fingerprints = true});
     rules_evaluate(ruleset,
                    &(struct rule_facts){.user = "demo",
                                         .application = "Tableau",
                                         .client = (const struct sockaddr *)&client,
                                         .time = 1709249400 * US_PER_SECOND,
-                                        .outline = &outline},
+                                        .statement = &statement},
                    &rule_result);
     g_assert(!rule_result.by[RULE_REFUSAL] || rule_result_rule(ruleset, &rule_result));
-    outline_clear(&outline);
+    statement_clear(&statement);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,9 +1,7 @@
 /* A statement, through everything that reads one, to the SQL that each engine would get. The tables
  * are those of tests/integration/generator, whose queries are the seeds. */
 #include "common/clock.h"
-#include "parser/sql/fingerprint.h"
 #include "parser/sql/mask.h"
-#include "parser/sql/outline.h"
 #include "parser/sql/statement.h"
 #include "policy/freshness/writes.h"
 #include "tests/fuzz/fuzz.h"
@@ -77,27 +75,25 @@ static size_t read_tokens(const char *sql, size_t len)
 static void skim(const char *sql, size_t len, bool mysql)
 {
     struct buf out = {.limit = LIMIT};
-    struct outline outline = {0};
+    struct statement statement = {0};
     struct writes *writes = writes_new();
     struct writes_held *held = NULL;
-    struct statement statement = statement_read(sql, len, mysql);
 
-    statement_may_hide_temporary(&statement, sql, len);
-    statement_reads_tables(sql, len);
-    statement_uses_diagnostics(sql, len);
-    fingerprint_of(sql, len);
-    outline_add(&outline, &(struct outline_request){.sql = sql,
-                                                    .len = len,
-                                                    .place = {"default_catalog", "s"},
-                                                    .mysql = mysql,
-                                                    .plain_strings = mysql,
-                                                    .fingerprints = true});
-    g_assert(!mask_secrets(sql, len, &out) || mask_is_needed(sql, len));
+    statement_scan(&statement, &(struct statement_request){.sql = sql,
+                                                           .len = len,
+                                                           .place = {"default_catalog", "s"},
+                                                           .mysql = mysql,
+                                                           .plain_strings = mysql,
+                                                           .fingerprints = true});
+    statement_may_hide_temporary(&statement);
+    statement_list_tables(&statement, &out);
+    buf_clear(&out);
+    g_assert(!mask_secrets(sql, len, &out) || statement.may_hold_secret);
     mask_literals(sql, len, mysql, &out);
-    writes_note(writes, &held, sql, len, true);
+    writes_note(writes, &held, &statement);
     writes_settle(writes, &held);
     writes_free(writes);
-    outline_clear(&outline);
+    statement_clear(&statement);
     buf_free(&out);
 }
 

@@ -139,11 +139,12 @@ static void test_check_and_catalog_both_expire(void **state)
 
 static void test_write_voids_until_a_later_check(void **state)
 {
-    static const char sql[] = "UPDATE shop SET id = 1";
+    struct statement_use use = {.named = true, .table = "shop", .written = true};
+    const struct statement update = {.effects = STATEMENT_WRITES, .uses = &use, .use_count = 1};
     struct fixture *f = *state;
     struct writes_held *held = NULL;
 
-    writes_note(f->writes, &held, sql, strlen(sql), true);
+    writes_note(f->writes, &held, &update);
     assert_int_equal(judge(f), REASON_COVERED);
     f->state.views = 1;
     assert_int_equal(judge(f), REASON_SOURCE_CHANGED);

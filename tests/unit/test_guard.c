@@ -25,14 +25,14 @@ static struct guard_finding finding_of(const char *guards, const char *sql,
 {
     g_autofree char *text = g_strdup_printf("{'guards': {%s}}", guards);
     struct ruleset *ruleset = policy_of(text);
-    struct outline outline = {0};
+    struct statement statement = {0};
 
-    outline_add(&outline,
-                &(struct outline_request){.sql = sql, .len = strlen(sql), .place = {"h", "d"}});
-    struct guard_finding finding = guard_needs_facts(&ruleset->guards, outline.uses)
-                                       ? guard_check(&ruleset->guards, outline.uses, &facts)
-                                       : guard_suspect(&ruleset->guards, outline.uses);
-    outline_clear(&outline);
+    statement_scan(&statement, &(struct statement_request){
+                                   .sql = sql, .len = strlen(sql), .place = {"h", "d"}});
+    struct guard_finding finding = guard_needs_facts(&ruleset->guards, statement.uses)
+                                       ? guard_check(&ruleset->guards, statement.uses, &facts)
+                                       : guard_suspect(&ruleset->guards, statement.uses);
+    statement_clear(&statement);
     ruleset_unref(ruleset);
     return finding;
 }

@@ -1,3 +1,4 @@
+#include "parser/sql/statement.h"
 #include "router/history/running.h"
 #include "router/history/usage.h"
 #include "tests/unit/history_support.h"
@@ -265,10 +266,13 @@ static void test_a_guest_waits_for_its_host_to_go(void **state)
 static void test_tables_named_after_the_cut_are_found(void **state)
 {
     g_autofree char *sql = g_strdup_printf("SELECT%*s* FROM hr.pay", HISTORY_SQL_LIMIT, "");
+    struct statement statement = {0};
 
+    statement_scan(&statement, &(struct statement_request){.sql = sql, .len = strlen(sql)});
     configure_history(state);
     struct history *history = open_history();
-    add_record(history, sql, (struct history_entry){0});
+    add_record(history, sql, (struct history_entry){.statement = &statement});
+    statement_clear(&statement);
     history_close(history);
     assert_only((struct search){.table = "pay"}, "{'tables': 'hr.pay'}");
 }

@@ -1,5 +1,5 @@
 #include "common/clock.h"
-#include "parser/sql/outline.h"
+#include "parser/sql/statement.h"
 #include "tests/unit/policy_support.h"
 
 #define RULE(members) "{'rules': [{'name': 'r', " members "}]}"
@@ -43,7 +43,7 @@ static void assert_rules_of_version_1(const struct rule *r)
     assert_name(r[2].match.catalogs.at, NULL, NULL, "hive");
     assert_name(&r[2].match.tables.at[0], "hive", "logs", "events_*");
     assert_name(&r[2].match.tables.at[1], NULL, NULL, "odd.name");
-    assert_int_equal(r[2].match.kinds, 1 << OUTLINE_QUERY | 1 << OUTLINE_INSERT);
+    assert_int_equal(r[2].match.kinds, 1 << USE_QUERY | 1 << USE_INSERT);
     assert_true(window->days == (1 << 1 | 1 << 5) && window->from == 510 && window->to == 1080);
     assert_int_equal(zone_to_civil(window->zone, 0), 8 * US_PER_HOUR);
     assert_queue(r[2].queue, (struct queue_limits){"ad hoc", 8, 2, 50, 30 * US_PER_SECOND});

@@ -15,16 +15,16 @@ static char *decider(const char *rules, const char *sql, struct rule_facts facts
 {
     g_autofree char *text = g_strdup_printf("{'rules': [%s]}", rules);
     struct ruleset *ruleset = policy_of(text);
-    struct outline outline = {0};
+    struct statement statement = {0};
     struct rule_result rule_result;
 
-    outline_add(&outline,
-                &(struct outline_request){
-                    .sql = sql, .len = strlen(sql), .place = {"c", "d"}, .fingerprints = true});
-    facts.outline = &outline;
+    statement_scan(&statement,
+                   &(struct statement_request){
+                       .sql = sql, .len = strlen(sql), .place = {"c", "d"}, .fingerprints = true});
+    facts.statement = &statement;
     rules_evaluate(ruleset, &facts, &rule_result);
     char *name = g_strdup(rule_result.by[action] ? rule_result.by[action]->name : "");
-    outline_clear(&outline);
+    statement_clear(&statement);
     ruleset_unref(ruleset);
     return name;
 }

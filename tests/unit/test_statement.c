@@ -8,11 +8,17 @@
 enum {
     SESSION = STATEMENT_CHANGES_SESSION,
     ACCESS = STATEMENT_CHANGES_ACCESS,
+    WRITES = STATEMENT_WRITES | STATEMENT_WRITES_ANY, /* see test_writes.c */
 };
 
+static struct statement last;
+
+/* The result is good until the next call. */
 static struct statement read_text(const char *sql, bool mysql)
 {
-    return statement_read(sql, strlen(sql), mysql);
+    statement_scan(&last,
+                   &(struct statement_request){.sql = sql, .len = strlen(sql), .mysql = mysql});
+    return last;
 }
 
 static void test_kinds_and_effects(void **state)
@@ -40,7 +46,11 @@ static void test_kinds_and_effects(void **state)
          STATEMENT_HIDES_TABLES, false},
         {"CREATE TEMPORARY TABLE `line``order` (x INT)", STATEMENT_OTHER, STATEMENT_HIDES_TABLES,
          false},
-        {"CREATE TEMPORARY TABLE db.1a (x INT)", STATEMENT_OTHER, STATEMENT_HIDES_TABLES, false},
+        {"\x01 SELECT 1", STATEMENT_OTHER, SESSION | ACCESS, false},
+        {"SELECT 1; 'unclosed", STATEMENT_SEVERAL, SESSION | ACCESS, false},
+        {"SET @@global.a = 1", STATEMENT_OTHER, SESSION | ACCESS, false},
+        {"/*!99999 COMMIT */ USE a", STATEMENT_OTHER, SESSION, true},
+        {"SELECT 1 -- \r'\n; USE a", STATEMENT_SEVERAL, SESSION, true},
         {"CREATE TEMPORARY TABLE `#Tableau 1` (x INT)", STATEMENT_OTHER, 0, false},
         {"START TRANSACTION", STATEMENT_OTHER, STATEMENT_BEGINS, false},
         {"BEGIN; COMMIT", STATEMENT_SEVERAL, STATEMENT_BEGINS | STATEMENT_ENDS, false},
@@ -55,7 +65,8 @@ static void test_kinds_and_effects(void **state)
         {"CALL p()", STATEMENT_OTHER, SESSION | ACCESS | STATEMENT_HIDES_TABLES, true},
         {"show LAST route;", STATEMENT_SHOW_LAST_ROUTE, 0, false},
         {"SHOW LAST ROUTE; SELECT 1", STATEMENT_SEVERAL, 0, false},
-        {"EXPLAIN ROUTE DROP TABLE t", STATEMENT_EXPLAIN_ROUTE, 0, false},
+        {"EXPLAIN ROUTE DROP TABLE t", STATEMENT_OTHER, 0, false},
+        {"EXPLAIN ROUTE SELECT 1", STATEMENT_QUERY, 0, false},
         {"EXPLAIN route", STATEMENT_OTHER, 0, false},
         {"KILL QUERY 'a-b'", STATEMENT_OTHER, 0, false},
         {"KILL 1.5", STATEMENT_OTHER, 0, false},
@@ -65,7 +76,7 @@ static void test_kinds_and_effects(void **state)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct statement got = read_text(cases[i].sql, cases[i].mysql);
-        if (got.kind != cases[i].kind || got.effects != cases[i].effects)
+        if (got.kind != cases[i].kind || (got.effects & ~(unsigned)WRITES) != cases[i].effects)
             fail_msg("%s: kind %d, effects %u", cases[i].sql, got.kind, got.effects);
     }
 }
@@ -110,12 +121,10 @@ static void test_kills(void **state)
     }
 }
 
-#define ON(function, sql, ...) function(sql, strlen(sql), ##__VA_ARGS__)
-
 static bool hides_temporary(const char *sql)
 {
     struct statement read = read_text(sql, true);
-    return statement_may_hide_temporary(&read, sql, strlen(sql));
+    return statement_may_hide_temporary(&read);
 }
 
 static void test_temporary_tables_are_found_without_the_lexer(void **state)
@@ -127,31 +136,60 @@ static void test_temporary_tables_are_found_without_the_lexer(void **state)
     assert_true(hides_temporary("/**/ CREATE TEMPORARY TABLE a */ CREATE TEMPORARY TABLE b"));
 }
 
+static bool mentions_t(const char *sql)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+
+    g_hash_table_add(names, statement_name_key("t"));
+    read_text(sql, false);
+    return statement_mentions(&last, names);
+}
+
 static void test_names(void **state)
 {
-    struct token catalog, database;
     (void)state;
-
-    assert_true(token_is(
+    assert_string_equal(
         read_text("CREATE TEMPORARY TABLE IF NOT EXISTS a.`t` (x INT)", false).temporary_table,
-        "t"));
-    GHashTable *names = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(names, statement_name_key((struct token){TOKEN_WORD, "t", 1}));
-    assert_true(ON(statement_mentions, "SELECT * FROM a.`T`", names));
-    assert_false(ON(statement_mentions, "SELECT tt /* t */", names));
-    g_hash_table_destroy(names);
-    assert_true(read_text("select Connection_Id()", false).asks_id);
+        "t");
+    assert_string_equal(read_text("CREATE TEMPORARY TABLE db.1a (x INT)", false).temporary_table,
+                        "1a");
+    assert_true(mentions_t("SELECT * FROM a.`T`"));
+    assert_true(mentions_t("EXECUTE unknown"));
+    assert_false(mentions_t("SELECT t FROM tt /* t */"));
+    assert_string_equal(read_text("select Connection_Id()", false).id_column, "connection_id()");
+    assert_string_equal(read_text("SELECT CONNECTION_ID() AS `a b`;", false).id_column, "a b");
+    assert_true(read_text("SELECT connection_id(), 1", false).asks_id && !last.id_column);
     assert_false(read_text("SELECT; connection_id", false).asks_id);
     assert_int_equal(read_text("SELECT; SELECT ';';;", false).count, 3);
-    assert_true(ON(statement_read_use, "USE hive.`ssb`;", &catalog, &database));
-    assert_true(token_is(catalog, "hive") && token_is(database, "ssb"));
-    assert_false(ON(statement_read_use, "SET catalogs = 1", &catalog, &database));
+    assert_string_equal(read_text("EXECUTE AS a; EXECUTE AS 'b'@'%'", false).impersonated, "b");
+    assert_string_equal(read_text("USE hive.`ssb`;", false).entered.catalog, "hive");
+    assert_string_equal(last.entered.database, "ssb");
+    assert_string_equal(read_text("SET CATALOG 'hive'", false).entered.catalog, "hive");
+    assert_null(read_text("SET catalogs = 1", false).entered.database);
+    assert_string_equal(read_text("explain route /* x */ SELECT 1", false).sql,
+                        " /* x */ SELECT 1");
 
-    assert_false(ON(statement_reads_tables, "SELECT @@version FROM DUAL"));
-    assert_false(ON(statement_reads_tables, "SELECT 1 FROM `information_schema`.tables"));
-    assert_true(ON(statement_reads_tables, "SELECT 1 FROM (SELECT 1 FROM (a JOIN b)) c"));
-    assert_true(ON(statement_uses_diagnostics, "SELECT last_query_id (), a FROM t"));
-    assert_false(ON(statement_uses_diagnostics, "SELECT count(*) AS row_count FROM t"));
+    assert_false(read_text("SELECT @@version FROM DUAL", false).queries_tables);
+    assert_false(read_text("SELECT 1 FROM `information_schema`.tables", false).queries_tables);
+    assert_true(read_text("SELECT 1 FROM information_schema.tables, t", false).queries_tables);
+    assert_true(read_text("SELECT 1 FROM (SELECT 1 FROM (a JOIN b)) c", false).queries_tables);
+    assert_true(read_text("SELECT last_query_id (), a FROM t", false).uses_diagnostics);
+    assert_true(read_text("SELECT @@warning_count FROM t", false).uses_diagnostics);
+    assert_false(read_text("SELECT count(*) AS row_count FROM t", false).uses_diagnostics);
+}
+
+static void test_only_plain_text_is_a_command_and_only_what_runs_has_effects(void **state)
+{
+    struct statement_request request = {.sql = "KILL 7", .len = 6, .as = STATEMENT_AS_EXECUTE};
+    (void)state;
+
+    statement_scan(&last, &request);
+    assert_int_equal(last.kind, STATEMENT_OTHER);
+    request = (struct statement_request){
+        .sql = "USE a; DROP TABLE t", .len = 19, .as = STATEMENT_AS_PREPARE};
+    statement_scan(&last, &request);
+    assert_true(!last.effects && !last.moves && !last.entered.database);
+    assert_string_equal(last.uses[1].table, "t");
 }
 
 static void test_secrets_are_masked(void **state)
@@ -198,8 +236,8 @@ static void test_secrets_are_masked(void **state)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buf out = {.limit = 256};
-        assert_true(ON(mask_is_needed, cases[i][0]));
-        assert_int_equal(ON(mask_secrets, cases[i][0], &out), cases[i][1] != NULL);
+        assert_true(read_text(cases[i][0], false).may_hold_secret);
+        assert_int_equal(mask_secrets(cases[i][0], strlen(cases[i][0]), &out), cases[i][1] != NULL);
         assert_string_equal(out.data, cases[i][1] ? cases[i][1] : cases[i][0]);
         buf_free(&out);
     }
@@ -226,16 +264,14 @@ static void test_any_text_is_safe_to_read(void **state)
 
     for (int round = 0; round < 50000; round++) {
         struct buf text = {.limit = 256}, masked = {.limit = 16};
-        struct token catalog, database;
         for (int n = g_rand_int_range(random, 1, 8); n; n--)
             buf_adds(&text, parts[g_rand_int(random) % COUNT_OF(parts)]);
         char *sql = g_memdup2(text.data, text.len);
 
-        struct statement got = statement_read(sql, text.len, round % 2);
-        assert_true(!got.explained || got.explained <= sql + text.len);
-        statement_read_use(sql, text.len, &catalog, &database);
-        statement_uses_diagnostics(sql, text.len);
-        assert_true(!mask_secrets(sql, text.len, &masked) || mask_is_needed(sql, text.len));
+        statement_scan(
+            &last, &(struct statement_request){.sql = sql, .len = text.len, .mysql = round % 2});
+        assert_ptr_equal(last.sql + last.len, sql + text.len);
+        assert_true(!mask_secrets(sql, text.len, &masked) || last.may_hold_secret);
         assert_false(masked.failed);
         g_free(sql);
         buf_free(&text);
@@ -252,6 +288,7 @@ int main(void)
         cmocka_unit_test(test_kills),
         cmocka_unit_test(test_temporary_tables_are_found_without_the_lexer),
         cmocka_unit_test(test_names),
+        cmocka_unit_test(test_only_plain_text_is_a_command_and_only_what_runs_has_effects),
         cmocka_unit_test(test_secrets_are_masked),
         cmocka_unit_test(test_any_text_is_safe_to_read),
     };

@@ -5,20 +5,30 @@
 #include <stdio.h>
 #include <string.h>
 
+static void note(struct writes *writes, struct writes_held **held, const char *sql, bool mysql)
+{
+    struct statement statement = {0};
+
+    statement_scan(&statement,
+                   &(struct statement_request){.sql = sql, .len = strlen(sql), .mysql = mysql});
+    writes_note(writes, held, &statement);
+    statement_clear(&statement);
+}
+
 static void write_once(struct writes *writes, const char *sql)
 {
     struct writes_held *held = NULL;
 
-    writes_note(writes, &held, sql, strlen(sql), true);
+    note(writes, &held, sql, false);
     writes_settle(writes, &held);
 }
 
-static bool marks(const char *sql, bool whole, const char *table)
+static bool marks(const char *sql, bool mysql, const char *table)
 {
     struct writes *writes = writes_new();
     struct writes_held *held = NULL;
 
-    writes_note(writes, &held, sql, sql ? strlen(sql) : 0, whole);
+    note(writes, &held, sql, mysql);
     bool active = writes_status(writes, table).active;
     writes_settle(writes, &held);
     writes_free(writes);
@@ -35,7 +45,6 @@ static void test_statements_that_write_the_table(void **state)
         "INSERT /*+ SET_VAR(query_timeout=1) */ INTO \"sales\" VALUES (1)",
         "REPLACE sales SET a = 1",
         "/* note */ -- more\n UPDATE ssb.sales SET a = 1",
-        "# it's MySQL\nUPDATE sales SET a = 1",
         "UPDATE other o JOIN sales s ON o.a = s.a SET s.b = 1",
         "UPDATE other o JOIN third t ON o.a = t.set JOIN sales s SET s.b = 1",
         "UPDATE (SELECT CAST(a AS CHAR CHARACTER SET utf8) x FROM other) o, sales SET b = 1",
@@ -53,11 +62,46 @@ static void test_statements_that_write_the_table(void **state)
         "EXPLAIN ANALYZE INSERT INTO sales SELECT 1",
         "SET STATEMENT max_statement_time = 1 FOR DELETE FROM sales",
         "BEGIN NOT ATOMIC UPDATE sales SET a = 1; END",
-        "/*!50000 UPDATE sales SET a = 1 */",
         "CALL reload()",
         "EXECUTE IMMEDIATE 'DELETE FROM sales'",
         "DROP DATABASE ssb",
-        NULL,
+        "CREATE OR REPLACE DATABASE ssb",
+        "RESTORE SNAPSHOT ssb.monday FROM repo",
+        "DESC ANALYZE DELETE FROM sales",
+        "EXPLAIN ANALYZE FORMAT = TREE UPDATE sales SET a = 1",
+        "SUBMIT TASK AS CREATE TABLE sales AS SELECT 1",
+        "SET STATEMENT a = 1 FOR TRUNCATE sales",
+        "IF a THEN RENAME TABLE other TO sales; END IF",
+        "IF a THEN CALL reload(); END IF",
+        "BEGIN UPDATE sales SET a = 1; END",
+        "DECLARE EXIT HANDLER FOR label UPDATE sales SET a = 1",
+        "DELETE FROM s USING (sales s, other)",
+        "UPDATE LOW_PRIORITY IGNORE other, view v, sales SET a = 1",
+        "DROP TABLES other, sales",
+        "RENAME TABLES other TO old, new TO sales",
+        "ALTER TABLE other ADD a INT, RENAME TO sales",
+        "ALTER TABLE other RENAME AS sales",
+        "ALTER TABLE other EXCHANGE PARTITION p WITH TABLE sales",
+        "RECOVER PARTITION view FROM sales",
+        "CREATE PIPE p AS INSERT OVERWRITE sales SELECT * FROM FILES()",
+    };
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (!marks(cases[i], false, "sales") || !marks(cases[i], true, "sales"))
+            fail_msg("missed: %s", cases[i]);
+}
+
+static void test_writes_that_only_mysql_sees(void **state)
+{
+    static const char *const cases[] = {
+        "# it's MySQL\nUPDATE sales SET a = 1",
+        "SELECT 1--1; UPDATE sales SET a = 1",
+        "/*!50000 UPDATE sales SET a = 1 */",
+        "UPDATE /*!99999 other */ sales SET a = 1",
+        "/*!99999 SELECT 1 */ TRUNCATE sales",
+        "/*M! SELECT */ /*!99999 DROP */ TABLE sales",
+        "SET sql_mode = 'NO_BACKSLASH_ESCAPES'; SELECT '\\'; TRUNCATE sales -- '",
     };
     (void)state;
 
@@ -70,6 +114,8 @@ static void test_a_table_named_like_a_kind_of_object(void **state)
 {
     (void)state;
     assert_true(marks("TRUNCATE user", true, "user"));
+    assert_true(marks("DROP TABLE view FORCE", false, "view"));
+    assert_true(marks("INSERT INTO delayed SELECT 1", false, "delayed"));
     assert_false(marks("DROP USER anna", true, "user"));
 }
 
@@ -86,6 +132,13 @@ static void test_statements_that_do_not(void **state)
         "DELETE FROM summary WHERE a IN (SELECT a FROM sales)",
         "CREATE TABLE summary AS SELECT * FROM sales",
         "CREATE TABLE summary LIKE sales",
+        "CREATE TABLE summary (view INT, sales INT)",
+        "UPDATE summary SET a = 1 FROM sales",
+        "ALTER VIEW summary AS SELECT * FROM sales",
+        "PREPARE p FROM 'DELETE FROM sales'",
+        "EXPLAIN ROUTE DROP TABLE sales",
+        "CANCEL ALTER TABLE COLUMN FROM sales",
+        "DELETE SQLBLACKLIST 1",
         "DROP USER sales",
         "EXPLAIN DELETE FROM sales",
         "SHOW CREATE TABLE sales",
@@ -98,16 +151,26 @@ static void test_statements_that_do_not(void **state)
     (void)state;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        if (marks(cases[i], true, "sales"))
+        if (marks(cases[i], false, "sales") || marks(cases[i], true, "sales"))
             fail_msg("taken for a write: %s", cases[i]);
 }
 
-static void test_text_cut_before_its_target_writes_everything(void **state)
+static void test_a_text_past_the_limits_of_the_scan_loses_no_write(void **state)
 {
+    g_autoptr(GString) many = g_string_new("");
+    g_autofree char *open = g_strnfill(1000, '('), *close = g_strnfill(1000, ')');
+    g_autofree char *read = g_strconcat("WITH c AS ", open, "SELECT 1", close, " SELECT 1", NULL);
+    g_autofree char *after = g_strconcat("WITH c AS ", open, close, " DELETE FROM sales", NULL);
+    g_autofree char *inside = g_strconcat("UPDATE a, ", open, "sales", close, " SET b = 1", NULL);
     (void)state;
-    assert_true(marks("UPDATE sal", false, "sales"));
-    assert_true(marks("/* a long comm", false, "sales"));
-    assert_false(marks("INSERT INTO other VALUES (1), (", false, "sales"));
+
+    assert_false(marks(read, false, NULL));
+    assert_true(marks(after, false, "sales"));
+    assert_true(marks(inside, true, "sales"));
+    for (int i = 0; i < 2 * STATEMENT_MAX_USES; i++)
+        g_string_append_printf(many, "SELECT 1 FROM t%d;", i);
+    assert_false(marks(many->str, false, NULL));
+    assert_true(marks(g_string_append(many, "TRUNCATE sales")->str, false, "sales"));
 }
 
 static void count_call(void *calls)
@@ -124,9 +187,9 @@ static void test_write_is_active_until_every_writer_settles(void **state)
     (void)state;
 
     writes_listen(writes, count_call, &calls);
-    writes_note(writes, &a, sql, strlen(sql), true);
-    writes_note(writes, &a, sql, strlen(sql), true);
-    writes_note(writes, &b, sql, strlen(sql), true);
+    note(writes, &a, sql, false);
+    note(writes, &a, sql, false);
+    note(writes, &b, sql, false);
     assert_int_equal(writes_status(writes, "SALES").ended_at, 0);
     writes_settle(writes, &a);
     assert_null(a);
@@ -161,7 +224,7 @@ static void test_limits_lose_no_write(void **state)
     for (int i = 0; i <= WRITES_MAX_HELD; i++) {
         assert_false(writes_status(writes, "watched").active);
         snprintf(sql, sizeof sql, "TRUNCATE t%d", i);
-        writes_note(writes, &held, sql, strlen(sql), true);
+        note(writes, &held, sql, false);
     }
     assert_true(writes_status(writes, "watched").active);
     writes_settle(writes, &held);
@@ -174,7 +237,8 @@ int main(void)
         cmocka_unit_test(test_statements_that_write_the_table),
         cmocka_unit_test(test_a_table_named_like_a_kind_of_object),
         cmocka_unit_test(test_statements_that_do_not),
-        cmocka_unit_test(test_text_cut_before_its_target_writes_everything),
+        cmocka_unit_test(test_writes_that_only_mysql_sees),
+        cmocka_unit_test(test_a_text_past_the_limits_of_the_scan_loses_no_write),
         cmocka_unit_test(test_write_is_active_until_every_writer_settles),
         cmocka_unit_test(test_limits_lose_no_write),
     };

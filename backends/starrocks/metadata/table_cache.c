@@ -7,7 +7,7 @@
 
 enum {
     READERS = 2, /* so that one slow metastore does not hold up every other */
-    MAX_SQL = 8 * OUTLINE_MAX_NAME,
+    MAX_SQL = 8 * STATEMENT_MAX_NAME,
     ER_UNKNOWN_CATALOG = 5078,
     ER_UNKNOWN_DATABASE = 5501,
     ER_UNKNOWN_TABLE = 5502,

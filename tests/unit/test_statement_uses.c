@@ -1,23 +1,23 @@
 #include "parser/sql/fingerprint.h"
-#include "parser/sql/outline.h"
+#include "parser/sql/statement.h"
 #include "tests/unit/unit.h"
 
 #include <glib.h>
 #include <string.h>
 
-static const struct outline_place here = {"c", "d"};
+static const struct statement_place here = {"c", "d"};
 
-static struct outline outline_of(const char *sql, bool mysql)
+static struct statement scan(const char *sql, bool mysql)
 {
-    struct outline outline = {0};
+    struct statement statement = {0};
 
-    outline_add(&outline, &(struct outline_request){.sql = sql,
-                                                    .len = strlen(sql),
-                                                    .place = here,
-                                                    .mysql = mysql,
-                                                    .plain_strings = true,
-                                                    .fingerprints = true});
-    return outline;
+    statement_scan(&statement, &(struct statement_request){.sql = sql,
+                                                           .len = strlen(sql),
+                                                           .place = here,
+                                                           .mysql = mysql,
+                                                           .plain_strings = true,
+                                                           .fingerprints = true});
+    return statement;
 }
 
 /* `kind:catalog.database.table` for each use, without `c.d.`, and with ? for what is unknown. */
@@ -25,11 +25,11 @@ static char *describe(const char *sql, bool mysql)
 {
     static const char *const kinds[] = {"q",      "insert", "update",  "delete", "load",  "ddl",
                                         "access", "show",   "session", "tx",     "other", "kill"};
-    struct outline outline = outline_of(sql, mysql);
+    struct statement statement = scan(sql, mysql);
     GString *text = g_string_new("");
 
-    for (size_t i = 0; i < outline.count; i++) {
-        const struct outline_use *use = &outline.uses[i];
+    for (size_t i = 0; i < statement.use_count; i++) {
+        const struct statement_use *use = &statement.uses[i];
         g_string_append_printf(text, "%s%s", i ? " " : "", use->opaque ? "?" : kinds[use->kind]);
         if (use->named && !use->opaque)
             g_string_append_printf(text, ":%s.%s.%s", use->catalog ? use->catalog : "?",
@@ -37,7 +37,7 @@ static char *describe(const char *sql, bool mysql)
                                    use->table ? use->table : "?");
     }
     g_string_replace(text, ":c.d.", ":", 0);
-    outline_clear(&outline);
+    statement_clear(&statement);
     return g_string_free(text, false);
 }
 
@@ -62,6 +62,9 @@ static void test_queries_name_their_tables(void **state)
         {"SELECT 1 FROM dual", "q"},
         {"SELECT * FROM a, e.b x, f.e.`c c` AS y", "q:a q:c.e.b q:f.e.c c"},
         {"SELECT 1 FROM a LEFT JOIN [skew|a.x(1, 2)] b ON a.x = [1, 2], c", "q:a q:b q:c"},
+        {"SELECT 1 FROM a JOIN [skew|a.x[1](1)] b", "q:a q:b"},
+        {"SELECT 1 FROM a CROSS b CROSS JOIN c CROSS LATERAL e", "q:a q:b q:c q:e"},
+        {"SELECT 1 FROM e./*+ x */t", "q:c.e.t"},
         {"SELECT 1 FROM ((a, b) JOIN (c)) WHERE x IN (SELECT y FROM e) ORDER BY 1, z",
          "q:a q:b q:c q:e"},
         {"SELECT 1 FROM (SELECT a, b FROM t GROUP BY a, b) s, u", "q:t q:u"},
@@ -105,6 +108,11 @@ static void test_other_statements_have_a_kind(void **state)
         {"ALTER TABLE t SWAP WITH s", "ddl:t ddl:s"},
         {"DROP TABLE IF EXISTS a, b", "ddl:a ddl:b"},
         {"TRUNCATE TABLE t", "ddl:t"},
+        {"ALTER TABLE t ADD a INT, DROP b, RENAME TO u", "ddl:t ddl:u"},
+        {"DROP TABLE view FORCE", "ddl:view"},
+        {"INSERT INTO delayed SELECT 1", "insert:delayed"},
+        {"DELETE FROM t USING (u, v) JOIN w USING (a)", "delete:t delete:u delete:v delete:w"},
+        {"EXPLAIN ROUTE SELECT 1 FROM t", "q:t"},
         {"DROP DATABASE IF EXISTS e", "ddl:c.e.?"},
         {"CREATE DATABASE e", "ddl:c.e."},
         {"LOAD LABEL e.job (DATA INFILE ('x') INTO TABLE t)", "load:c.e.t"},
@@ -195,11 +203,11 @@ static void test_chatter_is_told_from_work(void **state)
     (void)state;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct outline outline = outline_of(cases[i].sql, false);
+        struct statement statement = scan(cases[i].sql, false);
         bool works = false;
-        for (size_t j = 0; j < outline.count; j++)
-            works |= outline.uses[j].works;
-        outline_clear(&outline);
+        for (size_t j = 0; j < statement.use_count; j++)
+            works |= statement.uses[j].works;
+        statement_clear(&statement);
         if (works != cases[i].works)
             fail_msg("%s", cases[i].sql);
     }
@@ -236,24 +244,24 @@ static void test_a_read_has_a_width_a_limit_and_filters(void **state)
     (void)state;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct outline outline = outline_of(cases[i].sql, false);
-        const struct outline_use *use = outline.uses;
+        struct statement statement = scan(cases[i].sql, false);
+        const struct statement_use *use = statement.uses;
         if (use->width != cases[i].width || use->limit != cases[i].limit ||
-            outline_filters_on(use, "day") != cases[i].filtered)
+            statement_filters_on(use, "day") != cases[i].filtered)
             fail_msg("%s", cases[i].sql);
-        outline_clear(&outline);
+        statement_clear(&statement);
     }
 }
 
 static void test_a_fingerprint_survives_hints_and_company(void **state)
 {
     const char plain[] = "select a from t where b = 1";
-    struct outline outline =
-        outline_of("SELECT /*+ SET_VAR(x = 1) */ a FROM `t` WHERE b = 'x'; SELECT 2", false);
+    struct statement statement =
+        scan("SELECT /*+ SET_VAR(x = 1) */ a FROM `t` WHERE b = 'x'; SELECT 2", false);
     (void)state;
 
-    assert_int_equal(outline.uses[0].bare_fingerprint, fingerprint_of(plain, strlen(plain)));
-    outline_clear(&outline);
+    assert_int_equal(statement.uses[0].bare_fingerprint, fingerprint_of(plain, strlen(plain)));
+    statement_clear(&statement);
 }
 
 static void test_size_ends_in_an_opaque_use_and_never_in_none(void **state)
@@ -297,27 +305,31 @@ static void test_random_text_hides_no_later_table(void **state)
 
 static void test_the_list_has_each_table_once(void **state)
 {
-    const char sql[] = "INSERT INTO t SELECT * FROM h.e.s JOIN t";
+    const char sql[] =
+        "INSERT INTO t SELECT * FROM default_catalog.e.s JOIN t WHERE a = '\\' JOIN u -- '";
     struct buf out = {.limit = 100};
     (void)state;
 
-    outline_list_tables(sql, strlen(sql), (struct outline_place){NULL, "d"}, &out);
-    assert_string_equal(out.data, "d.t,h.e.s");
+    struct statement statement = scan(sql, false);
+    statement_list_tables(&statement, &out);
+    statement_clear(&statement);
+    assert_string_equal(out.data, "c.d.t,e.s");
     buf_free(&out);
 }
 
 static void test_uses_outlive_the_place_that_was_given(void **state)
 {
     char catalog[] = "c", database[] = "d";
-    struct outline outline = {0};
+    struct statement statement = {0};
     (void)state;
 
-    outline_add(&outline, &(struct outline_request){
-                              .sql = "SELECT * FROM t", .len = 15, .place = {catalog, database}});
+    statement_scan(&statement, &(struct statement_request){.sql = "SELECT * FROM t",
+                                                           .len = 15,
+                                                           .place = {catalog, database}});
     *catalog = *database = 'x';
-    assert_string_equal(outline.uses[0].catalog, "c");
-    assert_string_equal(outline.uses[0].database, "d");
-    outline_clear(&outline);
+    assert_string_equal(statement.uses[0].catalog, "c");
+    assert_string_equal(statement.uses[0].database, "d");
+    statement_clear(&statement);
 }
 
 int main(void)
