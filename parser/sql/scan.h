@@ -30,11 +30,31 @@ struct tokens {
 };
 
 struct tokens tokens_start(const char *sql, size_t len, struct dialect dialect);
-struct token tokens_pop(struct tokens *s); /* stays at a statement's end */
 void tokens_skip_statement(struct tokens *s);
 /* Moves to the next statement, if there is one. A lone `;` counts, as it does in StarRocks. */
 bool tokens_next_statement(struct tokens *s);
 bool tokens_end_text(struct tokens s); /* nothing follows but a `;` */
+
+/* Reads `next` as the dialect does, and passes over what is not code. */
+void tokens_settle(struct tokens *s);
+
+static inline void tokens_advance(struct tokens *s)
+{
+    s->next = lexer_next(&s->lexer);
+    if (s->dialect.mysql || s->dialect.plain_strings || s->next.kind >= TOKEN_COMMENT ||
+        (s->next.kind == TOKEN_SYMBOL && *s->next.text == ';'))
+        tokens_settle(s);
+}
+
+/* It stays at a statement's end. */
+static inline struct token tokens_pop(struct tokens *s)
+{
+    struct token t = s->next;
+
+    if (t.kind != TOKEN_END)
+        tokens_advance(s);
+    return t;
+}
 
 static inline bool tokens_take(struct tokens *s, const char *text)
 {

@@ -101,10 +101,9 @@ static enum statement_route route_in_comment(struct token comment)
     return lexer_next(&lexer).kind == TOKEN_END ? token_route(value) : STATEMENT_ROUTE_NONE;
 }
 
-static void advance(struct tokens *s)
+void tokens_settle(struct tokens *s)
 {
-    for (struct token *t = &s->next;;) {
-        *t = lexer_next(&s->lexer);
+    for (struct token *t = &s->next;; *t = lexer_next(&s->lexer)) {
         if (t->kind == TOKEN_COMMENT && !s->route)
             s->route = route_in_comment(*t);
         if (s->dialect.mysql && skip_as_mysql(s, t))
@@ -125,23 +124,14 @@ struct tokens tokens_start(const char *sql, size_t len, struct dialect dialect)
 {
     struct tokens s = {.lexer = lexer_start(sql, len), .dialect = dialect};
 
-    advance(&s);
+    tokens_advance(&s);
     return s;
-}
-
-struct token tokens_pop(struct tokens *s)
-{
-    struct token t = s->next;
-
-    if (t.kind != TOKEN_END)
-        advance(s);
-    return t;
 }
 
 void tokens_skip_statement(struct tokens *s)
 {
     while (s->next.kind != TOKEN_END)
-        advance(s);
+        tokens_advance(s);
 }
 
 bool tokens_next_statement(struct tokens *s)
@@ -149,7 +139,7 @@ bool tokens_next_statement(struct tokens *s)
     if (s->next.text == s->lexer.end)
         return false;
     s->stray = false;
-    advance(s);
+    tokens_advance(s);
     return s->next.text != s->lexer.end || s->stray;
 }
 
@@ -170,7 +160,7 @@ bool tokens_take_count(struct tokens *s, size_t digits, uint64_t *count)
             return false;
         *count = *count * 10 + (uint64_t)(t.text[i] - '0');
     }
-    advance(s);
+    tokens_advance(s);
     return true;
 }
 
@@ -181,7 +171,7 @@ struct dotted_name tokens_take_name(struct tokens *s, struct token first)
     while (s->next.len && *s->next.text == '.') {
         struct tokens ahead = *s;
         ahead.lexer.at = s->next.text + 1; /* `db.1st` does not hold the number .1 */
-        advance(&ahead);
+        tokens_advance(&ahead);
         struct token part = tokens_pop(&ahead);
         if (part.kind == TOKEN_NUMBER)
             part.kind = TOKEN_WORD;
