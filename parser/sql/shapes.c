@@ -1,10 +1,10 @@
 #include "parser/sql/shapes.h"
 
+#include "common/lru.h"
 #include "parser/sql/canonical.h"
 
 #include <glib.h>
 #include <string.h>
-#include <xxhash.h>
 
 enum {
     MAX_VARIANTS = 4,      /* so that paging through one query does not push out the others */
@@ -19,16 +19,10 @@ struct fixed {
     const char *text;
 };
 
+/* The first byte numbers the variants of a shape, which differ in their fixed literals. */
 struct key {
-    const char *bytes;
+    char *bytes;
     size_t len;
-    guint hash;
-};
-
-/* The shapes with one key. They differ in their fixed literals. */
-struct family {
-    struct key key; /* first, so that a key alone can be looked up */
-    GQueue variants;
 };
 
 struct shape {
@@ -36,29 +30,15 @@ struct shape {
     struct syntax_query *query;
     LIST(struct fixed) fixed;
     bool lent;
-
-    struct family *family;
-    GList in_family, in_use;
-    size_t size;
+    char *key; /* if it is kept */
+    uint64_t used;
 };
 
 struct shapes {
     size_t max_bytes;
-    GHashTable *families;
-    GQueue in_use; /* the least recently used first */
+    struct lru *kept;
     struct shapes_stats stats;
 };
-
-static guint hash_key(const void *key)
-{
-    return ((const struct key *)key)->hash;
-}
-
-static gboolean keys_equal(const void *left, const void *right)
-{
-    const struct key *a = left, *b = right;
-    return a->len == b->len && memcmp(a->bytes, b->bytes, a->len) == 0;
-}
 
 static bool is_literal(struct token t)
 {
@@ -70,7 +50,7 @@ static bool is_literal(struct token t)
 static struct key key_of(struct analysis *an, token_list tokens, size_t len,
                          struct syntax_dialect dialect)
 {
-    char *bytes = NEW_ARRAY(an, char, len + tokens.count + 1), *at = bytes;
+    char *bytes = NEW_ARRAY(an, char, len + tokens.count + 2), *at = bytes + 1;
 
     *at++ = (char)(dialect.pipes_concatenate | dialect.quoted_names << 1 | dialect.mysql << 2);
     for (const struct token *t = tokens.at; t < tokens.at + tokens.count; t++) {
@@ -78,13 +58,13 @@ static struct key key_of(struct analysis *an, token_list tokens, size_t len,
         if (!is_literal(*t) || dialect.quoted_names)
             at = mempcpy(at, t->text, t->len);
     }
-    len = (size_t)(at - bytes);
-    return (struct key){bytes, len, (guint)XXH3_64bits(bytes, len)};
+    return (struct key){bytes, (size_t)(at - bytes)};
 }
 
 static void clear_shape(void *shape)
 {
     arena_free(((struct shape *)shape)->arena);
+    g_free(((struct shape *)shape)->key);
 }
 
 void shape_unref(struct shape *shape)
@@ -99,39 +79,14 @@ void shape_return(struct shape *shape)
         shape->lent = false;
 }
 
-static void evict(struct shapes *shapes, struct shape *shape)
-{
-    struct family *family = shape->family;
-
-    shapes->stats.bytes -= shape->size;
-    g_queue_unlink(&shapes->in_use, &shape->in_use);
-    g_queue_unlink(&family->variants, &shape->in_family);
-    if (g_queue_is_empty(&family->variants))
-        g_hash_table_remove(shapes->families, family);
-    shape_unref(shape);
-}
-
 static void keep(struct shapes *shapes, struct shape *shape, struct key key)
 {
-    struct family *family = g_hash_table_lookup(shapes->families, &key);
+    size_t size = 2 * arena_used(shape->arena) + ARENA_SLACK + key.len;
 
-    shape->size = 2 * arena_used(shape->arena) + ARENA_SLACK + key.len;
-    if (shape->size > shapes->max_bytes / LARGEST_SHARE)
+    if (size > shapes->max_bytes / LARGEST_SHARE)
         return;
-    if (!family) {
-        family = g_malloc0(sizeof *family + key.len);
-        family->key = (struct key){memcpy(family + 1, key.bytes, key.len), key.len, key.hash};
-        g_hash_table_add(shapes->families, family);
-    }
-    shape->family = family;
-    shape->in_family.data = shape->in_use.data = g_atomic_rc_box_acquire(shape);
-    g_queue_push_tail_link(&family->variants, &shape->in_family);
-    g_queue_push_tail_link(&shapes->in_use, &shape->in_use);
-    shapes->stats.bytes += shape->size;
-    if (family->variants.length > MAX_VARIANTS)
-        evict(shapes, g_queue_peek_head(&family->variants));
-    while (shapes->stats.bytes > shapes->max_bytes)
-        evict(shapes, g_queue_peek_head(&shapes->in_use));
+    shape->key = g_memdup2(key.bytes, key.len);
+    lru_put(shapes->kept, shape->key, key.len, g_atomic_rc_box_acquire(shape), size);
 }
 
 struct parsing {
@@ -167,11 +122,9 @@ static struct shape *make_shape(struct analysis *an, token_list tokens,
     struct parsing p = {{.steps_left = an->steps_left}, shape, tokens, dialect};
 
     p.an.arena = shape->arena = arena_new(MAX_ARENA);
-    if (shape->arena && analysis_try(&p.an, parse, &p))
+    if (analysis_try(&p.an, parse, &p))
         return shape;
     shape_unref(shape);
-    if (!p.an.arena)
-        analysis_fail(an, FAULT_COMPLEX, "there is not enough memory to analyse the statement");
     analysis_fail(an, p.an.fault, "%s", p.an.detail.text);
 }
 
@@ -186,20 +139,22 @@ static bool fits(const struct shape *shape, token_list tokens)
     return !shape->lent && shape->query->canonical->token_count == tokens.count;
 }
 
+/* If no variant fits, leaves the key on the one to replace: a missing one, or the least used. */
 static struct shape *find(struct shapes *shapes, struct key key, token_list tokens)
 {
-    struct family *family = g_hash_table_lookup(shapes->families, &key);
+    uint64_t oldest_use = UINT64_MAX;
+    char oldest = 0;
 
-    for (GList *link = family ? family->variants.tail : NULL; link; link = link->prev) {
-        struct shape *shape = link->data;
-        if (!fits(shape, tokens))
-            continue;
-        g_queue_unlink(&family->variants, link);
-        g_queue_push_tail_link(&family->variants, link);
-        g_queue_unlink(&shapes->in_use, &shape->in_use);
-        g_queue_push_tail_link(&shapes->in_use, &shape->in_use);
-        return g_atomic_rc_box_acquire(shape);
+    for (*key.bytes = 0; *key.bytes < MAX_VARIANTS; ++*key.bytes) {
+        const struct shape *shape = lru_peek(shapes->kept, key.bytes, key.len);
+        if (shape && fits(shape, tokens))
+            return g_atomic_rc_box_acquire(lru_get(shapes->kept, key.bytes, key.len));
+        if ((shape ? shape->used : 0) < oldest_use) {
+            oldest_use = shape ? shape->used : 0;
+            oldest = *key.bytes;
+        }
     }
+    *key.bytes = oldest;
     return NULL;
 }
 
@@ -219,6 +174,7 @@ const struct syntax_query *shapes_parse(struct shapes *shapes, struct analysis *
     }
     *lent = shape;
     shape->lent = true;
+    shape->used = shapes->stats.hits + shapes->stats.misses;
     if (known)
         canonical_refill(an, (struct canonical *)shape->query->canonical, tokens);
     return shape->query;
@@ -229,7 +185,7 @@ struct shapes *shapes_new(size_t max_bytes)
     struct shapes *shapes = g_new0(struct shapes, 1);
 
     shapes->max_bytes = max_bytes;
-    shapes->families = g_hash_table_new_full(hash_key, keys_equal, g_free, NULL);
+    shapes->kept = lru_new(max_bytes, (GDestroyNotify)shape_unref);
     return shapes;
 }
 
@@ -237,13 +193,12 @@ void shapes_free(struct shapes *shapes)
 {
     if (!shapes)
         return;
-    while (!g_queue_is_empty(&shapes->in_use))
-        evict(shapes, g_queue_peek_head(&shapes->in_use));
-    g_hash_table_destroy(shapes->families);
+    lru_free(shapes->kept);
     g_free(shapes);
 }
 
 struct shapes_stats shapes_stats(const struct shapes *shapes)
 {
-    return shapes->stats;
+    return (struct shapes_stats){shapes->stats.hits, shapes->stats.misses,
+                                 lru_weight(shapes->kept)};
 }

@@ -1,22 +1,23 @@
 #include "policy/freshness/writes.h"
 
 #include "common/clock.h"
+#include "common/lru.h"
 
 #include <glib.h>
 #include <pthread.h>
 
 struct entry {
+    struct writes *writes;
     char *name;
     unsigned holders;
     bool watched;
     int64_t ended_at;
-    GList idle; /* its place in writes->idle, while it has no holder and is not watched */
 };
 
 struct writes {
     pthread_mutex_t lock;
     GHashTable *entries;
-    GQueue idle;          /* oldest first */
+    struct lru *idle;     /* the entries that have no holder and are not watched */
     struct entry unknown; /* writes that may have gone to any table */
     struct entry any;     /* all writes */
     int64_t forgotten_at; /* the newest end among the entries that were dropped */
@@ -51,12 +52,21 @@ static void free_entry(void *data)
     g_free(entry);
 }
 
+static void forget(void *data)
+{
+    struct entry *entry = data;
+
+    entry->writes->forgotten_at = entry->ended_at;
+    g_hash_table_remove(entry->writes->entries, entry->name);
+}
+
 struct writes *writes_new(void)
 {
     struct writes *writes = g_new0(struct writes, 1);
 
     pthread_mutex_init(&writes->lock, NULL);
     writes->entries = g_hash_table_new_full(hash_name, same_name, NULL, free_entry);
+    writes->idle = lru_new(WRITES_MAX_TABLES, forget);
     return writes;
 }
 
@@ -64,6 +74,7 @@ void writes_free(struct writes *writes)
 {
     if (!writes)
         return;
+    lru_free(writes->idle);
     g_hash_table_unref(writes->entries);
     pthread_mutex_destroy(&writes->lock);
     g_free(writes);
@@ -76,12 +87,10 @@ static struct entry *claim(struct writes *writes, const char *name)
 
     if (!entry) {
         entry = g_new(struct entry, 1);
-        *entry = (struct entry){
-            .name = g_strdup(name), .ended_at = writes->forgotten_at, .idle.data = entry};
+        *entry = (struct entry){writes, g_strdup(name), .ended_at = writes->forgotten_at};
         g_hash_table_insert(writes->entries, entry->name, entry);
-    } else if (!entry->holders && !entry->watched) {
-        g_queue_unlink(&writes->idle, &entry->idle);
     }
+    lru_take(writes->idle, entry->name, strlen(entry->name));
     return entry;
 }
 
@@ -139,12 +148,7 @@ void writes_settle(struct writes *writes, struct writes_held **held)
         struct entry *entry = (*held)->entries[i];
         release(entry, now);
         if (!entry->holders && !entry->watched)
-            g_queue_push_tail_link(&writes->idle, &entry->idle);
-    }
-    while (writes->idle.length > WRITES_MAX_TABLES) {
-        struct entry *oldest = g_queue_pop_head_link(&writes->idle)->data;
-        writes->forgotten_at = oldest->ended_at;
-        g_hash_table_remove(writes->entries, oldest->name);
+            lru_put(writes->idle, entry->name, strlen(entry->name), entry, 1);
     }
     if (writes->settled)
         writes->settled(writes->context);

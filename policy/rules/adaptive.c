@@ -1,11 +1,11 @@
 #include "policy/rules/adaptive.h"
 
 #include "common/clock.h"
+#include "common/lru.h"
 
 #include <glib.h>
 
 enum {
-    WAYS = 8, /* the places that one shape can have in the table */
     WINDOW = 5,
     ENOUGH = 3,        /* samples, for a median to count */
     MAX_RECHECKS = 60, /* the longest wait between tries, in units of `recheck` */
@@ -21,7 +21,6 @@ struct samples {
 
 struct shape {
     uint64_t key;
-    uint64_t used; /* 0 if the place is free */
     enum adaptive_side home;
     struct samples samples[2];
     double query_credit, time_credit; /* earned at home, spent on the other side */
@@ -31,8 +30,7 @@ struct shape {
 
 struct adaptive {
     GMutex lock;
-    uint64_t clock;
-    struct shape shapes[ADAPTIVE_SHAPES];
+    struct lru *shapes;
 };
 
 struct adaptive *adaptive_new(void)
@@ -40,13 +38,16 @@ struct adaptive *adaptive_new(void)
     struct adaptive *adaptive = g_new0(struct adaptive, 1);
 
     g_mutex_init(&adaptive->lock);
+    adaptive->shapes = lru_new(ADAPTIVE_SHAPES, g_free);
     return adaptive;
 }
 
 void adaptive_free(struct adaptive *adaptive)
 {
-    if (adaptive)
-        g_mutex_clear(&adaptive->lock);
+    if (!adaptive)
+        return;
+    lru_free(adaptive->shapes);
+    g_mutex_clear(&adaptive->lock);
     g_free(adaptive);
 }
 
@@ -61,20 +62,6 @@ static int64_t median(const struct samples *samples)
         sorted[j] = samples->at[i];
     }
     return sorted[samples->count / 2];
-}
-
-/* The shape's place, or else the one that it would take. */
-static struct shape *place_of(struct adaptive *adaptive, uint64_t key)
-{
-    struct shape *set = &adaptive->shapes[key % (ADAPTIVE_SHAPES / WAYS) * WAYS], *oldest = set;
-
-    for (struct shape *shape = set; shape < set + WAYS; shape++) {
-        if (shape->used && shape->key == key)
-            return shape;
-        if (shape->used < oldest->used)
-            oldest = shape;
-    }
-    return oldest;
 }
 
 static bool beats(int64_t latency, int64_t other, const struct routing_config *config)
@@ -100,10 +87,12 @@ struct adaptive_choice adaptive_choose(struct adaptive *adaptive,
                                        int64_t now)
 {
     g_mutex_lock(&adaptive->lock);
-    struct shape *shape = place_of(adaptive, key);
-    if (!shape->used || shape->key != key)
+    struct shape *shape = lru_get(adaptive->shapes, &key, sizeof key);
+    if (!shape) {
+        shape = g_new(struct shape, 1);
         *shape = (struct shape){.key = key, .home = ADAPTIVE_ACCELERATED};
-    shape->used = ++adaptive->clock;
+        lru_put(adaptive->shapes, &shape->key, sizeof key, shape, 1);
+    }
     shape->query_credit = MIN(shape->query_credit + config->explore, 1);
 
     struct adaptive_choice choice = {
@@ -150,8 +139,8 @@ void adaptive_report(struct adaptive *adaptive, const struct routing_config *con
                      struct adaptive_choice choice, int64_t latency)
 {
     g_mutex_lock(&adaptive->lock);
-    struct shape *shape = place_of(adaptive, key);
-    if (shape->used && shape->key == key) {
+    struct shape *shape = lru_peek(adaptive->shapes, &key, sizeof key);
+    if (shape) {
         shape->trying &= !choice.exploring;
         if (latency >= 0)
             learn(shape, config, choice.side, latency);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct session {
+    unsigned char key[SHA256_DIGEST_LENGTH]; /* the digest of its cookie */
     struct identity who;
     int64_t used_at;
 };
@@ -72,9 +73,8 @@ static bool find_role(const struct access_rules *rules, struct identity *who)
     return who->role != API_ANYONE;
 }
 
-static gboolean has_lost_role(void *key, void *session, void *rules)
+static bool has_lost_role(void *session, void *rules)
 {
-    (void)key;
     return !find_role(rules, &((struct session *)session)->who);
 }
 
@@ -85,7 +85,7 @@ void access_reload(struct access *access, const struct settings *settings)
     g_mutex_lock(&access->lock);
     free_rules(&access->rules);
     access->rules = rules;
-    g_hash_table_foreach_remove(access->sessions, has_lost_role, &access->rules);
+    lru_remove_if(access->sessions, has_lost_role, &access->rules);
     g_mutex_unlock(&access->lock);
 }
 
@@ -98,7 +98,8 @@ struct access *access_new(const struct settings *settings)
     throttle_init(&access->by_place, 10, 30 * US_PER_SECOND);
     throttle_init(&access->tokens_by_address, 30, 2 * US_PER_SECOND);
     g_mutex_init(&access->lock);
-    access->sessions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    access->sessions = lru_new(ACCESS_MAX_SESSIONS, g_free);
+    access->places = lru_new(ACCESS_MAX_PLACES, g_free);
     access_reload(access, settings);
     return access;
 }
@@ -113,8 +114,8 @@ void access_free(struct access *access)
     throttle_clear(&access->tokens_by_address);
     g_mutex_clear(&access->lock);
     free_rules(&access->rules);
-    g_hash_table_unref(access->sessions);
-    g_queue_clear_full(&access->places, g_free);
+    lru_free(access->sessions);
+    lru_free(access->places);
     g_free(access);
 }
 
@@ -140,50 +141,45 @@ bool access_find_token(struct access *access, const char *token, struct identity
            find_role_now(access, who);
 }
 
-static char *key_of(const char *cookie)
+static void digest(const char *cookie, unsigned char key[SHA256_DIGEST_LENGTH])
 {
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, cookie, -1);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+    g_checksum_update(checksum, (const unsigned char *)cookie, -1);
+    g_checksum_get_digest(checksum, key, &(gsize){SHA256_DIGEST_LENGTH});
 }
 
 bool access_find_session(struct access *access, const char *cookie, int64_t now,
                          struct identity *who)
 {
-    g_autofree char *key = key_of(cookie);
+    unsigned char key[SHA256_DIGEST_LENGTH];
 
+    digest(cookie, key);
     *who = (struct identity){0};
     g_mutex_lock(&access->lock);
-    struct session *session = g_hash_table_lookup(access->sessions, key);
+    struct session *session = lru_get(access->sessions, key, sizeof key);
     if (session && now < session->who.expires_at &&
         now - session->used_at < access->rules.session_idle) {
         session->used_at = now;
         *who = session->who;
     } else {
-        g_hash_table_remove(access->sessions, key);
+        lru_remove(access->sessions, key, sizeof key);
     }
     g_mutex_unlock(&access->lock);
     return who->role != API_ANYONE;
 }
 
-/* Among the sessions of name, or with NULL among all. */
-static void make_room(GHashTable *sessions, const char *name, size_t limit)
-{
-    GHashTableIter iter;
-    void *key, *value, *oldest = NULL;
-    int64_t oldest_use = INT64_MAX;
-    size_t count = 0;
+struct quota {
+    const char *name;
+    size_t used;
+};
 
-    for (g_hash_table_iter_init(&iter, sessions); g_hash_table_iter_next(&iter, &key, &value);) {
-        const struct session *session = value;
-        if (name && strcmp(session->who.name, name) != 0)
-            continue;
-        count++;
-        if (session->used_at < oldest_use) {
-            oldest_use = session->used_at;
-            oldest = key;
-        }
-    }
-    if (count >= limit)
-        g_hash_table_remove(sessions, oldest);
+static bool exceeds(void *session, void *arg)
+{
+    struct quota *quota = arg;
+
+    return strcmp(((struct session *)session)->who.name, quota->name) == 0 &&
+           ++quota->used > ACCESS_MAX_SESSIONS_EACH;
 }
 
 bool access_start_session(struct access *access, struct identity *who, int64_t now,
@@ -197,46 +193,38 @@ bool access_start_session(struct access *access, struct identity *who, int64_t n
     g_mutex_lock(&access->lock);
     find_role(&access->rules, who); /* a reload may have come since the password was checked */
     who->expires_at = now + access->rules.session_lifetime;
-    make_room(access->sessions, who->name, ACCESS_MAX_SESSIONS_EACH);
-    make_room(access->sessions, NULL, ACCESS_MAX_SESSIONS);
-    struct session session = {*who, now};
-    g_hash_table_insert(access->sessions, key_of(cookie), g_memdup2(&session, sizeof session));
+    lru_remove_if(access->sessions, exceeds, &(struct quota){who->name, 1});
+    struct session *session = g_new(struct session, 1);
+    *session = (struct session){.who = *who, .used_at = now};
+    digest(cookie, session->key);
+    lru_put(access->sessions, session->key, sizeof session->key, session, 1);
     g_mutex_unlock(&access->lock);
     return true;
 }
 
 void access_end_session(struct access *access, const char *cookie)
 {
-    g_autofree char *key = key_of(cookie);
+    unsigned char key[SHA256_DIGEST_LENGTH];
 
+    digest(cookie, key);
     g_mutex_lock(&access->lock);
-    g_hash_table_remove(access->sessions, key);
+    lru_remove(access->sessions, key, sizeof key);
     g_mutex_unlock(&access->lock);
-}
-
-static GList *find_place(struct access *access, const char *place)
-{
-    return g_queue_find_custom(&access->places, place, (GCompareFunc)g_strcmp0);
 }
 
 void access_remember_place(struct access *access, const char *place)
 {
+    char *copy = g_strdup(place);
+
     g_mutex_lock(&access->lock);
-    GList *old = find_place(access, place);
-    if (!old && access->places.length == ACCESS_MAX_PLACES)
-        old = access->places.tail;
-    if (old) {
-        g_free(old->data);
-        g_queue_delete_link(&access->places, old);
-    }
-    g_queue_push_head(&access->places, g_strdup(place));
+    lru_put(access->places, copy, strlen(copy), copy, 1);
     g_mutex_unlock(&access->lock);
 }
 
 bool access_knows_place(struct access *access, const char *place)
 {
     g_mutex_lock(&access->lock);
-    bool known = find_place(access, place);
+    bool known = lru_peek(access->places, place, strlen(place));
     g_mutex_unlock(&access->lock);
     return known;
 }

@@ -2,6 +2,7 @@
  * digests are kept. Safe from any thread. */
 #pragma once
 
+#include "common/lru.h"
 #include "router/admin/api.h"
 #include "router/admin/throttle.h"
 
@@ -38,8 +39,7 @@ struct access {
     /* Private. */
     GMutex lock;
     struct access_rules rules;
-    GHashTable *sessions;
-    GQueue places; /* most recently used first */
+    struct lru *sessions, *places;
 };
 
 struct access *access_new(const struct settings *settings);

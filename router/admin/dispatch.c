@@ -1,6 +1,7 @@
 #include "router/admin/dispatch.h"
 
 #include "common/clock.h"
+#include "common/thread_pool.h"
 #include "router/admin/assets.h"
 #include "router/admin/origin.h"
 #include "router/admin/routes.h"
@@ -10,31 +11,20 @@
 
 #define RECORD_PATIENCE (10 * US_PER_SECOND)
 
-enum {
-    MAX_THREADS = 8
-};
-
 static const struct {
-    size_t threads;
+    int threads;
     size_t calls; /* running or waiting */
 } lane_sizes[API_LANE_COUNT] = {
-    [API_POOL] = {MAX_THREADS, 64},
+    [API_POOL] = {8, 64},
     [API_LOGINS] = {2, 16},
     [API_STUDIES] = {2, 8},
-};
-
-struct pool {
-    GAsyncQueue *waiting; /* the pool itself, as an item, ends a thread */
-    GThread *threads[MAX_THREADS];
-    size_t thread_count;
-    size_t calls, max_calls;
 };
 
 struct dispatch {
     const struct admin_parts *parts;
     struct access *access;
     struct connections *connections;
-    struct pool pools[API_LANE_COUNT];
+    struct thread_pool *pools[API_LANE_COUNT]; /* none for API_LOOP */
     GAsyncQueue *answered;
     struct event *deliver;
     atomic_bool stopping;
@@ -45,7 +35,6 @@ struct job {
     struct dispatch *dispatch;
     struct evhttp_request *request; /* libevent keeps it until it is answered, whatever happens */
     const struct api_route *route;
-    struct pool *pool;
 };
 
 /* In the strict mode, an admin hears of a change only once its record is on the disk. */
@@ -57,47 +46,23 @@ static void await_record(const struct job *job)
         history_sync(parts->history, RECORD_PATIENCE);
 }
 
-static void *work(void *arg)
+static bool work(void *item, void *context)
 {
-    struct pool *pool = arg;
+    struct job *job = item;
+    struct dispatch *dispatch = context;
 
-    for (void *item; (item = g_async_queue_pop(pool->waiting)) != pool;) {
-        struct job *job = item;
-        struct dispatch *dispatch = job->dispatch;
-        if (api_should_stop(&job->call))
-            api_fail_stopped(&job->call.api);
-        else
-            job->route->handle(&job->call.api);
-        await_record(job);
-        g_async_queue_push(dispatch->answered, job);
-        event_active(dispatch->deliver, 0, 0);
-    }
-    return NULL;
-}
-
-static bool start_pool(struct pool *pool, size_t threads, size_t max_calls)
-{
-    pool->waiting = g_async_queue_new();
-    pool->max_calls = max_calls;
-    while (pool->thread_count < threads &&
-           (pool->threads[pool->thread_count] = g_thread_try_new("admin pool", work, pool, NULL)))
-        pool->thread_count++;
-    return pool->thread_count == threads;
-}
-
-static void stop_pool(struct pool *pool)
-{
-    for (size_t i = 0; i < pool->thread_count; i++)
-        g_async_queue_push(pool->waiting, pool);
-    for (size_t i = 0; i < pool->thread_count; i++)
-        g_thread_join(pool->threads[i]);
-    g_clear_pointer(&pool->waiting, g_async_queue_unref);
+    if (api_should_stop(&job->call))
+        api_fail_stopped(&job->call.api);
+    else
+        job->route->handle(&job->call.api);
+    await_record(job);
+    g_async_queue_push(dispatch->answered, job);
+    event_active(dispatch->deliver, 0, 0);
+    return false;
 }
 
 static void finish(struct job *job)
 {
-    if (job->pool)
-        job->pool->calls--;
     connections_set_busy(job->dispatch->connections, evhttp_request_get_connection(job->request),
                          false);
     call_finish(&job->call, job->request);
@@ -150,21 +115,15 @@ static bool admit(struct call *call, const struct api_route *route)
 static bool hand_over(struct job *job)
 {
     struct dispatch *dispatch = job->dispatch;
-    struct pool *pool = &dispatch->pools[job->route->lane];
 
     if (job->route->lane == API_LOOP) {
         job->route->handle(&job->call.api);
         return false;
     }
-    if (pool->calls == pool->max_calls) {
-        api_add_header(&job->call.api, "Retry-After", "1");
-        return api_fail(&job->call.api, API_UNAVAILABLE,
-                        "too many requests are running; try again");
-    }
-    pool->calls++;
-    job->pool = pool;
-    g_async_queue_push(pool->waiting, job);
-    return true;
+    if (thread_pool_push(dispatch->pools[job->route->lane], job))
+        return true;
+    api_add_header(&job->call.api, "Retry-After", "1");
+    return api_fail(&job->call.api, API_UNAVAILABLE, "too many requests are running; try again");
 }
 
 void dispatch_request(struct evhttp_request *request, void *arg)
@@ -209,7 +168,9 @@ struct dispatch *dispatch_new(struct event_base *base, const struct admin_parts 
     dispatch->deliver = event_new(base, -1, 0, deliver, dispatch);
     bool ok = dispatch->deliver;
     for (int lane = 0; ok && lane < API_LANE_COUNT; lane++)
-        ok = start_pool(&dispatch->pools[lane], lane_sizes[lane].threads, lane_sizes[lane].calls);
+        if (lane != API_LOOP)
+            ok = (dispatch->pools[lane] = thread_pool_new(lane_sizes[lane].threads,
+                                                          lane_sizes[lane].calls, work, dispatch));
     if (ok)
         return dispatch;
     dispatch_free(dispatch);
@@ -222,7 +183,7 @@ void dispatch_free(struct dispatch *dispatch)
         return;
     dispatch->stopping = true;
     for (int lane = 0; lane < API_LANE_COUNT; lane++)
-        stop_pool(&dispatch->pools[lane]);
+        thread_pool_free(dispatch->pools[lane]);
     deliver(-1, 0, dispatch);
     if (dispatch->deliver)
         event_free(dispatch->deliver);

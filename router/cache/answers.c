@@ -1,8 +1,9 @@
 #include "router/cache/answers.h"
 
+#include "common/lru.h"
+
 #include <event2/buffer.h>
 #include <string.h>
-#include <xxhash.h>
 
 enum {
     SMALL_ROWS = 16 << 10, /* copied: that is cheaper than sharing, and wastes no room */
@@ -10,13 +11,8 @@ enum {
     ALLOCATION_OVERHEAD = 256,
 };
 
-struct key {
-    struct wire_span bytes;
-    guint hash;
-};
-
 struct answer {
-    struct key key; /* first, so that a key alone can be looked up */
+    struct wire_span key;
     int64_t asked_at;
     void *asker;
     atomic_bool finished, abandoned;
@@ -30,29 +26,16 @@ struct answer {
 
     /* Under the cache's lock. */
     GQueue waiters;
-    bool listed; /* the table has it, and a reference */
-    size_t size; /* 0 unless it is kept */
-    GList use;
+    bool listed; /* the cache has it, and a reference */
 };
 
 struct answers {
     struct answers_limits limits;
     GMutex lock;
-    GHashTable *listed;
-    GQueue kept; /* the least recently used first */
+    /* A key is in at most one. Each answer that is coming has a client that waits for it. */
+    struct lru *coming, *kept;
     struct answers_stats stats;
 };
-
-static guint hash_key(const void *key)
-{
-    return ((const struct key *)key)->hash;
-}
-
-static gboolean keys_equal(const void *left, const void *right)
-{
-    const struct wire_span *a = left, *b = right;
-    return a->len == b->len && memcmp(a->data, b->data, a->len) == 0;
-}
 
 static void clear_answer(void *data)
 {
@@ -67,7 +50,7 @@ static void clear_answer(void *data)
     g_free(answer->realizations);
     g_free(answer->pieces);
     g_atomic_rc_box_release(answer->doubt);
-    g_free((void *)answer->key.bytes.data);
+    g_free((void *)answer->key.data);
 }
 
 struct answer *answer_ref(struct answer *answer)
@@ -81,8 +64,9 @@ void answer_unref(struct answer *answer)
         g_atomic_rc_box_release_full(answer, clear_answer);
 }
 
-static void drop_reference(void *answer)
+static void drop_listed(void *answer)
 {
+    ((struct answer *)answer)->listed = false;
     answer_unref(answer);
 }
 
@@ -91,7 +75,8 @@ struct answers *answers_new(struct answers_limits limits)
     struct answers *cache = g_new0(struct answers, 1);
 
     cache->limits = limits;
-    cache->listed = g_hash_table_new_full(hash_key, keys_equal, drop_reference, NULL);
+    cache->coming = lru_new(SIZE_MAX, drop_listed);
+    cache->kept = lru_new(limits.max_size, drop_listed);
     g_mutex_init(&cache->lock);
     return cache;
 }
@@ -100,7 +85,8 @@ void answers_free(struct answers *cache)
 {
     if (!cache)
         return;
-    g_hash_table_destroy(cache->listed);
+    lru_free(cache->coming);
+    lru_free(cache->kept);
     g_mutex_clear(&cache->lock);
     g_free(cache);
 }
@@ -108,44 +94,40 @@ void answers_free(struct answers *cache)
 /* Those who hold the answer, or wait for it, still get it. */
 static void unlist(struct answers *cache, struct answer *answer)
 {
-    if (!answer->listed)
-        return;
-    if (answer->size)
-        g_queue_unlink(&cache->kept, &answer->use);
-    cache->stats.bytes -= answer->size;
-    answer->size = 0;
-    answer->listed = false;
-    g_hash_table_remove(cache->listed, answer);
+    if (answer->listed)
+        lru_remove(answer->finished ? cache->kept : cache->coming, answer->key.data,
+                   answer->key.len);
 }
 
-static struct answer *answer_new(struct key key, const struct answers_search *search)
+static void list(struct answers *cache, struct answer *answer, size_t size)
+{
+    answer->listed = true;
+    cache->stats.evictions += lru_put(answer->finished ? cache->kept : cache->coming,
+                                      answer->key.data, answer->key.len, answer_ref(answer), size);
+}
+
+static struct answer *find_listed(struct answers *cache, struct wire_span key)
+{
+    struct answer *kept = lru_peek(cache->kept, key.data, key.len);
+    return kept ? kept : lru_peek(cache->coming, key.data, key.len);
+}
+
+static struct answer *answer_new(const struct answers_search *search)
 {
     struct answer *answer = g_atomic_rc_box_new0(struct answer);
 
-    answer->key = key;
-    answer->key.bytes.data = g_memdup2(key.bytes.data, key.bytes.len);
+    answer->key = (struct wire_span){g_memdup2(search->key.data, search->key.len), search->key.len};
     answer->asked_at = search->now;
     answer->asker = search->asker;
     answer->doubt = g_atomic_rc_box_new0(atomic_bool);
-    answer->use.data = answer;
     return answer;
-}
-
-/* Of requests that overlap unshared, the first keeps the key, or else none might ever be kept. */
-static void list_if_first(struct answers *cache, struct answer *answer)
-{
-    answer->listed = !g_hash_table_contains(cache->listed, answer);
-    if (answer->listed)
-        g_hash_table_add(cache->listed, answer_ref(answer));
 }
 
 struct answer *answers_find(struct answers *cache, const struct answers_search *search,
                             enum answers_want *found)
 {
-    struct key key = {search->key, (guint)XXH3_64bits(search->key.data, search->key.len)};
-
     g_mutex_lock(&cache->lock);
-    struct answer *answer = g_hash_table_lookup(cache->listed, &key);
+    struct answer *answer = find_listed(cache, search->key);
     if (answer) {
         bool stands = answer->asked_at >= search->not_before && !*answer->doubt;
         *found = answer->finished ? ANSWERS_KEPT : ANSWERS_COMING;
@@ -155,13 +137,14 @@ struct answer *answers_find(struct answers *cache, const struct answers_search *
         answer = wanted ? answer_ref(answer) : NULL;
     }
     if (!answer && search->want & ANSWERS_NEW) {
-        answer = answer_new(key, search);
-        list_if_first(cache, answer);
+        answer = answer_new(search);
+        /* Of requests that overlap unshared, the first keeps the key, or none might be kept. */
+        if (!find_listed(cache, search->key))
+            list(cache, answer, 0);
         *found = ANSWERS_NEW;
     }
     if (answer && *found == ANSWERS_KEPT) {
-        g_queue_unlink(&cache->kept, &answer->use);
-        g_queue_push_tail_link(&cache->kept, &answer->use);
+        lru_get(cache->kept, answer->key.data, answer->key.len);
         cache->stats.hits++;
     } else if (answer) {
         search->waiter->link.data = search->waiter;
@@ -198,7 +181,7 @@ static bool take_rows(struct answer *answer, struct evbuffer *rows)
 static size_t take_result(struct answer *answer, const struct kylin_result *result)
 {
     size_t count = result->verdict.reason == REASON_COVERED ? result->realization_count : 0;
-    size_t size = sizeof *answer + answer->key.bytes.len + (1 + count) * ALLOCATION_OVERHEAD;
+    size_t size = sizeof *answer + answer->key.len + (1 + count) * ALLOCATION_OVERHEAD;
 
     answer->result = *result;
     answer->result.rows = NULL;
@@ -215,28 +198,17 @@ static size_t take_result(struct answer *answer, const struct kylin_result *resu
     return size;
 }
 
-static void keep(struct answers *cache, struct answer *answer, size_t size)
-{
-    while (cache->stats.bytes + size > cache->limits.max_size) {
-        unlist(cache, g_queue_peek_head(&cache->kept));
-        cache->stats.evictions++;
-    }
-    answer->size = size;
-    cache->stats.bytes += size;
-    g_queue_push_tail_link(&cache->kept, &answer->use);
-}
-
 void answers_finish(struct answers *cache, struct answer *answer, const struct kylin_result *result)
 {
     size_t size = take_result(answer, result);
 
     g_mutex_lock(&cache->lock);
+    bool listed = answer->listed;
+    unlist(cache, answer);
     answer->finished = true;
-    if (answer->listed && answer->result.verdict.reason == REASON_COVERED &&
+    if (listed && answer->result.verdict.reason == REASON_COVERED &&
         size <= MIN(cache->limits.max_size, cache->limits.max_answer_size))
-        keep(cache, answer, size);
-    else
-        unlist(cache, answer);
+        list(cache, answer, size);
     struct answer_waiter *first = g_queue_peek_head(&answer->waiters);
     if (first)
         first->first = true;
@@ -268,7 +240,8 @@ struct answers_stats answers_stats(struct answers *cache)
 {
     g_mutex_lock(&cache->lock);
     struct answers_stats stats = cache->stats;
-    stats.count = cache->kept.length;
+    stats.count = lru_count(cache->kept);
+    stats.bytes = lru_weight(cache->kept);
     g_mutex_unlock(&cache->lock);
     return stats;
 }

@@ -1,66 +1,31 @@
 #include "router/cache/probe_cache.h"
 
+#include "common/lru.h"
+
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 struct entry {
-    struct wire_span key; /* first, so that a key alone can be looked up */
-    struct wire_span definitions;
     int64_t time;
-    GList age;
-    uint8_t bytes[];
+    size_t len;      /* of the definitions */
+    uint8_t bytes[]; /* the key, then those */
 };
 
 struct probe_cache {
     int64_t lifetime;
     GMutex lock;
-    GHashTable *entries;
-    GQueue oldest_first;
-    size_t bytes, changes;
+    struct lru *entries;
+    size_t changes;
     uint64_t epoch;
     int64_t settled_at;
 };
 
-static guint hash_key(const void *key)
-{
-    const struct wire_span *span = key;
-    return (guint)XXH3_64bits(span->data, span->len);
-}
-
-static gboolean keys_equal(const void *left, const void *right)
-{
-    const struct wire_span *a = left, *b = right;
-    return a->len == b->len && memcmp(a->data, b->data, a->len) == 0;
-}
-
-static size_t size_of(struct wire_span key, struct wire_span definitions)
-{
-    return sizeof(struct entry) + key.len + definitions.len;
-}
-
-static void evict(struct probe_cache *cache, struct entry *entry)
-{
-    cache->bytes -= size_of(entry->key, entry->definitions);
-    g_queue_unlink(&cache->oldest_first, &entry->age);
-    g_hash_table_remove(cache->entries, entry);
-}
-
-static void shrink_to(struct probe_cache *cache, size_t bytes)
-{
-    while (cache->bytes > bytes)
-        evict(cache, g_queue_peek_head(&cache->oldest_first));
-}
-
 struct probe_cache *probe_cache_new(int64_t lifetime)
 {
-    struct probe_cache *cache = calloc(1, sizeof *cache);
+    struct probe_cache *cache = g_new0(struct probe_cache, 1);
 
-    if (!cache)
-        return NULL;
     cache->lifetime = lifetime;
-    cache->entries = g_hash_table_new_full(hash_key, keys_equal, free, NULL);
+    cache->entries = lru_new(PROBE_CACHE_MAX_BYTES, g_free);
     g_mutex_init(&cache->lock);
     return cache;
 }
@@ -69,16 +34,16 @@ void probe_cache_free(struct probe_cache *cache)
 {
     if (!cache)
         return;
-    g_hash_table_destroy(cache->entries);
+    lru_free(cache->entries);
     g_mutex_clear(&cache->lock);
-    free(cache);
+    g_free(cache);
 }
 
 void probe_cache_begin_change(struct probe_cache *cache)
 {
     g_mutex_lock(&cache->lock);
     cache->changes++;
-    shrink_to(cache, 0);
+    lru_clear(cache->entries);
     g_mutex_unlock(&cache->lock);
 }
 
@@ -123,30 +88,20 @@ int64_t probe_cache_current_since(struct probe_cache *cache, int64_t now)
 void probe_cache_put(struct probe_cache *cache, struct wire_span key, struct wire_span definitions,
                      struct probe_stamp stamp)
 {
-    size_t size = size_of(key, definitions);
-    struct entry *entry = size <= PROBE_CACHE_MAX_ENTRY ? malloc(size) : NULL;
+    size_t size = sizeof(struct entry) + key.len + definitions.len;
 
-    if (!entry)
+    if (size > PROBE_CACHE_MAX_ENTRY)
         return;
-    *entry = (struct entry){.key = {entry->bytes, key.len},
-                            .definitions = {entry->bytes + key.len, definitions.len},
-                            .time = stamp.time,
-                            .age.data = entry};
+    struct entry *entry = g_malloc(size);
+    *entry = (struct entry){stamp.time, definitions.len};
     memcpy(entry->bytes, key.data, key.len);
     memcpy(entry->bytes + key.len, definitions.data, definitions.len);
 
     g_mutex_lock(&cache->lock);
-    if (is_undisturbed(cache, stamp)) {
-        struct entry *old = g_hash_table_lookup(cache->entries, &key);
-        if (old)
-            evict(cache, old);
-        shrink_to(cache, PROBE_CACHE_MAX_BYTES - size);
-        cache->bytes += size;
-        g_queue_push_tail_link(&cache->oldest_first, &entry->age);
-        g_hash_table_add(cache->entries, entry);
-    } else {
-        free(entry);
-    }
+    if (is_undisturbed(cache, stamp))
+        lru_put(cache->entries, entry->bytes, key.len, entry, size);
+    else
+        g_free(entry);
     g_mutex_unlock(&cache->lock);
 }
 
@@ -154,10 +109,11 @@ bool probe_cache_get(struct probe_cache *cache, struct wire_span key, int64_t no
                      struct buf *definitions)
 {
     g_mutex_lock(&cache->lock);
-    const struct entry *entry = g_hash_table_lookup(cache->entries, &key);
+    /* A use does not lengthen its life, so the oldest are the least useful. */
+    const struct entry *entry = lru_peek(cache->entries, key.data, key.len);
     bool hit = entry && now - entry->time < cache->lifetime;
     if (hit)
-        buf_add(definitions, entry->definitions.data, entry->definitions.len);
+        buf_add(definitions, entry->bytes + key.len, entry->len);
     g_mutex_unlock(&cache->lock);
     return hit && !definitions->failed;
 }

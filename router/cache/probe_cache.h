@@ -11,7 +11,7 @@ enum {
 
 struct probe_cache;
 
-/* Times are steady. NULL if out of memory. */
+/* Times are steady. */
 struct probe_cache *probe_cache_new(int64_t lifetime);
 void probe_cache_free(struct probe_cache *cache); /* accepts NULL */
 
@@ -34,7 +34,7 @@ bool probe_cache_is_current(struct probe_cache *cache, struct probe_stamp stamp,
 /* The time from which on answers still hold; now, while none does. */
 int64_t probe_cache_current_since(struct probe_cache *cache, int64_t now);
 
-/* Copies both; does nothing if the stamp is from before a change, or memory is short. */
+/* Copies both; does nothing if the stamp is from before a change, or they are too large. */
 void probe_cache_put(struct probe_cache *cache, struct wire_span key, struct wire_span definitions,
                      struct probe_stamp stamp);
 

@@ -39,6 +39,8 @@ unit_tests = [
   'history_search',
   'history_text',
   'log',
+  'lru',
+  'thread_pool',
   'memory',
   'compare',
   'family_checks',

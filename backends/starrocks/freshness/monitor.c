@@ -16,7 +16,8 @@
 enum {
     METADATA_WORKERS = 3,
     SCAN_WORKERS = 4,
-    REST_PER_WORK = 4, /* so that rounds take a fifth of a core at most */
+    MAX_BUSY_TABLES = 100000, /* in each pool; further ones are asked for in later rounds */
+    REST_PER_WORK = 4,        /* so that rounds take a fifth of a core at most */
 };
 
 struct model_memory {
@@ -294,12 +295,14 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
     pthread_cond_init(&monitor->changed, &monotonic);
     pthread_condattr_destroy(&monotonic);
 
-    monitor->readers = workers_start(&config->connection, METADATA_WORKERS, wake, monitor, err);
-    if (!monitor->readers)
+    monitor->readers =
+        workers_start(&config->connection, METADATA_WORKERS, MAX_BUSY_TABLES, wake, monitor);
+    monitor->scanners =
+        workers_start(&config->connection, SCAN_WORKERS, MAX_BUSY_TABLES, wake, monitor);
+    if (!monitor->readers || !monitor->scanners) {
+        error_set(err, "cannot start the freshness checks: out of threads or file descriptors");
         goto fail;
-    monitor->scanners = workers_start(&config->connection, SCAN_WORKERS, wake, monitor, err);
-    if (!monitor->scanners)
-        goto fail;
+    }
     monitor->tables = tables_new(config, monitor->readers, writes);
     monitor->scans = scans_new(monitor->scanners, config->interval, config->max_staleness,
                                config->scan_timeout ? config->scan_timeout : DEFAULT_SCAN_TIMEOUT);

@@ -1,7 +1,9 @@
 #include "backends/starrocks/metadata/table_cache.h"
 
+#include "backends/starrocks/metadata/workers.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/lru.h"
 
 #include <string.h>
 
@@ -17,31 +19,25 @@ enum {
 static const int64_t lifetime = 5 * US_PER_MINUTE, retry_after = 5 * US_PER_SECOND,
                      timeout = 30 * US_PER_SECOND, warning_interval = US_PER_MINUTE;
 
+/* Counted: the cache and a reader can each hold it. */
 struct entry {
+    struct table_cache *cache;
     char *key; /* its name, as SQL spells it */
     char *catalog, *table;
     struct table_facts facts;
     bool known;    /* the facts are StarRocks' word, however old */
-    bool pending;  /* a reader has it or will take it, so it must not be freed */
+    bool pending;  /* a reader has it or will take it */
     bool outdated; /* the definition may have changed since it was asked for */
     int64_t asked_at, expires_at;
-    GList use, turn;
-};
-
-struct reader {
-    struct table_cache *cache;
-    struct connection *connection;
-    GThread *thread;
 };
 
 struct table_cache {
+    struct workers *readers;
     GMutex lock;
-    GCond changed;
     bool stopping;
-    GHashTable *entries; /* by key */
-    GQueue by_use, to_read, waiters;
+    struct lru *entries; /* by key */
+    GQueue waiters;
     int64_t warned_at;
-    struct reader readers[READERS];
 };
 
 void table_name_add(struct buf *sql, struct table_name name)
@@ -55,14 +51,18 @@ void table_name_add(struct buf *sql, struct table_name name)
     connection_add_name(sql, name.table);
 }
 
-static void entry_free(void *arg)
+static void entry_clear(void *arg)
 {
     struct entry *entry = arg;
 
     g_free(entry->key);
     g_free(entry->catalog);
     g_free(entry->table);
-    g_free(entry);
+}
+
+static void entry_unref(void *entry)
+{
+    g_atomic_rc_box_release_full(entry, entry_clear);
 }
 
 static bool is_external(const char *catalog)
@@ -102,13 +102,13 @@ static bool read_definition(struct connection *connection, const struct entry *e
 }
 
 /* A name that a user has mistyped is no news for the operator. */
-static void warn(struct reader *reader, const struct entry *entry, const struct error *err)
+static void warn(struct connection *connection, const struct entry *entry, const struct error *err)
 {
-    unsigned code = connection_refusal(reader->connection);
-    int64_t now = clock_steady_us(), *last = &reader->cache->warned_at;
+    unsigned code = connection_refusal(connection);
+    int64_t now = clock_steady_us(), *last = &entry->cache->warned_at;
 
     if (code == ER_UNKNOWN_CATALOG || code == ER_UNKNOWN_DATABASE || code == ER_UNKNOWN_TABLE ||
-        code == ER_NO_SUCH_TABLE || strstr(err->text, " is not found") || reader->cache->stopping ||
+        code == ER_NO_SUCH_TABLE || strstr(err->text, " is not found") || entry->cache->stopping ||
         (*last && now - *last < warning_interval))
         return;
     *last = now;
@@ -117,27 +117,28 @@ static void warn(struct reader *reader, const struct entry *entry, const struct 
               LOG_TEXT("table", entry->key), LOG_TEXT("cause", err->text));
 }
 
-/* Called with the lock, which it gives up while StarRocks is asked. */
-static void look_up(struct reader *reader, struct entry *entry)
+static void look_up(void *arg, struct connection *connection)
 {
-    struct table_cache *cache = reader->cache;
+    struct entry *entry = arg;
+    struct table_cache *cache = entry->cache;
     struct table_facts facts = first_guess(entry->catalog, entry->table);
     struct error err;
 
+    g_mutex_lock(&cache->lock);
     entry->outdated = false;
     g_mutex_unlock(&cache->lock);
-    bool ok = !is_external(entry->catalog) || read_catalog(reader->connection, entry, &facts, &err);
+    bool ok = !is_external(entry->catalog) || read_catalog(connection, entry, &facts, &err);
     g_mutex_lock(&cache->lock);
     if (!entry->known)
         entry->facts = facts;
     g_mutex_unlock(&cache->lock);
-    ok = ok && read_definition(reader->connection, entry, &facts, &err);
+    ok = ok && read_definition(connection, entry, &facts, &err);
     g_mutex_lock(&cache->lock);
 
     if (ok)
         entry->facts = facts;
     else
-        warn(reader, entry, &err);
+        warn(connection, entry, &err);
     entry->known = (entry->known || ok) && !entry->outdated;
     entry->expires_at = entry->outdated ? 0 : clock_steady_us() + (ok ? lifetime : retry_after);
     entry->pending = false;
@@ -146,23 +147,7 @@ static void look_up(struct reader *reader, struct entry *entry)
         node->data = NULL;
         waiter->wake(waiter->arg);
     }
-}
-
-static void *run(void *arg)
-{
-    struct reader *reader = arg;
-    struct table_cache *cache = reader->cache;
-
-    g_mutex_lock(&cache->lock);
-    while (!cache->stopping) {
-        GList *node = g_queue_pop_head_link(&cache->to_read);
-        if (node)
-            look_up(reader, node->data);
-        else
-            g_cond_wait(&cache->changed, &cache->lock);
-    }
     g_mutex_unlock(&cache->lock);
-    return NULL;
 }
 
 struct table_cache *table_cache_start(const struct connection_config *config, struct error *err)
@@ -170,17 +155,12 @@ struct table_cache *table_cache_start(const struct connection_config *config, st
     struct table_cache *cache = g_new0(struct table_cache, 1);
 
     g_mutex_init(&cache->lock);
-    g_cond_init(&cache->changed);
-    cache->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free);
-    for (struct reader *reader = cache->readers; reader < cache->readers + READERS; reader++) {
-        reader->cache = cache;
-        reader->connection = connection_new(config);
-        if (!reader->connection ||
-            !(reader->thread = g_thread_try_new("tables", run, reader, NULL))) {
-            error_set(err, "cannot start the guards: out of threads or file descriptors");
-            table_cache_stop(cache);
-            return NULL;
-        }
+    cache->entries = lru_new(TABLE_CACHE_MAX_TABLES, entry_unref);
+    cache->readers = workers_start(config, READERS, READERS + TABLE_CACHE_MAX_PENDING, NULL, NULL);
+    if (!cache->readers) {
+        error_set(err, "cannot start the guards: out of threads or file descriptors");
+        table_cache_stop(cache);
+        return NULL;
     }
     table_cache_reconnect(cache, config);
     return cache;
@@ -188,8 +168,7 @@ struct table_cache *table_cache_start(const struct connection_config *config, st
 
 void table_cache_reconnect(struct table_cache *cache, const struct connection_config *config)
 {
-    for (size_t i = 0; i < READERS; i++)
-        connection_reconfigure(cache->readers[i].connection, config);
+    workers_reconfigure(cache->readers, config);
 }
 
 void table_cache_stop(struct table_cache *cache)
@@ -198,39 +177,23 @@ void table_cache_stop(struct table_cache *cache)
         return;
     g_mutex_lock(&cache->lock);
     cache->stopping = true;
-    g_cond_broadcast(&cache->changed);
     g_mutex_unlock(&cache->lock);
-    for (struct reader *reader = cache->readers; reader < cache->readers + READERS; reader++) {
-        if (reader->thread) {
-            connection_interrupt(reader->connection);
-            g_thread_join(reader->thread);
-        }
-        connection_free(reader->connection);
-    }
-    g_hash_table_destroy(cache->entries);
-    g_cond_clear(&cache->changed);
+    workers_stop(cache->readers);
+    lru_free(cache->entries);
     g_mutex_clear(&cache->lock);
     g_free(cache);
 }
 
 static struct entry *add(struct table_cache *cache, const char *key, struct table_name name)
 {
-    struct entry *entry = g_new(struct entry, 1);
+    struct entry *entry = g_atomic_rc_box_new(struct entry);
 
-    if (cache->by_use.length >= TABLE_CACHE_MAX_TABLES) {
-        GList *oldest = cache->by_use.head;
-        while (((struct entry *)oldest->data)->pending)
-            oldest = oldest->next;
-        g_queue_unlink(&cache->by_use, oldest);
-        g_hash_table_remove(cache->entries, ((struct entry *)oldest->data)->key);
-    }
-    *entry = (struct entry){.key = g_strdup(key),
+    *entry = (struct entry){.cache = cache,
+                            .key = g_strdup(key),
                             .catalog = g_strdup(name.catalog),
                             .table = g_strdup(name.table),
-                            .facts = first_guess(name.catalog, name.table),
-                            .use.data = entry,
-                            .turn.data = entry};
-    g_hash_table_insert(cache->entries, entry->key, entry);
+                            .facts = first_guess(name.catalog, name.table)};
+    lru_put(cache->entries, entry->key, strlen(key), entry, 1);
     return entry;
 }
 
@@ -247,19 +210,15 @@ bool table_cache_get(struct table_cache *cache, struct table_name name, struct t
         return true;
     }
     g_mutex_lock(&cache->lock);
-    struct entry *entry = g_hash_table_lookup(cache->entries, key.data);
-    if (entry)
-        g_queue_unlink(&cache->by_use, &entry->use);
-    else
+    struct entry *entry = lru_get(cache->entries, key.data, key.len);
+    if (!entry)
         entry = add(cache, key.data, name);
-    g_queue_push_tail_link(&cache->by_use, &entry->use);
-
-    if (!entry->pending && now >= entry->expires_at &&
-        cache->to_read.length < TABLE_CACHE_MAX_PENDING) {
-        entry->pending = true;
+    if (!entry->pending && now >= entry->expires_at) {
+        struct job *job = workers_submit(cache->readers, entry->key, look_up,
+                                         g_atomic_rc_box_acquire(entry), entry_unref);
+        entry->pending = job;
         entry->asked_at = now;
-        g_queue_push_tail_link(&cache->to_read, &entry->turn);
-        g_cond_signal(&cache->changed);
+        job_release(job);
     }
     bool settled = entry->known || !entry->pending ||
                    now - entry->asked_at >= TABLE_CACHE_PATIENCE_MS * US_PER_MS;
@@ -288,7 +247,7 @@ void table_cache_forget(struct table_cache *cache, struct table_name name)
 
     table_name_add(&key, name);
     g_mutex_lock(&cache->lock);
-    struct entry *entry = key.failed ? NULL : g_hash_table_lookup(cache->entries, key.data);
+    struct entry *entry = key.failed ? NULL : lru_peek(cache->entries, key.data, key.len);
     if (entry) {
         entry->known = false;
         entry->outdated = true;

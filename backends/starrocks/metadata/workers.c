@@ -1,57 +1,34 @@
 #include "backends/starrocks/metadata/workers.h"
 
-#include <errno.h>
-#include <glib.h>
-#include <pthread.h>
-#include <string.h>
+#include "common/thread_pool.h"
 
-/* A lane exists while it has a job that waits or runs. */
+#include <glib.h>
+
+/* A lane exists while the pool has it. */
 struct lane {
-    char *name;
     GQueue waiting;
-    bool busy;
-    GList turn; /* in workers->turns, unless busy */
+    char name[];
 };
 
 struct job {
     struct workers *workers;
-    struct lane *lane;
-    GList place; /* in lane->waiting */
-    enum {
-        JOB_WAITING,
-        JOB_RUNNING,
-        JOB_DISCARDED, /* and still running */
-        JOB_DONE
-    } state;
+    struct lane *lane; /* while it waits */
+    GList place;       /* in lane->waiting */
+    bool done, released;
     void (*run)(void *data, struct connection *conn);
     void (*free_data)(void *data);
     void *data;
 };
 
-struct worker {
-    struct workers *workers;
-    struct connection *conn;
-    pthread_t thread;
-};
-
 struct workers {
-    pthread_mutex_t lock;
-    pthread_cond_t work;
-    GHashTable *lanes;
-    GQueue turns;
-    bool stopping;
+    struct thread_pool *pool;
+    GPtrArray *connections;
     void (*finished)(void *context);
     void *context;
-    size_t count;
-    struct worker all[];
+    GMutex lock;
+    GHashTable *lanes;
+    GQueue idle; /* of connections */
 };
-
-static void free_lane(void *data)
-{
-    struct lane *lane = data;
-    g_free(lane->name);
-    g_free(lane);
-}
 
 static void free_job(struct job *job)
 {
@@ -60,68 +37,57 @@ static void free_job(struct job *job)
 }
 
 /* Called, and returns, with the lock held. */
-static void take_turn(struct worker *worker)
+static void run_job(struct workers *workers, struct job *job)
 {
-    struct workers *workers = worker->workers;
-    struct lane *lane = g_queue_pop_head_link(&workers->turns)->data;
-    struct job *job = g_queue_pop_head_link(&lane->waiting)->data;
+    struct connection *conn = g_queue_pop_head(&workers->idle);
 
-    lane->busy = true;
-    job->state = JOB_RUNNING;
-    pthread_mutex_unlock(&workers->lock);
-    job->run(job->data, worker->conn);
-    pthread_mutex_lock(&workers->lock);
-
-    if (job->state == JOB_DISCARDED)
+    job->lane = NULL;
+    g_mutex_unlock(&workers->lock);
+    job->run(job->data, conn);
+    g_mutex_lock(&workers->lock);
+    g_queue_push_tail(&workers->idle, conn);
+    job->done = true;
+    if (job->released)
         free_job(job);
-    else
-        job->state = JOB_DONE;
-    lane->busy = false;
+    if (workers->finished)
+        workers->finished(workers->context);
+}
+
+static bool take_turn(void *data, void *context)
+{
+    struct lane *lane = data;
+    struct workers *workers = context;
+
+    g_mutex_lock(&workers->lock);
     if (lane->waiting.length)
-        g_queue_push_tail_link(&workers->turns, &lane->turn);
-    else
+        run_job(workers, g_queue_pop_head_link(&lane->waiting)->data);
+    bool again = lane->waiting.length;
+    if (!again)
         g_hash_table_remove(workers->lanes, lane->name);
-    workers->finished(workers->context);
+    g_mutex_unlock(&workers->lock);
+    return again;
 }
 
-static void *work(void *arg)
+struct workers *workers_start(const struct connection_config *config, int count, size_t max_lanes,
+                              void (*finished)(void *context), void *context)
 {
-    struct worker *worker = arg;
-    struct workers *workers = worker->workers;
+    struct workers *workers = g_new(struct workers, 1);
+    struct connection *conn = NULL;
 
-    pthread_mutex_lock(&workers->lock);
-    while (!workers->stopping) {
-        if (workers->turns.length)
-            take_turn(worker);
-        else
-            pthread_cond_wait(&workers->work, &workers->lock);
+    *workers = (struct workers){
+        .connections = g_ptr_array_new_with_free_func((GDestroyNotify)connection_free),
+        .finished = finished,
+        .context = context,
+        .lanes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+    };
+    g_mutex_init(&workers->lock);
+    for (int i = 0; i < count && (conn = connection_new(config)); i++) {
+        g_ptr_array_add(workers->connections, conn);
+        g_queue_push_tail(&workers->idle, conn);
     }
-    pthread_mutex_unlock(&workers->lock);
-    return NULL;
-}
-
-struct workers *workers_start(const struct connection_config *config, size_t count,
-                              void (*finished)(void *context), void *context, struct error *err)
-{
-    struct workers *workers = g_malloc0(sizeof *workers + count * sizeof *workers->all);
-
-    pthread_mutex_init(&workers->lock, NULL);
-    pthread_cond_init(&workers->work, NULL);
-    workers->lanes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_lane);
-    workers->finished = finished;
-    workers->context = context;
-    for (; workers->count < count; workers->count++) {
-        struct worker *worker = &workers->all[workers->count];
-        worker->workers = workers;
-        worker->conn = connection_new(config);
-        int failure = worker->conn ? pthread_create(&worker->thread, NULL, work, worker) : errno;
-        if (failure) {
-            error_set(err, "cannot start the freshness checks: %s", g_strerror(failure));
-            connection_free(worker->conn);
-            workers_stop(workers);
-            return NULL;
-        }
-    }
+    workers->pool = conn ? thread_pool_new(count, max_lanes, take_turn, workers) : NULL;
+    if (!workers->pool)
+        g_clear_pointer(&workers, workers_stop);
     return workers;
 }
 
@@ -129,25 +95,36 @@ void workers_stop(struct workers *workers)
 {
     if (!workers)
         return;
-    pthread_mutex_lock(&workers->lock);
-    workers->stopping = true;
-    pthread_cond_broadcast(&workers->work);
-    pthread_mutex_unlock(&workers->lock);
-    for (size_t i = 0; i < workers->count; i++) {
-        connection_interrupt(workers->all[i].conn);
-        pthread_join(workers->all[i].thread, NULL);
-        connection_free(workers->all[i].conn);
-    }
+    for (guint i = 0; i < workers->connections->len; i++)
+        connection_interrupt(workers->connections->pdata[i]);
+    thread_pool_free(workers->pool);
+    g_ptr_array_unref(workers->connections);
+    g_queue_clear(&workers->idle);
     g_hash_table_unref(workers->lanes);
-    pthread_cond_destroy(&workers->work);
-    pthread_mutex_destroy(&workers->lock);
+    g_mutex_clear(&workers->lock);
     g_free(workers);
 }
 
 void workers_reconfigure(struct workers *workers, const struct connection_config *config)
 {
-    for (size_t i = 0; i < workers->count; i++)
-        connection_reconfigure(workers->all[i].conn, config);
+    for (guint i = 0; i < workers->connections->len; i++)
+        connection_reconfigure(workers->connections->pdata[i], config);
+}
+
+/* NULL if there is no room for it. */
+static struct lane *open_lane(struct workers *workers, const char *name)
+{
+    struct lane *lane = g_hash_table_lookup(workers->lanes, name);
+
+    if (lane)
+        return lane;
+    lane = g_malloc0(sizeof *lane + strlen(name) + 1);
+    memcpy(lane->name, name, strlen(name) + 1);
+    if (thread_pool_push(workers->pool, lane))
+        g_hash_table_insert(workers->lanes, lane->name, lane);
+    else
+        g_clear_pointer(&lane, g_free);
+    return lane;
 }
 
 struct job *workers_submit(struct workers *workers, const char *name,
@@ -156,18 +133,14 @@ struct job *workers_submit(struct workers *workers, const char *name,
 {
     struct job *job = g_new(struct job, 1);
 
-    pthread_mutex_lock(&workers->lock);
-    struct lane *lane = g_hash_table_lookup(workers->lanes, name);
-    if (!lane) {
-        lane = g_new(struct lane, 1);
-        *lane = (struct lane){.name = g_strdup(name), .turn.data = lane};
-        g_hash_table_insert(workers->lanes, lane->name, lane);
-        g_queue_push_tail_link(&workers->turns, &lane->turn);
-        pthread_cond_signal(&workers->work);
-    }
-    *job = (struct job){workers, lane, {.data = job}, JOB_WAITING, run, free_data, data};
-    g_queue_push_tail_link(&lane->waiting, &job->place);
-    pthread_mutex_unlock(&workers->lock);
+    g_mutex_lock(&workers->lock);
+    *job = (struct job){workers,    open_lane(workers, name), {.data = job},
+                        .run = run, .free_data = free_data,   .data = data};
+    if (job->lane)
+        g_queue_push_tail_link(&job->lane->waiting, &job->place);
+    else
+        g_clear_pointer(&job, free_job);
+    g_mutex_unlock(&workers->lock);
     return job;
 }
 
@@ -175,30 +148,34 @@ void *job_result(struct job *job)
 {
     if (!job)
         return NULL;
-    pthread_mutex_lock(&job->workers->lock);
-    void *data = job->state == JOB_DONE ? job->data : NULL;
-    pthread_mutex_unlock(&job->workers->lock);
+    g_mutex_lock(&job->workers->lock);
+    void *data = job->done ? job->data : NULL;
+    g_mutex_unlock(&job->workers->lock);
     return data;
+}
+
+static void let_go(struct job *job, bool may_start)
+{
+    if (!job)
+        return;
+    struct workers *workers = job->workers;
+
+    g_mutex_lock(&workers->lock);
+    bool withdrawn = job->lane && !may_start;
+    if (withdrawn)
+        g_queue_unlink(&job->lane->waiting, &job->place);
+    job->released = true;
+    if (withdrawn || job->done)
+        free_job(job);
+    g_mutex_unlock(&workers->lock);
+}
+
+void job_release(struct job *job)
+{
+    let_go(job, true);
 }
 
 void job_discard(struct job *job)
 {
-    if (!job)
-        return;
-
-    struct workers *workers = job->workers;
-    pthread_mutex_lock(&workers->lock);
-    if (job->state == JOB_WAITING) {
-        struct lane *lane = job->lane;
-        g_queue_unlink(&lane->waiting, &job->place);
-        if (!lane->busy && !lane->waiting.length) {
-            g_queue_unlink(&workers->turns, &lane->turn);
-            g_hash_table_remove(workers->lanes, lane->name);
-        }
-    }
-    if (job->state == JOB_RUNNING)
-        job->state = JOB_DISCARDED;
-    else
-        free_job(job);
-    pthread_mutex_unlock(&workers->lock);
+    let_go(job, false);
 }
