@@ -236,25 +236,6 @@ static void add(struct buf *out, const char *text, size_t len)
     buf_add(out, text, MIN(len, out->limit - out->len));
 }
 
-bool mask_secrets(const char *sql, size_t len, struct buf *out)
-{
-    struct masker masker = {.lexer = lexer_start(sql, len),
-                            .doubt = mask_is_needed(sql, len) ? find_doubt(sql, len) : NULL};
-    const char *copied = sql;
-    bool secret;
-
-    for (struct token t; (t = next_judged(&masker, &secret)).kind != TOKEN_END;) {
-        if (!secret)
-            continue;
-        const char *mask = is_comment(t) ? "/* *** */" : "'***'";
-        add(out, copied, (size_t)(t.text - copied));
-        add(out, mask, strlen(mask));
-        copied = t.text + t.len;
-    }
-    add(out, copied, (size_t)(sql + len - copied));
-    return copied != sql;
-}
-
 static bool is_literal(struct token t, bool quoted_names)
 {
     switch (t.kind) {
@@ -271,19 +252,32 @@ static bool is_literal(struct token t, bool quoted_names)
     }
 }
 
-void mask_literals(const char *sql, size_t len, bool quoted_names, struct buf *out)
+static bool mask(const char *sql, size_t len, bool literals, bool quoted_names, struct buf *out)
 {
-    struct masker masker = {.lexer = lexer_start(sql, len), .doubt = find_doubt(sql, len)};
-    const char *copied = sql;
+    struct masker masker = {.lexer = lexer_start(sql, len)};
+    const char *copied = sql, *value = literals ? "?" : "'***'",
+               *comment = literals ? "/* ? */" : "/* *** */";
     bool secret;
 
+    if (literals || mask_is_needed(sql, len))
+        masker.doubt = find_doubt(sql, len);
     for (struct token t; (t = next_judged(&masker, &secret)).kind != TOKEN_END;) {
-        if (!secret && !is_comment(t) && !is_literal(t, quoted_names))
+        if (!secret && !(literals && (is_comment(t) || is_literal(t, quoted_names))))
             continue;
-        const char *mask = is_comment(t) ? "/* ? */" : "?";
         add(out, copied, (size_t)(t.text - copied));
-        add(out, mask, strlen(mask));
+        add(out, is_comment(t) ? comment : value, strlen(is_comment(t) ? comment : value));
         copied = t.text + t.len;
     }
     add(out, copied, (size_t)(sql + len - copied));
+    return copied != sql;
+}
+
+bool mask_secrets(const char *sql, size_t len, struct buf *out)
+{
+    return mask(sql, len, false, false, out);
+}
+
+void mask_literals(const char *sql, size_t len, bool quoted_names, struct buf *out)
+{
+    mask(sql, len, true, quoted_names, out);
 }

@@ -26,6 +26,7 @@ struct tokens {
     bool ambiguous;        /* no two readings cover all that servers might make of it */
     struct token doubtful; /* the version of the last such comment, if there was one */
     struct lexer hints;    /* from the first to the last that scan_hints() has not had yet */
+    size_t reread;         /* bytes, because the dialect ends a token sooner than the lexer */
     enum statement_route route;
 };
 

@@ -213,8 +213,9 @@ static void follow_move(struct scan *w, struct tokens s, bool use)
     if (use && token_is_name(t) && t.kind != TOKEN_STRING) {
         struct dotted_name name = tokens_take_name(&s, t);
         scan_enter(w, &name, name.count);
-        *entered = (struct statement_place){name.count > 1 ? w->place.catalog : entered->catalog,
-                                            w->place.database};
+        if (!s.next.len)
+            *entered = (struct statement_place){
+                name.count > 1 ? w->place.catalog : entered->catalog, w->place.database};
         /* StarRocks splits a quoted name too. */
         if (s.next.len || !w->place.database || strpbrk(w->place.database, ". "))
             lose_place(w);
@@ -248,7 +249,7 @@ static void scan_nested(struct scan *w, const char *sql, size_t len, struct stat
     inner.place = place;
     inner.deferred |= deferred;
     scan_text(&inner);
-    w->nested_bytes = inner.nested_bytes;
+    w->nested_bytes = inner.nested_bytes + inner.tokens.reread;
     w->tokens.ambiguous |= inner.tokens.ambiguous || inner.tokens.doubtful.len;
     if (inner.place.catalog != place.catalog || inner.place.database != place.database)
         w->place = (struct statement_place){0};

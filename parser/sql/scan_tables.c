@@ -292,7 +292,7 @@ static void take_limit(struct reader *r)
 static void expect_targets(struct reader *r)
 {
     r->expect = EXPECT_TARGET;
-    r->level->listing = !r->alters; /* whose commas lead to clauses */
+    r->level->listing = !r->alters; /* ALTER's commas lead to clauses */
 }
 
 static void take_from(struct reader *r)
@@ -366,7 +366,9 @@ static void take_write(struct reader *r, struct token t)
 
     if (r->level != r->levels || (!leads && w->kind != USE_OTHER))
         return;
-    if (!token_is(t, "update") && is_symbol(w->tokens.next, '('))
+    /* A SELECT's FOR UPDATE, or the functions INSERT() and REPLACE(). */
+    if (token_is(t, "update") ? r->level->selecting && token_is(r->previous, "for")
+                              : is_symbol(w->tokens.next, '('))
         return;
     r->level->defining = r->level->selecting = r->structural = r->has_target = false;
     w->writing = WRITING_NAMED;
@@ -576,7 +578,8 @@ void scan_hints(struct scan *w)
             continue;
         struct scan inner = *w;
         struct tokens *s = &inner.tokens;
-        *s = tokens_start(hint.text + 3, hint.len - 5, w->tokens.dialect);
+        *s = tokens_start(hint.text + 3, hint.len - 5,
+                          (struct dialect){0}); /* only StarRocks runs it */
         while (s->next.len || tokens_next_statement(s)) {
             struct token t = s->next;
             if (memmem(t.text, t.len, "catalog", strlen("catalog")) || token_is(t, "catalog"))
@@ -590,6 +593,5 @@ void scan_hints(struct scan *w)
             inner.first_use = w->out->use_count;
             scan_tables(&inner);
         }
-        w->tokens.ambiguous |= s->ambiguous;
     }
 }

@@ -5,6 +5,7 @@
 enum {
     FIRST_DOUBTFUL_VERSION = 50700, /* MariaDB skips most comments from here on */
     MAX_KEYWORD = 20,
+    MAX_REREAD = 32 << 20,
 };
 
 static const char *line_end(const struct lexer *lexer, const char *from)
@@ -65,18 +66,12 @@ static bool skip_as_mysql(struct tokens *s, struct token *t)
 static void end_at_first_quote(struct tokens *s, struct token *t)
 {
     const char *at = t->text + 1, *end = s->lexer.end;
-    size_t lexed = t->len;
 
     while ((at = memchr(at, *t->text, (size_t)(end - at))) && at + 1 < end && at[1] == *t->text)
         at += 2;
     s->lexer.at = at ? at + 1 : end;
     t->kind = at ? TOKEN_STRING : TOKEN_INVALID;
     t->len = (size_t)(s->lexer.at - t->text);
-    /* The lexer looked further, and a text of such strings would take quadratic time. */
-    if (lexed > t->len + 4096) {
-        s->ambiguous = true;
-        s->lexer.at = end;
-    }
 }
 
 enum statement_route token_route(struct token t)
@@ -106,10 +101,17 @@ void tokens_settle(struct tokens *s)
     for (struct token *t = &s->next;; *t = lexer_next(&s->lexer)) {
         if (t->kind == TOKEN_COMMENT && !s->route)
             s->route = route_in_comment(*t);
-        if (s->dialect.mysql && skip_as_mysql(s, t))
-            continue;
+        const char *lexed = s->lexer.at;
+        bool skipped = s->dialect.mysql && skip_as_mysql(s, t);
         if (s->dialect.plain_strings && t->len && (*t->text == '\'' || *t->text == '"'))
             end_at_first_quote(s, t);
+        /* The lexer looked further, and a text of such tokens would take quadratic time. */
+        if (s->lexer.at < lexed && (s->reread += (size_t)(lexed - s->lexer.at)) > MAX_REREAD) {
+            s->ambiguous = true;
+            s->lexer.at = s->lexer.end;
+        }
+        if (skipped)
+            continue;
         if (t->kind == TOKEN_SYMBOL && *t->text == ';')
             *t = (struct token){TOKEN_END, t->text, 0};
         if (t->kind < TOKEN_COMMENT)

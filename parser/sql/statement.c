@@ -19,10 +19,10 @@ static bool read_as(struct statement *out, const struct statement_request *reque
     struct scan w = {.out = out, .request = request, .tokens = tokens, .place = place};
 
     scan_text(&w);
-    if (w.tokens.ambiguous)
+    if (w.tokens.ambiguous) {
         scan_add_opaque(&w);
-    if (w.tokens.ambiguous && w.tokens.doubtful.len)
         w.effects |= STATEMENT_WRITES_ANY;
+    }
     out->queries_tables |= w.has_query && w.reads_tables;
     if (out->count) {
         unsigned ends = out->effects & w.effects & STATEMENT_ENDS;

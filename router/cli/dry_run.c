@@ -1,5 +1,7 @@
 #include "router/cli/dry_run.h"
 
+#include "parser/sql/statement.h"
+
 #include <errmsg.h>
 #include <glib.h>
 #include <mysql.h>
@@ -102,33 +104,21 @@ const char *const *dry_run_explain(struct dry_run *run, const struct script_stat
     return ask(run, statement->text, statement->len, err);
 }
 
-/* name has room for the whole statement. */
-static bool read_use(const struct script_statement *statement, char *name)
-{
-    struct lexer lexer = lexer_start(statement->text, statement->len);
-
-    if (!token_is(lexer_next_code(&lexer), "use"))
-        return false;
-    for (;; *name++ = '.') {
-        struct token t = lexer_next_code(&lexer);
-        if (t.kind != TOKEN_WORD && t.kind != TOKEN_QUOTED_NAME)
-            return false;
-        name += token_value(t, name);
-        t = lexer_next_code(&lexer);
-        if (!token_is(t, "."))
-            return t.kind == TOKEN_END;
-    }
-}
-
 bool dry_run_follow_use(struct dry_run *run, const struct script_statement *statement,
                         struct error *err)
 {
-    char *name = g_malloc(statement->len + 1);
-    bool refused = read_use(statement, name) && mysql_select_db(run->mysql, name) != 0;
+    struct statement scanned = {0};
 
+    statement_scan(&scanned,
+                   &(struct statement_request){.sql = statement->text, .len = statement->len});
+    struct statement_place to = scanned.entered;
+    g_autofree char *name =
+        to.catalog ? g_strjoin(".", to.catalog, to.database, NULL) : g_strdup(to.database);
+    bool refused = to.database && *to.database && mysql_select_db(run->mysql, name) != 0;
+
+    statement_clear(&scanned);
     if (refused)
         error_set(err, "%s", mysql_error(run->mysql));
-    g_free(name);
     return !refused;
 }
 

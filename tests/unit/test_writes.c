@@ -124,6 +124,7 @@ static void test_statements_that_do_not(void **state)
     static const char *const cases[] = {
         "",
         "SELECT * FROM sales FOR UPDATE",
+        "SELECT a FROM sales GROUP BY a WITH ROLLUP FOR UPDATE",
         "SELECT 'UPDATE sales SET a = 1;'; SELECT replace(a, 'x', 'y') FROM sales",
         "WITH c AS (SELECT replace(a, 'x', 'y'), insert(a, 1, 1, 'x') FROM sales) SELECT * FROM c",
         "INSERT INTO summary SELECT * FROM sales",
@@ -167,6 +168,9 @@ static void test_a_text_past_the_limits_of_the_scan_loses_no_write(void **state)
     assert_false(marks(read, false, NULL));
     assert_true(marks(after, false, "sales"));
     assert_true(marks(inside, true, "sales"));
+    g_autofree char *minuses = g_strnfill(1 << 20, '-'),
+                    *slow = g_strconcat("SELECT 1", minuses, "1", NULL);
+    assert_true(marks(slow, true, "sales"));
     for (int i = 0; i < 2 * STATEMENT_MAX_USES; i++)
         g_string_append_printf(many, "SELECT 1 FROM t%d;", i);
     assert_false(marks(many->str, false, NULL));
