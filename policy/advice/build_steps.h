@@ -1,7 +1,8 @@
 /* Everything that could be built for one model, and the model as it would be after some of it. */
 #pragma once
 
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
+#include "policy/catalog/source.h"
 
 #include <glib.h>
 

@@ -2,7 +2,8 @@
  * copies its arguments, and what it returns lives as long as the snapshot. */
 #pragma once
 
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
+#include "policy/catalog/source.h"
 
 /* Takes a reference to the catalog, which may be NULL. The caller calls sources_unref(). */
 struct sources *sources_new(struct catalog *catalog);

@@ -1,7 +1,7 @@
 #include "policy/freshness/freshness.h"
 
 #include "common/clock.h"
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 #include "policy/freshness/writes.h"
 
 static bool has(uint64_t tables, size_t table)

@@ -1,16 +1,11 @@
 /* Decides whether a model's segments equal the source for the rows that a query can touch. */
 #pragma once
 
+#include "policy/catalog/freshness_state.h"
 #include "policy/catalog/source.h"
 
 /* The writes that passed through turnout (policy/freshness/writes.h). */
 struct writes;
-
-enum freshness_mode {
-    FRESHNESS_STRICT,   /* the segments must equal the source */
-    FRESHNESS_TOLERATE, /* they must cover the source's rows, which may have changed since */
-    FRESHNESS_TRUST,    /* nothing is checked */
-};
 
 struct freshness_need {
     struct range_set range; /* the partition values that the query can touch */

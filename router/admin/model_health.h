@@ -1,8 +1,9 @@
 /* How much of a model can be used, as the Indexes view and the metrics tell it. */
 #pragma once
 
+#include "policy/catalog/freshness_state.h"
 #include "policy/catalog/quarantine_set.h"
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/source.h"
 
 #include <glib.h>
 

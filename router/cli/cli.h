@@ -1,7 +1,7 @@
 /* The command line: what the commands share, and the commands. */
 #pragma once
 
-#include "router/config/settings.h"
+#include "router/config/settings_load.h"
 
 #define CLI_DEFAULT_CONFIG "turnout.yaml"
 

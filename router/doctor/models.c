@@ -4,8 +4,8 @@
 
 #include "backends/starrocks/metadata/table_info.h"
 #include "common/civil.h"
+#include "policy/catalog/freshness_state.h"
 #include "policy/catalog/partition_format.h"
-#include "policy/freshness/freshness_state.h"
 #include "router/verify/model_sql.h"
 
 #include <string.h>

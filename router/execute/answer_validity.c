@@ -1,6 +1,6 @@
 #include "router/execute/answer_validity.h"
 
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 #include "policy/freshness/writes.h"
 #include "router/verify/self_check.h"
 

@@ -1,6 +1,7 @@
 sources += files(
   'block.c',
   'digest.c',
+  'entry.c',
   'filter.c',
   'history.c',
   'lock_file.c',

@@ -48,19 +48,6 @@ static const struct {
     TEXT_FIELD(FRONTEND, frontend, TEXT),
 };
 
-const char *history_engine_name(enum history_engine engine)
-{
-    static const char *const names[HISTORY_ENGINE_COUNT] = {"none", "starrocks", "kylin", "split"};
-    return names[engine];
-}
-
-const char *history_kind_name(enum history_kind kind)
-{
-    static const char *const names[HISTORY_KIND_COUNT] = {"query", "prepare", "execute", "command",
-                                                          "login", "cancel",  "policy",  "gap"};
-    return names[kind];
-}
-
 static const char *text_field(const struct history_entry *entry, size_t i)
 {
     return *(const char *const *)((const char *)entry + text_fields[i].offset);

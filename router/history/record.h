@@ -3,8 +3,10 @@
 
 #include "common/buf.h"
 #include "common/log.h"
-#include "router/history/history.h"
+#include "router/history/config.h"
+#include "router/history/entry.h"
 
+#include <glib.h>
 #include <string.h>
 
 struct record {

@@ -3,6 +3,7 @@
 #include "parser/sql/mask.h"
 #include "parser/sql/statement.h"
 
+#include <glib.h>
 #include <string.h>
 
 enum {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/buf.h"
-#include "router/history/history.h"
+#include "router/history/config.h"
+#include "router/history/entry.h"
 
 struct redaction {
     struct buf sql, kylin_sql, starrocks_sql;

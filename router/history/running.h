@@ -2,6 +2,7 @@
  * becomes a record with the outcome `unfinished`. All of this is for any thread. */
 #pragma once
 
+#include "router/history/history.h"
 #include "router/history/record.h"
 
 enum running_phase {

@@ -3,6 +3,7 @@
 #include "backends/starrocks/metadata/connection.h"
 #include "common/civil.h"
 #include "common/escape.h"
+#include "router/history/history.h"
 #include "router/history/schema.h"
 #include "router/history/stream_load.h"
 

@@ -7,26 +7,11 @@
 
 #include "common/buf.h"
 #include "common/error.h"
+#include "router/history/config.h"
 
 #include <stdint.h>
 
-#define SHIP_DEFAULT_TABLE "turnout_history"
-
 struct history;
-
-struct ship_config {
-    const char *const *urls; /* of frontends; shipping is off without any */
-    size_t url_count;
-    const char *database, *table, *user, *password;
-    const char *const *backends; /* other hosts that a redirect may name */
-    size_t backend_count;
-    struct ship_tls {
-        bool verify;
-        const char *ca_file;
-    } tls;
-    const char *router; /* NULL for the host's name */
-    int64_t interval, timeout, batch_size;
-};
 
 struct ship_stats {
     bool enabled, failing;

@@ -1,6 +1,7 @@
 /* What history.c, running.c and writer.c share. */
 #pragma once
 
+#include "router/history/history.h"
 #include "router/history/lock_file.h"
 #include "router/history/record.h"
 

@@ -1,7 +1,9 @@
 /* StarRocks' Stream Load, with JSON. It blocks, and one thread uses it at a time. */
 #pragma once
 
-#include "router/history/ship.h"
+#include "common/buf.h"
+#include "common/error.h"
+#include "router/history/config.h"
 
 struct stream_load;
 

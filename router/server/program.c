@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "router/admin/admin.h"
 #include "router/admin/model_problems.h"
+#include "router/config/settings_load.h"
 #include "router/runtime/policy_runtime.h"
 #include "router/runtime/problems.h"
 #include "router/server/listener.h"

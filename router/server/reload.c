@@ -1,6 +1,7 @@
 #include "router/server/reload.h"
 
 #include "router/admin/admin.h"
+#include "router/config/settings_load.h"
 #include "router/runtime/policy_runtime.h"
 #include "router/verify/self_check.h"
 #include "router/verify/shadow.h"

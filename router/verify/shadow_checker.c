@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "parser/sql/mask.h"
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 #include "router/runtime/accelerator.h"
 #include "router/runtime/problems.h"
 #include "router/verify/quarantine.h"

@@ -1,7 +1,7 @@
 #include "router/verify/totals.h"
 
 #include "parser/wire/result.h"
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 #include "router/verify/model_sql.h"
 
 #include <math.h>

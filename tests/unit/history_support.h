@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/clock.h"
+#include "router/history/history.h"
 #include "router/history/schema.h"
 #include "router/history/search.h"
 

@@ -1,4 +1,5 @@
 #include "common/clock.h"
+#include "policy/freshness/freshness.h"
 #include "policy/freshness/writes.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/source_support.h"

@@ -1,5 +1,5 @@
 #include "common/clock.h"
-#include "router/config/settings.h"
+#include "router/config/settings_load.h"
 #include "router/config/settings_table.h"
 #include "tests/unit/scratch_support.h"
 #include "tests/unit/unit.h"

@@ -4,7 +4,7 @@
 
 #include "backends/starrocks/freshness/scans.h"
 #include "backends/starrocks/metadata/table_info.h"
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 #include "policy/freshness/writes.h"
 
 struct check_table {

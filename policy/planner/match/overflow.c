@@ -1,6 +1,6 @@
 #include "policy/planner/match/overflow.h"
 
-#include "policy/freshness/freshness_state.h"
+#include "policy/catalog/freshness_state.h"
 
 static bool any_suffers(const struct match *m, expr_list list, const struct freshness_fault *fault);
 

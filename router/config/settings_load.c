@@ -1,4 +1,4 @@
-#include "router/config/settings.h"
+#include "router/config/settings_load.h"
 
 #include "router/config/settings_check.h"
 

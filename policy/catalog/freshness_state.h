@@ -2,7 +2,14 @@
  * policy/catalog/source_builder.h, and freshness_check() reads it. */
 #pragma once
 
-#include "policy/freshness/freshness.h"
+#include "common/reason.h"
+#include "policy/catalog/catalog.h"
+
+enum freshness_mode {
+    FRESHNESS_STRICT,   /* the segments must equal the source */
+    FRESHNESS_TOLERATE, /* they must cover the source's rows, which may have changed since */
+    FRESHNESS_TRUST,    /* nothing is checked */
+};
 
 /* The queries that a fault concerns, among those that can touch its range. */
 enum freshness_scope {
