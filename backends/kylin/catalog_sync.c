@@ -346,8 +346,7 @@ static uint64_t own_digest(const struct load *load, const struct dossier *d)
     return sum;
 }
 
-/* False only when out of memory. */
-static bool rebuild(struct load *load, struct dossier *d, bool whole, struct known_model *known)
+static void rebuild(struct load *load, struct dossier *d, bool whole, struct known_model *known)
 {
     const struct catalog_model *old = known->model;
     const struct catalog_model *model = catalog_model_build(&(struct catalog_input){
@@ -361,8 +360,6 @@ static bool rebuild(struct load *load, struct dossier *d, bool whole, struct kno
         .zone = load->zone,
         .problem = whole ? NULL : d->problem.text,
     });
-    if (!model)
-        return false;
 
     bool same_problem = old && model->problem && g_strcmp0(old->problem, model->problem) == 0;
     if (model->problem && !same_problem)
@@ -375,7 +372,6 @@ static bool rebuild(struct load *load, struct dossier *d, bool whole, struct kno
         known->model = model;
         catalog_model_unref(old);
     }
-    return true;
 }
 
 static void clear_dossier(struct dossier *d)
@@ -450,10 +446,7 @@ static bool update_model(struct load *load, struct dossier *d, struct known_mode
                   (double)load->config->metadata_timeout / US_PER_SECOND);
         known->rests_until = clock_steady_us() + SLOW_MODEL_REST * load->config->metadata_timeout;
     }
-    if (!rebuild(load, d, d->served && outcome == KYLIN_FETCHED, known)) {
-        error_set(&load->findings.trouble, "out of memory");
-        return false;
-    }
+    rebuild(load, d, d->served && outcome == KYLIN_FETCHED, known);
     json_decref(known->table_keys);
     known->table_keys = table_keys(d->definition);
     known->digest = input_digest(load, known->table_keys, d->digest);
@@ -659,8 +652,6 @@ struct kylin_findings kylin_catalog_sync_run(struct kylin_catalog_sync *catalog_
         g_ptr_array_sort(load.models, by_name);
         load.findings.catalog =
             catalog_new((const struct catalog_model *const *)load.models->pdata, load.models->len);
-        if (!load.findings.catalog)
-            error_set(&load.findings.trouble, "out of memory");
     }
     g_ptr_array_free(load.models, true);
     zone_free(load.zone);

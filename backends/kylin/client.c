@@ -8,7 +8,6 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define STOP_TIMEOUT (10 * US_PER_SECOND)
@@ -43,7 +42,7 @@ struct kylin_query {
     struct kylin_result result;
     bool answered, lists_first, pinned;
     const struct split_roster *expected;
-    struct kylin_segment_list *roster; /* while the segments are being listed */
+    struct kylin_segment_list *segment_list; /* while the segments are being listed */
     kylin_query_done *done;
     void *arg;
 };
@@ -65,17 +64,17 @@ static void free_query(struct kylin_query *q)
     curl_easy_cleanup(q->easy);
     kylin_lease_release(&q->lease);
     kylin_reply_free(q->reply);
-    kylin_segment_list_free(q->roster);
-    free(q->body);
+    kylin_segment_list_free(q->segment_list);
+    g_free(q->body);
     g_free(q->id);
-    free(q);
+    g_free(q);
 }
 
 static size_t receive(char *bytes, size_t size, size_t count, void *arg)
 {
     struct kylin_query *q = arg;
-    bool wanted = q->roster ? kylin_segment_list_feed(q->roster, bytes, size * count)
-                            : !q->reply || kylin_reply_feed(q->reply, bytes, size * count);
+    bool wanted = q->segment_list ? kylin_segment_list_feed(q->segment_list, bytes, size * count)
+                                  : !q->reply || kylin_reply_feed(q->reply, bytes, size * count);
     return wanted ? size * count : 0;
 }
 
@@ -99,9 +98,9 @@ static bool list_segments(struct kylin_query *q)
 {
     char *path = kylin_segment_list_path(q->expected);
 
-    kylin_segment_list_free(q->roster);
-    q->roster = kylin_segment_list_new(q->expected);
-    bool ok = q->roster && kylin_lease_may_log_in(&q->lease) && prepare(q, path, time_left(q)) &&
+    kylin_segment_list_free(q->segment_list);
+    q->segment_list = kylin_segment_list_new(q->expected);
+    bool ok = kylin_lease_may_log_in(&q->lease) && prepare(q, path, time_left(q)) &&
               curl_easy_setopt(q->easy, CURLOPT_HTTPHEADER, q->client->web_headers) == CURLE_OK &&
               kylin_transfers_add(q->client->transfers, q->easy);
     g_free(path);
@@ -136,8 +135,8 @@ static void abandon(struct kylin_query *q)
     kylin_reply_free(q->reply);
     q->reply = NULL;
     move_to(q, &client->stopping);
-    if (q->roster || client->stopping.length > MAX_STOPPING || !kylin_lease_may_log_in(&q->lease) ||
-        !prepare(q, path, STOP_TIMEOUT) ||
+    if (q->segment_list || client->stopping.length > MAX_STOPPING ||
+        !kylin_lease_may_log_in(&q->lease) || !prepare(q, path, STOP_TIMEOUT) ||
         curl_easy_setopt(q->easy, CURLOPT_CUSTOMREQUEST, "DELETE") != CURLE_OK ||
         !kylin_transfers_add(client->transfers, q->easy))
         free_query(q);
@@ -188,12 +187,12 @@ static void judge_transfer(struct kylin_query *q, CURLcode code, long status, bo
 static bool go_on(struct kylin_query *q, CURLcode code, long status, bool sent)
 {
     struct verdict verdict = {REASON_COVERED, {""}};
-    bool listed = q->roster;
+    bool listed = q->segment_list;
 
     if (listed) {
-        kylin_segment_list_finish(q->roster, &verdict);
-        kylin_segment_list_free(q->roster);
-        q->roster = NULL;
+        kylin_segment_list_finish(q->segment_list, &verdict);
+        kylin_segment_list_free(q->segment_list);
+        q->segment_list = NULL;
     } else {
         kylin_reply_finish(q->reply, &q->result);
         verdict = q->result.verdict;
@@ -226,7 +225,7 @@ static void on_done(void *owner, CURLcode code)
     /* libcurl may have sent it on a stale connection before it failed to make a new one. */
     bool sent = request_size > 0 && code != CURLE_COULDNT_CONNECT;
     /* With no status, Kylin may still be working. */
-    bool running = sent && status == 0 && !q->roster;
+    bool running = sent && status == 0 && !q->segment_list;
     if ((code != CURLE_OK && !sent && !q->answered && try_elsewhere(q, code)) ||
         go_on(q, code, status, sent))
         return;
@@ -249,22 +248,13 @@ struct kylin_client *kylin_client_new(struct kylin_cluster *cluster, struct even
 {
     static const char *const headers[] = {
         KYLIN_ACCEPT_PUBLIC, "Content-Type: application/json;charset=UTF-8", "Expect:"};
-    struct kylin_client *client = calloc(1, sizeof *client);
-    if (!client)
-        return NULL;
+    struct kylin_client *client = g_new0(struct kylin_client, 1);
 
     client->cluster = cluster;
     client->transfers = kylin_transfers_new(base, on_done);
     client->web_headers = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
-    for (size_t i = 0; i < COUNT_OF(headers); i++) {
-        struct curl_slist *longer = curl_slist_append(client->headers, headers[i]);
-        if (longer)
-            client->headers = longer;
-        if (!longer || !client->transfers || !client->web_headers) {
-            kylin_client_free(client);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        client->headers = curl_slist_append(client->headers, headers[i]);
     return client;
 }
 
@@ -287,7 +277,7 @@ void kylin_client_free(struct kylin_client *client)
     kylin_transfers_free(client->transfers);
     curl_slist_free_all(client->headers);
     curl_slist_free_all(client->web_headers);
-    free(client);
+    g_free(client);
 }
 
 /* NULL if the SQL is not UTF-8. Kylin's result cache is bypassed: if segments change during a
@@ -307,11 +297,9 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
                                       const struct kylin_request *request, kylin_query_done *done,
                                       void *arg, struct verdict *verdict)
 {
-    struct kylin_query *q = calloc(1, sizeof *q);
-    struct verdict why = {REASON_KYLIN_UNAVAILABLE, {"there is no memory for a request to Kylin"}};
+    struct kylin_query *q = g_new0(struct kylin_query, 1);
+    struct verdict why = {REASON_KYLIN_UNAVAILABLE, {"the request to Kylin could not be made"}};
 
-    if (!q)
-        goto fail;
     q->client = client;
     q->link.data = q;
     if (!kylin_lease_named(client->cluster, request->node, true, &q->lease, &why.detail))
@@ -331,15 +319,14 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
     q->easy = curl_easy_init();
     if (!q->body && !g_utf8_validate(request->sql, -1, NULL))
         verdict_miss(&why, REASON_UNSUPPORTED_SYNTAX, "the query has text that is not UTF-8");
-    if (!q->body || !q->reply || !q->easy || !begin(q))
+    if (!q->body || !q->reply || !begin(q))
         goto fail;
     move_to(q, &client->running);
     return q;
 
 fail:
     *verdict = why;
-    if (q)
-        free_query(q);
+    free_query(q);
     return NULL;
 }
 

@@ -49,7 +49,7 @@ typedef void kylin_query_done(const struct kylin_result *result, void *arg);
 struct kylin_client;
 struct kylin_query;
 
-/* NULL if out of memory. The cluster and the base must outlive the client. */
+/* The cluster and the base must outlive the client. */
 struct kylin_client *kylin_client_new(struct kylin_cluster *cluster, struct event_base *base);
 
 /* Cancels the queries that are left, without callbacks, and waits up to a second for Kylin to hear

@@ -33,7 +33,7 @@ struct kylin_cluster {
 static bool check_url(const char *url, struct error *err)
 {
     CURLU *parsed = curl_url();
-    bool fine = parsed && strlen(url) < KYLIN_URL_SIZE &&
+    bool fine = strlen(url) < KYLIN_URL_SIZE &&
                 (g_str_has_prefix(url, "http://") || g_str_has_prefix(url, "https://")) &&
                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
 
@@ -154,7 +154,7 @@ static struct kylin_settings *copy_settings(const struct kylin_config *config, s
 
     *c = *config;
     fill_defaults(c);
-    if (!arena || !copy_list(arena, &c->urls, &c->url_count, base_length) ||
+    if (!copy_list(arena, &c->urls, &c->url_count, base_length) ||
         !copy_list(arena, &c->projects, &c->project_count, strlen) || !copy_text(arena, &c->user) ||
         !copy_text(arena, &c->password) || !copy_text(arena, &c->time_zone) ||
         !copy_text(arena, &c->ca_file))
@@ -212,10 +212,6 @@ bool kylin_cluster_reconfigure(struct kylin_cluster *cluster, const struct kylin
 
 struct kylin_cluster *kylin_cluster_new(const struct kylin_config *config, struct error *err)
 {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
-        error_set(err, "cannot start libcurl");
-        return NULL;
-    }
     struct kylin_cluster *cluster = g_new0(struct kylin_cluster, 1);
     g_mutex_init(&cluster->lock);
     g_cond_init(&cluster->poked);
@@ -233,7 +229,6 @@ void kylin_cluster_free(struct kylin_cluster *cluster)
     g_mutex_clear(&cluster->lock);
     g_cond_clear(&cluster->poked);
     g_free(cluster);
-    curl_global_cleanup();
 }
 
 size_t kylin_cluster_nodes(struct kylin_cluster *cluster,

@@ -30,22 +30,16 @@ struct kylin_fetcher {
 
 struct kylin_fetcher *kylin_fetcher_new(void)
 {
-    struct kylin_fetcher *f = calloc(1, sizeof *f);
-    if (!f)
-        return NULL;
+    struct kylin_fetcher *f = g_new0(struct kylin_fetcher, 1);
+
     f->multi = curl_multi_init();
     f->easy = curl_easy_init();
     f->accept[KYLIN_API_PUBLIC] = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
     f->accept[KYLIN_API_WEB] = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
     f->accept[KYLIN_API_PLAIN] = curl_slist_append(NULL, KYLIN_ACCEPT_PLAIN);
     f->text.limit = MAX_PAGE_BYTES;
-    if (f->multi && f->easy && f->accept[KYLIN_API_PUBLIC] && f->accept[KYLIN_API_WEB] &&
-        f->accept[KYLIN_API_PLAIN]) {
-        curl_multi_setopt(f->multi, CURLMOPT_MAXCONNECTS, (long)KYLIN_MAX_NODES);
-        return f;
-    }
-    kylin_fetcher_free(f);
-    return NULL;
+    curl_multi_setopt(f->multi, CURLMOPT_MAXCONNECTS, (long)KYLIN_MAX_NODES);
+    return f;
 }
 
 void kylin_fetcher_free(struct kylin_fetcher *f)
@@ -57,7 +51,7 @@ void kylin_fetcher_free(struct kylin_fetcher *f)
     for (int api = 0; api < KYLIN_API_COUNT; api++)
         curl_slist_free_all(f->accept[api]);
     json_decref(f->answer.body);
-    free(f);
+    g_free(f);
 }
 
 void kylin_fetcher_stop(struct kylin_fetcher *f)
@@ -84,7 +78,7 @@ static CURLcode transfer(struct kylin_fetcher *f)
     int running, left;
 
     if (curl_multi_add_handle(f->multi, f->easy) != CURLM_OK)
-        return CURLE_OUT_OF_MEMORY;
+        return CURLE_FAILED_INIT;
     while (!atomic_load(&f->stopped) && curl_multi_perform(f->multi, &running) == CURLM_OK) {
         const CURLMsg *message = curl_multi_info_read(f->multi, &left);
         if (message) {
@@ -100,16 +94,14 @@ static CURLcode transfer(struct kylin_fetcher *f)
 static CURLcode transfer_change(struct kylin_fetcher *f, const struct kylin_get *get)
 {
     struct curl_slist *headers = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
-    CURLcode code = CURLE_OUT_OF_MEMORY;
 
-    if (headers && curl_slist_append(headers, "Content-Type: application/json")) {
-        curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, headers);
-        curl_easy_setopt(f->easy, CURLOPT_POSTFIELDS, get->body);
-        curl_easy_setopt(f->easy, CURLOPT_CUSTOMREQUEST, get->method);
-        /* libcurl would repeat a request that dies on a connection that it has reused. */
-        curl_easy_setopt(f->easy, CURLOPT_FRESH_CONNECT, 1L);
-        code = transfer(f);
-    }
+    curl_slist_append(headers, "Content-Type: application/json");
+    curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(f->easy, CURLOPT_POSTFIELDS, get->body);
+    curl_easy_setopt(f->easy, CURLOPT_CUSTOMREQUEST, get->method);
+    /* libcurl would repeat a request that dies on a connection that it has reused. */
+    curl_easy_setopt(f->easy, CURLOPT_FRESH_CONNECT, 1L);
+    CURLcode code = transfer(f);
     curl_slist_free_all(headers);
     return code;
 }
@@ -183,7 +175,7 @@ enum kylin_fetched kylin_fetch(struct kylin_fetcher *f, const struct kylin_lease
     int64_t timeout = get->timeout ? get->timeout : lease->settings->config.metadata_timeout;
     int64_t sent = clock_calm_us();
     struct kylin_answer *a = &f->answer;
-    CURLcode code = CURLE_OUT_OF_MEMORY;
+    CURLcode code = CURLE_FAILED_INIT;
 
     json_decref(a->body);
     *a = (struct kylin_answer){0};
@@ -244,7 +236,7 @@ static bool add_entry(struct reading *r, json_t *entry)
         json_object_set(kept, *field, json_object_get(entry, *field));
     bool added = json_object_set_new(r->entries, identity, kept) == 0;
     json_decref(key);
-    free(identity);
+    g_free(identity);
     return added;
 }
 
@@ -342,11 +334,8 @@ enum kylin_fetched kylin_fetch_list(struct kylin_fetcher *f, const struct kylin_
     }
     *entries = outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE ? json_array() : NULL;
     json_object_foreach (last, key, entry) {
-        if (*entries && json_array_size(*entries) < list->limit &&
-            json_array_append(*entries, entry) != 0) {
-            error_set(trouble, "out of memory");
-            outcome = KYLIN_FETCH_TOO_LARGE;
-        }
+        if (*entries && json_array_size(*entries) < list->limit)
+            json_array_append(*entries, entry);
     }
     json_decref(last);
     return outcome;

@@ -47,7 +47,7 @@ bool kylin_error_is(const struct kylin_answer *answer, const char *code);
 
 struct kylin_fetcher;
 
-struct kylin_fetcher *kylin_fetcher_new(void);          /* NULL if out of memory */
+struct kylin_fetcher *kylin_fetcher_new(void);
 void kylin_fetcher_free(struct kylin_fetcher *fetcher); /* accepts NULL */
 
 /* From any thread: ends the request in progress, and fails all later ones. */

@@ -16,8 +16,8 @@
 #define KYLIN_ZONE_PATH "/admin/instance_info"
 
 /* Resets the handle and aims it at a path under /kylin/api. With login, the request carries the
- * lease's cookie, or else the password. failure receives libcurl's message. False if out of
- * memory. */
+ * lease's cookie, or else the password. failure receives libcurl's message. False if libcurl
+ * refuses an option. */
 bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const char *path, bool login,
                         int64_t timeout, char failure[CURL_ERROR_SIZE]);
 

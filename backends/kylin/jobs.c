@@ -86,8 +86,7 @@ json_t *kylin_jobs_start(struct kylin_cluster *cluster, struct kylin_fetcher *fe
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
     const struct kylin_get change = {.path = path, .method = method, .body = text};
 
-    error_set(err, "out of memory");
-    const struct kylin_answer *answer = text ? ask(cluster, fetcher, &change, err) : NULL;
+    const struct kylin_answer *answer = ask(cluster, fetcher, &change, err);
     if (!answer || !check_layouts(answer->data, err))
         return NULL;
 

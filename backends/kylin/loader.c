@@ -167,15 +167,13 @@ struct kylin_loader *kylin_loader_start(struct kylin_cluster *cluster, struct er
     loader->cluster = cluster;
     loader->load_fetcher = kylin_fetcher_new();
     loader->health_fetcher = kylin_fetcher_new();
-    if (loader->load_fetcher && loader->health_fetcher)
-        loader->load_thread = g_thread_try_new("kylin-catalog", load_catalogs, loader, &failure);
+    loader->load_thread = g_thread_try_new("kylin-catalog", load_catalogs, loader, &failure);
     if (loader->load_thread)
         loader->health_thread = g_thread_try_new("kylin-health", check_health, loader, &failure);
     if (loader->health_thread)
         return loader;
 
-    error_set(err, "cannot start the Kylin loader: %s",
-              failure ? failure->message : "out of memory");
+    error_set(err, "cannot start the Kylin loader: %s", failure->message);
     g_clear_error(&failure);
     kylin_loader_stop(loader);
     return NULL;

@@ -3,10 +3,10 @@
 #include "backends/kylin/rows.h"
 #include "backends/kylin/surrogates.h"
 #include "common/arena.h"
+#include "common/memory.h"
 
 #include <event2/buffer.h>
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
@@ -432,14 +432,14 @@ struct kylin_reply *kylin_reply_new(const struct kylin_request *request, size_t 
         .yajl_end_array = on_close,
     };
     size_t count = request->column_count;
-    struct kylin_reply *r = count > 0 && count <= MAX_COLUMNS ? calloc(1, sizeof *r) : NULL;
-    if (!r)
+    if (count == 0 || count > MAX_COLUMNS)
         return NULL;
 
+    struct kylin_reply *r = g_new0(struct kylin_reply, 1);
     r->arena = arena_new(ARENA_BYTES);
-    struct kylin_column *columns = r->arena ? arena_array(r->arena, count, sizeof *columns) : NULL;
+    struct kylin_column *columns = arena_array(r->arena, count, sizeof *columns);
     struct kylin_target *targets = columns ? arena_array(r->arena, count, sizeof *targets) : NULL;
-    r->parser = yajl_alloc(&callbacks, NULL, r);
+    r->parser = yajl_alloc(&callbacks, memory_for_yajl(), r);
     r->open[0] = OUTSIDE;
     r->waiting.limit = SIZE_MAX / 2; /* kylin_reply_feed bounds it */
     r->rows = (struct kylin_rows){.columns = columns,
@@ -449,15 +449,15 @@ struct kylin_reply *kylin_reply_new(const struct kylin_request *request, size_t 
                                   .sequence = request->sequence,
                                   .packets = evbuffer_new(),
                                   .row.limit = limit};
-    if (!targets || !r->parser || !r->rows.packets) {
+    if (!targets) {
         kylin_reply_free(r);
         return NULL;
     }
     memcpy(columns, request->columns, count * sizeof *columns);
     for (size_t i = 0; i < count; i++)
         targets[i] = kylin_cell_target(&columns[i], request->spelling);
-    yajl_config(r->parser, yajl_dont_validate_strings,
-                1); /* cells are checked, and more strictly */
+    /* Cells are checked, and more strictly. */
+    yajl_config(r->parser, yajl_dont_validate_strings, 1);
     return r;
 }
 
@@ -465,15 +465,13 @@ void kylin_reply_free(struct kylin_reply *r)
 {
     if (!r)
         return;
-    if (r->parser)
-        yajl_free(r->parser);
-    if (r->rows.packets)
-        evbuffer_free(r->rows.packets);
+    yajl_free(r->parser);
+    evbuffer_free(r->rows.packets);
     buf_free(&r->rows.row);
     buf_free(&r->rows.pending);
     buf_free(&r->waiting);
     arena_free(r->arena);
-    free(r);
+    g_free(r);
 }
 
 static bool parse(struct kylin_reply *r, const char *bytes, size_t len)
@@ -577,8 +575,7 @@ void kylin_reply_finish(struct kylin_reply *r, struct kylin_result *result)
     if (r->broken.reason == REASON_COVERED && parse_waiting(r) &&
         yajl_complete_parse(r->parser) != yajl_status_ok)
         malformed(r, "is cut short");
-    if (!kylin_rows_flush(&r->rows))
-        too_large(r);
+    kylin_rows_flush(&r->rows);
 
     *result = (struct kylin_result){.verdict = r->broken};
     memcpy(result->query_id, r->query_id, sizeof r->query_id);

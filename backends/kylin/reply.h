@@ -5,7 +5,8 @@
 
 struct kylin_reply;
 
-/* Copies the request's columns. limit is on the encoded rows. NULL if out of memory. */
+/* Copies the request's columns. limit is on the encoded rows. NULL if it has no columns, or too
+ * many. */
 struct kylin_reply *kylin_reply_new(const struct kylin_request *request, size_t limit);
 void kylin_reply_free(struct kylin_reply *reply); /* accepts NULL */
 

@@ -34,24 +34,21 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len)
     return true;
 }
 
-bool kylin_rows_flush(struct kylin_rows *rows)
+void kylin_rows_flush(struct kylin_rows *rows)
 {
-    bool ok = !rows->pending.failed &&
-              (!rows->pending.len ||
-               evbuffer_add(rows->packets, rows->pending.data, rows->pending.len) == 0);
-
+    if (rows->pending.len)
+        evbuffer_add(rows->packets, rows->pending.data, rows->pending.len);
     buf_clear(&rows->pending);
-    return ok;
 }
 
-static inline bool add_bytes(struct kylin_rows *rows, const void *bytes, size_t len)
+static inline void add_bytes(struct kylin_rows *rows, const void *bytes, size_t len)
 {
-    if (rows->pending.len + len > BATCH && !kylin_rows_flush(rows))
-        return false;
+    if (rows->pending.len + len > BATCH)
+        kylin_rows_flush(rows);
     if (len > BATCH)
-        return evbuffer_add(rows->packets, bytes, len) == 0;
-    buf_add(&rows->pending, bytes, len);
-    return true;
+        evbuffer_add(rows->packets, bytes, len);
+    else
+        buf_add(&rows->pending, bytes, len);
 }
 
 bool kylin_rows_close(struct kylin_rows *rows)
@@ -67,9 +64,9 @@ bool kylin_rows_close(struct kylin_rows *rows)
     do {
         size = left < MAX_PAYLOAD ? left : MAX_PAYLOAD;
         uint8_t header[] = {size & 0xff, size >> 8 & 0xff, size >> 16, rows->sequence++};
-        if (!add_bytes(rows, header, sizeof header) ||
-            (size && !add_bytes(rows, rows->row.data + rows->row.len - left, size)))
-            return false;
+        add_bytes(rows, header, sizeof header);
+        if (size)
+            add_bytes(rows, rows->row.data + rows->row.len - left, size);
         left -= size;
     } while (size == MAX_PAYLOAD);
     rows->count++;

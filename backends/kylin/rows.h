@@ -30,5 +30,5 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len);
 /* False past the limit. */
 bool kylin_rows_close(struct kylin_rows *rows);
 
-/* After the last row. False if out of memory. */
-bool kylin_rows_flush(struct kylin_rows *rows);
+/* After the last row. */
+void kylin_rows_flush(struct kylin_rows *rows);

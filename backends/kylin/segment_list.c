@@ -1,7 +1,8 @@
 #include "backends/kylin/segment_list.h"
 
+#include "common/memory.h"
+
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
@@ -122,12 +123,9 @@ struct kylin_segment_list *kylin_segment_list_new(const struct split_roster *exp
         .yajl_start_array = on_open,
         .yajl_end_array = on_close,
     };
-    struct kylin_segment_list *r = calloc(1, sizeof *r);
+    struct kylin_segment_list *r = g_new0(struct kylin_segment_list, 1);
 
-    if (!r || !(r->parser = yajl_alloc(&callbacks, NULL, r))) {
-        free(r);
-        return NULL;
-    }
+    r->parser = yajl_alloc(&callbacks, memory_for_yajl(), r);
     r->expected = expected;
     r->total = -1;
     r->missing = g_hash_table_new(g_str_hash, g_str_equal);
@@ -145,7 +143,7 @@ void kylin_segment_list_free(struct kylin_segment_list *r)
         return;
     yajl_free(r->parser);
     g_hash_table_destroy(r->missing);
-    free(r);
+    g_free(r);
 }
 
 bool kylin_segment_list_feed(struct kylin_segment_list *r, const char *bytes, size_t len)

@@ -10,7 +10,7 @@ struct kylin_segment_list;
 /* The route that lists them, under /kylin/api. The caller calls g_free(). */
 char *kylin_segment_list_path(const struct split_roster *expected);
 
-/* Borrows expected. NULL if out of memory. */
+/* Borrows expected. */
 struct kylin_segment_list *kylin_segment_list_new(const struct split_roster *expected);
 void kylin_segment_list_free(struct kylin_segment_list *list); /* accepts NULL */
 

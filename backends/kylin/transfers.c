@@ -52,10 +52,9 @@ static int watch(CURL *easy, curl_socket_t socket, int what, void *arg, void *un
     (void)unused;
 
     g_hash_table_remove(transfers->watches, &socket);
-    struct event *event = events ? event_new(transfers->base, socket, (short)(events | EV_PERSIST),
-                                             on_event, transfers)
-                                 : NULL;
-    if (event) {
+    if (events) {
+        struct event *event =
+            event_new(transfers->base, socket, (short)(events | EV_PERSIST), on_event, transfers);
         g_hash_table_insert(transfers->watches, g_memdup2(&socket, sizeof socket), event);
         event_add(event, NULL);
     }
@@ -86,10 +85,6 @@ struct kylin_transfers *kylin_transfers_new(struct event_base *base, kylin_trans
     transfers->watches = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, free_event);
     transfers->timer = evtimer_new(base, on_event, transfers);
     transfers->multi = curl_multi_init();
-    if (!transfers->timer || !transfers->multi) {
-        kylin_transfers_free(transfers);
-        return NULL;
-    }
     curl_multi_setopt(transfers->multi, CURLMOPT_SOCKETFUNCTION, watch);
     curl_multi_setopt(transfers->multi, CURLMOPT_SOCKETDATA, transfers);
     curl_multi_setopt(transfers->multi, CURLMOPT_TIMERFUNCTION, set_timer);
@@ -104,8 +99,7 @@ void kylin_transfers_free(struct kylin_transfers *transfers)
         return;
     curl_multi_cleanup(transfers->multi);
     g_hash_table_destroy(transfers->watches);
-    if (transfers->timer)
-        event_free(transfers->timer);
+    event_free(transfers->timer);
     g_free(transfers);
 }
 

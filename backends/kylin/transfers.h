@@ -11,7 +11,6 @@ struct kylin_transfers;
 /* The transfer has been removed already. owner is its CURLOPT_PRIVATE. */
 typedef void kylin_transfers_done(void *owner, CURLcode code);
 
-/* NULL if out of memory. */
 struct kylin_transfers *kylin_transfers_new(struct event_base *base, kylin_transfers_done *done);
 
 /* Remove every transfer first. Accepts NULL. */

@@ -31,11 +31,8 @@ struct catalog {
 struct catalog_model *draft_model_new(struct arena **arena)
 {
     *arena = arena_new(MODEL_MAX_BYTES);
-    struct counted_model *counted = *arena ? arena_alloc(*arena, sizeof *counted) : NULL;
-    if (!counted) {
-        arena_free(*arena);
-        return NULL;
-    }
+    struct counted_model *counted = arena_alloc(*arena, sizeof *counted);
+
     counted->arena = *arena;
     counted->model.partition_column = -1;
     counted->model.loaded_at = clock_steady_us();
@@ -58,9 +55,8 @@ void catalog_model_unref(const struct catalog_model *model)
 
 struct catalog *catalog_new(const struct catalog_model *const *models, size_t count)
 {
-    struct catalog *cat = malloc(sizeof *cat + count * sizeof *cat->models);
-    if (!cat)
-        return NULL;
+    struct catalog *cat = g_malloc(sizeof *cat + count * sizeof *cat->models);
+
     atomic_init(&cat->refs, 1);
     cat->count = count;
     cat->index_bitmap = NULL;
@@ -82,7 +78,7 @@ void catalog_unref(struct catalog *cat)
     for (size_t i = 0; i < cat->count; i++)
         catalog_model_unref(cat->models[i]);
     index_bitmap_free(cat->index_bitmap);
-    free(cat);
+    g_free(cat);
 }
 
 const struct index_bitmap *catalog_index_bitmap(struct catalog *cat)

@@ -165,22 +165,19 @@ static bool read_model(struct draft *d)
            draft_indexes(d);
 }
 
-static bool name_fact_table(struct draft *d)
+static void name_fact_table(struct draft *d)
 {
     const char *fact = draft_text(d->input->model, "fact_table");
     const char *dot = strchr(fact, '.');
     if (!dot || strlen(fact) > MAX_NAME)
-        return true;
+        return;
 
     struct catalog_table *table = draft_array(d, 1, sizeof *table);
-    if (!table)
-        return false;
     table->database = draft_upper(d, fact, (size_t)(dot - fact));
     table->alias = table->name = draft_upper(d, dot + 1, strlen(dot + 1));
     table->parent = -1;
     d->model->tables = table;
     d->model->table_count = 1;
-    return table->database && table->name;
 }
 
 /* A new model, so that nothing half-built is kept. */
@@ -188,23 +185,21 @@ static const struct catalog_model *set_aside(const struct catalog_input *input, 
 {
     struct draft d = {.input = input};
     d.model = draft_model_new(&d.arena);
-    if (!d.model)
-        return NULL;
+    /* All of this is short, and far from the arena's limit. */
     d.model->problem = draft_copy(&d, problem);
-    if (d.model->problem && read_identity(&d) && name_fact_table(&d))
-        return d.model;
-    catalog_model_unref(d.model);
-    return NULL;
+    read_identity(&d);
+    name_fact_table(&d);
+    return d.model;
 }
 
 const struct catalog_model *catalog_model_build(const struct catalog_input *input)
 {
     struct draft d = {.input = input, .columns = json_object()};
-    d.model = d.columns ? draft_model_new(&d.arena) : NULL;
-    bool usable = d.model && read_model(&d);
+    d.model = draft_model_new(&d.arena);
+    bool usable = read_model(&d);
 
     json_decref(d.columns);
-    if (usable || !d.model)
+    if (usable)
         return d.model;
     catalog_model_unref(d.model);
     return set_aside(input, d.problem.text);

@@ -22,7 +22,7 @@ struct catalog_input {
     const char *problem;     /* if set, the model is set aside for this reason */
 };
 
-/* Input that cannot be used gives a model with `problem` set. NULL only when out of memory. The
+/* Input that cannot be used gives a model with `problem` set. The
  * caller calls catalog_model_unref(). */
 const struct catalog_model *catalog_model_build(const struct catalog_input *input);
 const struct catalog_model *catalog_model_ref(const struct catalog_model *model); /* any thread */
@@ -34,8 +34,8 @@ bool catalog_model_is_served(const json_t *model, struct error *why);
 /* Whether queries read the segment, given as an entry of a model's segments. */
 bool catalog_segment_is_read(const json_t *segment);
 
-/* Files an entry of /tables under its DB.TABLE. False if it has no name, or out of memory. */
+/* Files an entry of /tables under its DB.TABLE. False if it has no usable name. */
 bool catalog_tables_add(json_t *tables, json_t *table);
 
-/* Takes a reference to each model. NULL if out of memory. The caller calls catalog_unref(). */
+/* Takes a reference to each model. The caller calls catalog_unref(). */
 struct catalog *catalog_new(const struct catalog_model *const *models, size_t count);

@@ -12,7 +12,7 @@ struct draft {
     struct error problem; /* set by the step that returns false */
 };
 
-/* An empty model with one reference, and the arena that it owns. NULL if out of memory. */
+/* An empty model with one reference, and the arena that it owns. */
 struct catalog_model *draft_model_new(struct arena **arena);
 
 /* Sets the problem and returns false. */

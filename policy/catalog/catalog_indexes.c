@@ -88,8 +88,7 @@ static bool read_measures(struct draft *d, json_t *positions)
         /* Indexes name their measures, so either could be meant. */
         if (json_object_get(positions, name))
             return draft_fail(d, "two of its measures are named %s", name);
-        if (json_object_set_new(positions, name, json_integer((json_int_t)count)) != 0)
-            return draft_fail(d, "out of memory");
+        json_object_set_new(positions, name, json_integer((json_int_t)count));
         if (!read_measure(d, entry, &measures[count++]))
             return false;
     }

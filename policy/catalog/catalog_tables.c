@@ -184,8 +184,7 @@ static bool add_column(struct draft *d, struct catalog_column *columns, int tabl
         .expression = expression ? draft_copy(d, expression) : NULL,
         .parsed = expression ? bind_parse_computed(d->arena, expression) : NULL,
     };
-    if (json_object_set_new(d->columns, key, json_integer((json_int_t)position)) != 0)
-        return draft_fail(d, "out of memory");
+    json_object_set_new(d->columns, key, json_integer((json_int_t)position));
     return column->name && (column->expression || !expression);
 }
 

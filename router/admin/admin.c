@@ -97,9 +97,9 @@ static bool set_up(struct admin *admin)
 
     admin->access = access_new(settings);
     admin->base = event_base_new();
-    admin->http = admin->base ? evhttp_new(admin->base) : NULL;
-    if (!admin->http)
+    if (!admin->base)
         return false;
+    admin->http = evhttp_new(admin->base);
     admin->stop = event_new(admin->base, -1, 0, leave_loop, admin->base);
     admin->connections =
         connections_new(admin->base, admin->http, (size_t)settings->admin.max_connections);
@@ -112,7 +112,7 @@ static bool set_up(struct admin *admin)
     evhttp_set_allowed_methods(admin->http, UINT16_MAX);
     evhttp_set_timeout(admin->http, IDLE_SECONDS);
     evhttp_set_gencb(admin->http, dispatch_request, admin->dispatch);
-    return admin->stop && admin->connections && admin->dispatch;
+    return admin->dispatch;
 }
 
 struct admin *admin_start(const struct admin_parts *parts, int listener, struct error *err)
@@ -122,7 +122,7 @@ struct admin *admin_start(const struct admin_parts *parts, int listener, struct 
     char address[ADDRESS_TEXT_SIZE];
 
     admin->parts = *parts;
-    error_set(err, "out of memory, threads or file descriptors");
+    error_set(err, "out of threads or file descriptors");
     if (!set_up(admin) || !load_certificate(admin, settings, err) || !listen_on(admin, listener))
         goto fail;
     int code = pthread_create(&admin->thread, NULL, run_loop, admin->base);

@@ -120,7 +120,7 @@ char *call_decode(const char *text, bool plus_is_space)
     char *decoded = evhttp_uridecode(text, plus_is_space, &len);
     char *valid = decoded && g_utf8_validate_len(decoded, len, NULL) ? g_strdup(decoded) : NULL;
 
-    free(decoded);
+    g_free(decoded);
     return valid;
 }
 

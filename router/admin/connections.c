@@ -95,10 +95,6 @@ struct connections *connections_new(struct event_base *base, struct evhttp *http
 
     set->limit = limit;
     set->adopt = event_new(base, -1, 0, adopt, set);
-    if (!set->adopt) {
-        g_free(set);
-        return NULL;
-    }
     g_mutex_init(&set->tls_lock);
     evhttp_set_bevcb(http, new_stream, set);
     return set;

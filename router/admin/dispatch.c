@@ -145,7 +145,7 @@ void dispatch_request(struct evhttp_request *request, void *arg)
 
     job->route = routes_find(call, path, allowed);
     if (dispatch->parts->settings->admin.tls.certificate_file && !call->secure)
-        api_fail(&call->api, API_UNAVAILABLE, "TLS could not be started: out of memory");
+        api_fail(&call->api, API_UNAVAILABLE, "TLS could not be started");
     else if (!job->route)
         answer_without_route(call, path, allowed->str);
     else if (admit(call, job->route) &&
@@ -166,7 +166,7 @@ struct dispatch *dispatch_new(struct event_base *base, const struct admin_parts 
     dispatch->connections = connections;
     dispatch->answered = g_async_queue_new();
     dispatch->deliver = event_new(base, -1, 0, deliver, dispatch);
-    bool ok = dispatch->deliver;
+    bool ok = true;
     for (int lane = 0; ok && lane < API_LANE_COUNT; lane++)
         if (lane != API_LOOP)
             ok = (dispatch->pools[lane] = thread_pool_new(lane_sizes[lane].threads,
@@ -185,8 +185,7 @@ void dispatch_free(struct dispatch *dispatch)
     for (int lane = 0; lane < API_LANE_COUNT; lane++)
         thread_pool_free(dispatch->pools[lane]);
     deliver(-1, 0, dispatch);
-    if (dispatch->deliver)
-        event_free(dispatch->deliver);
+    event_free(dispatch->deliver);
     g_async_queue_unref(dispatch->answered);
     g_free(dispatch);
 }

@@ -167,7 +167,7 @@ static enum cli_status print_advice(const struct settings *settings, struct advi
         return cli_fail("%s", err.text);
     if (as_json) {
         g_autofree char *text = json_dumps(advice, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        buf_addf(&out, "%s\n", text ? text : "");
+        buf_addf(&out, "%s\n", text);
     } else {
         add_advice(&out, advice);
     }

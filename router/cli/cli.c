@@ -27,7 +27,7 @@ PRINTF_LIKE(1, 0) static void complain(const char *format, va_list args)
     error_vset(&message, format, args);
     escape_plain(&line, message.text, strlen(message.text));
     fflush(stdout);
-    fprintf(stderr, "turnout: %s\n", line.data ? line.data : "out of memory");
+    fprintf(stderr, "turnout: %s\n", line.data ? line.data : "");
     buf_free(&line);
 }
 
@@ -153,7 +153,7 @@ struct settings *cli_load_settings(const char *path, enum settings_use use)
 bool cli_print(struct buf *text)
 {
     if (output_errno == 0 && text->failed)
-        output_errno = ENOMEM;
+        output_errno = EFBIG;
     if (output_errno == 0 && text->len > 0 && fwrite(text->data, text->len, 1, stdout) != 1)
         output_errno = errno;
     buf_clear(text);

@@ -153,7 +153,7 @@ static bool read_script(const struct arguments *args, struct buf *text, struct s
     enum script_step step;
     size_t count = 0;
 
-    error_set(err, "out of memory");
+    error_set(err, "the argument is larger than the limit of %zu bytes", text->limit);
     if (args->sql)
         buf_adds(text, args->sql);
     if (args->sql ? text->failed : !input_read(file, text, err))

@@ -49,7 +49,7 @@ static void add_value(struct buf *out, const char *name, const json_t *value)
     buf_addf(out, "  %-14s", name);
     add_plain(out, " ", text ? text : json_is_string(value) ? json_string_value(value) : "");
     buf_addc(out, '\n');
-    free(text);
+    g_free(text);
 }
 
 static void add_evidence(struct buf *out, const json_t *evidence, bool verbose)
@@ -78,9 +78,8 @@ static void add_entry(struct buf *out, json_t *json, const struct arguments *arg
     quarantine_entry_read(json, &e);
     if (args->json) {
         char *text = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII);
-        out->failed |= !text;
-        buf_addf(out, "%s\n", text ? text : "");
-        free(text);
+        buf_addf(out, "%s\n", text);
+        g_free(text);
         return;
     }
     buf_addf(out, "%s  index %lld", e.id, (long long)e.index);

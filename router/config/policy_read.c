@@ -56,8 +56,7 @@ static void *allocate(struct builder *b, size_t count, size_t size)
 {
     void *memory = arena_array(b->ruleset->arena, count + 1, size);
 
-    if (!memory)
-        g_error("out of memory");
+    g_assert(memory);
     return memory;
 }
 
@@ -418,11 +417,9 @@ static void read_sections(struct ruleset *ruleset, const json_t *document)
 static struct ruleset *build(const json_t *document, struct policy_problem *problem)
 {
     struct arena *arena = arena_new(ARENA_LIMIT);
-    struct ruleset *ruleset = arena ? arena_alloc(arena, sizeof *ruleset) : NULL;
+    struct ruleset *ruleset = arena_alloc(arena, sizeof *ruleset);
     struct builder b = {.ruleset = ruleset, .problem = problem};
 
-    if (!ruleset)
-        g_error("out of memory");
     ruleset->arena = arena;
     ruleset->references = 1;
     read_sections(ruleset, document);
@@ -499,7 +496,7 @@ struct ruleset *policy_read(const char *text, size_t len, struct policy_problem 
 void policy_problem_describe(const struct policy_problem *problem, const char *file,
                              struct error *err)
 {
-    struct buf safe = {.limit = 4 * sizeof err->text + 1};
+    struct buf safe = {.limit = 6 * sizeof err->text};
     char place[32] = "";
 
     if (problem->line)
@@ -507,6 +504,6 @@ void policy_problem_describe(const struct policy_problem *problem, const char *f
     error_set(err, "%s%s: %s%s%s", file, place, problem->path, *problem->path ? ": " : "",
               problem->cause.text);
     escape_plain(&safe, err->text, strlen(err->text));
-    error_set(err, "%s", safe.failed ? "out of memory" : safe.data);
+    error_set(err, "%s", safe.data);
     buf_free(&safe);
 }

@@ -170,7 +170,7 @@ static bool check_choice(const json_t *choices, const json_t *value, struct poli
             return true;
         char *text = json_dumps(choice, JSON_ENCODE_ANY);
         g_string_append_printf(all, "%s%s", i ? ", " : "", text);
-        free(text);
+        g_free(text);
         if (json_is_string(choice))
             suggest_consider(&suggestion, json_string_value(choice));
     }
@@ -223,7 +223,7 @@ bool policy_schema_apply(json_t *document, struct policy_problem *problem)
         if (!json_object_get(json_object_get(document, "guards"), guards[i]))
             json_object_set_new(json_object_get(document, "guards"), guards[i], json_object());
 
-    bool ok = schema ? check(schema, document, problem) : fail(problem, "out of memory");
+    bool ok = check(schema, document, problem);
     json_decref(schema);
     return ok;
 }

@@ -14,12 +14,9 @@ enum {
 static struct settings *settings_new(struct settings_reader *r)
 {
     r->context.arena = arena_new(ARENA_LIMIT);
-    struct settings *s = r->context.arena ? arena_alloc(r->context.arena, sizeof *s) : NULL;
+    struct settings *s = arena_alloc(r->context.arena, sizeof *s);
 
-    if (s)
-        s->arena = r->context.arena;
-    else
-        settings_reader_fail(r, "", "out of memory");
+    s->arena = r->context.arena;
     return s;
 }
 
@@ -43,7 +40,7 @@ static void derive(struct settings_reader *r, struct settings *s)
     s->history.path = arena_strdup(s->arena, path);
     g_free(path);
     if (!s->history.path)
-        settings_reader_fail(r, "", "out of memory");
+        settings_reader_fail(r, "", SETTINGS_TOO_LARGE);
 }
 
 static struct settings *finish(struct settings_reader *r, struct settings *s)
@@ -70,8 +67,7 @@ struct settings *settings_load(const char *path, enum settings_use use, struct b
     };
     struct settings *s = settings_new(&r);
 
-    if (s)
-        settings_reader_load(&r, s);
+    settings_reader_load(&r, s);
     return finish(&r, s);
 }
 
@@ -91,14 +87,11 @@ struct settings *settings_from_flags(const struct settings_flags *flags, struct 
     struct settings_reader r = {.context = {.folder = folder}, .problems = problems};
     struct settings *s = settings_new(&r);
 
-    if (!s)
-        return finish(&r, NULL);
-    struct settings_frontend *frontend = arena_alloc(s->arena, sizeof *frontend);
-    if (!frontend || !flags->starrocks) {
-        settings_reader_fail(&r, "--starrocks", "%s",
-                             frontend ? "this flag is required without --config" : "out of memory");
+    if (!flags->starrocks) {
+        settings_reader_fail(&r, "--starrocks", "this flag is required without --config");
         return finish(&r, NULL);
     }
+    struct settings_frontend *frontend = arena_alloc(s->arena, sizeof *frontend);
     settings_reader_defaults(&r, s);
     s->starrocks.frontends = frontend;
     s->starrocks.frontend_count = 1;

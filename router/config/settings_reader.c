@@ -218,7 +218,7 @@ static void read_list(struct settings_reader *r, const struct setting *row, cons
     }
     char *items = arena_array(r->context.arena, count, row->item_size);
     if (!items) {
-        fail(r, node, path, "out of memory");
+        fail(r, node, path, SETTINGS_TOO_LARGE);
         return;
     }
     memcpy(parent + row->offset, &items, sizeof items);
@@ -477,7 +477,7 @@ void settings_reader_close(struct settings_reader *r)
 {
     for (size_t i = 0; i < r->problem_count && i < SETTINGS_PROBLEM_LIMIT; i++) {
         struct buf *text = &r->found[i].text;
-        buf_addf(r->problems, "%s\n", text->data ? text->data : "out of memory");
+        buf_addf(r->problems, "%s\n", text->data ? text->data : "");
         buf_free(text);
     }
     if (r->problem_count > SETTINGS_PROBLEM_LIMIT)

@@ -136,7 +136,7 @@ static bool keep(const struct settings_context *context, const char *text, const
 {
     *out = arena_strdup(context->arena, text);
     if (!*out)
-        error_set(err, "out of memory");
+        error_set(err, SETTINGS_TOO_LARGE);
     return *out != NULL;
 }
 

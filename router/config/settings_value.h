@@ -6,6 +6,8 @@
 #include "common/error.h"
 #include "router/config/settings_table.h"
 
+#define SETTINGS_TOO_LARGE "the settings are too large"
+
 enum {
     SETTINGS_SECRET_LIMIT = 4096,
 };

@@ -250,7 +250,7 @@ bool diagnose_nodes(struct diagnosis *e)
     struct kylin_fetcher *fetcher = kylin_fetcher_new();
     size_t count = await_nodes(e, nodes);
 
-    for (size_t i = 0; fetcher && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct kylin_lease lease = {0};
         bool up = nodes[i].up && kylin_lease_at(e->engines.accelerator.cluster, i, &lease);
         e->subject = diagnosis_text(e, "%s", nodes[i].url);

@@ -163,7 +163,9 @@ static void add(GString *sql, const char *format, ...)
     va_start(args, format);
     char *text = sqlite3_vmprintf(format, args);
     va_end(args);
-    g_string_append(sql, text ? text : " out of memory"); /* which fails to prepare */
+    if (!text)
+        g_error("SQLite failed to allocate memory");
+    g_string_append(sql, text);
     sqlite3_free(text);
 }
 

@@ -5,6 +5,7 @@
 #include "router/history/writer.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -172,20 +173,20 @@ uint64_t history_record(struct history *h, const struct history_entry *entry)
     count(&h->stats, entry);
     if (entry->announced)
         running_end(h, entry->query_id, record);
-    if (record && has_room(h, record)) {
+    if (has_room(h, record)) {
         ticket = enqueue(h, record);
     } else {
         h->stats.dropped++;
         gap_add(&h->overflow, 1, whole.time, whole.time + whole.duration_us,
-                record ? "the queue overflowed" : "out of memory");
+                "the queue overflowed");
     }
     history_nudge(h);
     g_mutex_unlock(&h->lock);
 
-    if (record && !ticket) {
+    if (!ticket) {
         if (log_wants_statements())
             record_log(record);
-        free(record);
+        g_free(record);
     }
     return ticket;
 }

@@ -8,7 +8,6 @@
 
 #include <glib.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 const struct record_column record_columns[COLUMN_COUNT] = {
@@ -92,9 +91,7 @@ static struct record *copy(const struct history_entry *entry, size_t available)
     for (size_t i = 0; i < count; i++)
         size += take_parameter(&entry->parameters[i], &room) + 1;
 
-    struct record *record = malloc(size);
-    if (!record)
-        return NULL;
+    struct record *record = g_malloc(size);
     *record = (struct record){.size = size, .sql_kept = sql_len, .entry = *entry};
     struct sql_parameter *parameters = (struct sql_parameter *)(record + 1);
     char *at = (char *)(parameters + count);
@@ -167,8 +164,7 @@ struct record *record_clone(const struct record *record)
 {
     struct record *clone = copy(&record->entry, record->sql_kept);
 
-    if (clone)
-        memcpy(clone->found_id, record->found_id, sizeof clone->found_id);
+    memcpy(clone->found_id, record->found_id, sizeof clone->found_id);
     return clone;
 }
 
@@ -176,7 +172,7 @@ void record_free_list(struct record *record)
 {
     for (struct record *next; record; record = next) {
         next = record->next;
-        free(record);
+        g_free(record);
     }
 }
 

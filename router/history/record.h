@@ -17,8 +17,7 @@ struct record {
     char found_id[HISTORY_QUERY_ID_SIZE]; /* StarRocks' id, if it was learned after the copy */
 };
 
-/* One allocation, masked and with all text cut to its limit. Release with free(). NULL if out of
- * memory. */
+/* One allocation, masked and with all text cut to its limit. Release with g_free(). */
 struct record *record_new(const struct history_entry *entry, enum history_mask mask);
 struct record *record_clone(const struct record *record);
 

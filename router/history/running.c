@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "router/history/state.h"
 
-#include <stdlib.h>
+#include <glib.h>
 
 enum {
     MAX_QUESTIONS = 3
@@ -20,7 +20,7 @@ struct running {
 
 static void running_clear(void *running)
 {
-    free(((struct running *)running)->record);
+    g_free(((struct running *)running)->record);
 }
 
 static void running_free(void *running)
@@ -45,9 +45,6 @@ void running_announce(struct history *h, const struct history_entry *entry,
                       enum running_phase phase, void *owner)
 {
     struct record *record = record_new(entry, h->config->mask);
-
-    if (!record)
-        return;
     struct running *running = g_new(struct running, 1);
     *running = (struct running){record, phase, owner, .since = clock_steady_us()};
     g_mutex_lock(&h->lock);
@@ -60,7 +57,7 @@ void running_end(struct history *h, const char *query_id, struct record *record)
 {
     const struct running *running = g_hash_table_lookup(h->running, query_id);
 
-    if (running && record)
+    if (running)
         memcpy(record->found_id, running->record->found_id, sizeof record->found_id);
     g_hash_table_remove(h->running, query_id);
 }
@@ -76,8 +73,8 @@ struct record *running_take(struct history *h, bool all)
     g_hash_table_iter_init(&iter, h->running);
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         struct running *running = value;
-        struct record *copy = all || !running->taken ? record_clone(running->record) : NULL;
-        if (copy) {
+        if (all || !running->taken) {
+            struct record *copy = record_clone(running->record);
             running->taken = true;
             copy->next = list;
             list = copy;
@@ -106,8 +103,7 @@ void running_write_json(struct history *h, size_t max_bytes, struct buf *out)
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         struct running copy = *(struct running *)value;
         copy.record = record_clone(copy.record);
-        if (copy.record)
-            g_array_append_val(copies, copy);
+        g_array_append_val(copies, copy);
     }
     g_mutex_unlock(&h->lock);
 

@@ -261,10 +261,11 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
     /* The commit before a load then makes its records durable too, so that no power cut can give
      * their ids to others. */
     if (ship->db && check_file(schema_run(ship->db, "PRAGMA synchronous = FULL"), err)) {
-        error_set(err, "cannot start shipping the history: out of memory or threads");
+        error_set(err, "cannot start shipping the history: out of threads");
         ship->load = stream_load_new(config, is_out_of_time, ship);
+        ship->thread = g_thread_try_new("ship", run, ship, NULL);
     }
-    if (ship->load && (ship->thread = g_thread_try_new("ship", run, ship, NULL)))
+    if (ship->thread)
         return ship;
     ship_stop(ship);
     return NULL;

@@ -44,8 +44,7 @@ void history_update_full(struct history *h);
 /* Wakes the writer if it has nothing to do. */
 void history_nudge(struct history *h);
 
-/* Forgets a statement that has ended, and passes on to its record what was learned of it. record
- * may be NULL. */
+/* Forgets a statement that has ended, and passes on to its record what was learned of it. */
 void running_end(struct history *h, const char *query_id, struct record *record);
 
 /* A list of copies: of the statements that have changed since the last call, or of all. */

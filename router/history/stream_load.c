@@ -32,14 +32,9 @@ struct stream_load {
 struct stream_load *stream_load_new(const struct ship_config *config, bool (*give_up)(void *arg),
                                     void *arg)
 {
-    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
-        return NULL;
     struct stream_load *load = g_new(struct stream_load, 1);
     *load = (struct stream_load){config, give_up, arg, curl_easy_init(), .reply.limit = MAX_REPLY};
-    if (load->easy)
-        return load;
-    stream_load_free(load);
-    return NULL;
+    return load;
 }
 
 void stream_load_free(struct stream_load *load)
@@ -47,7 +42,6 @@ void stream_load_free(struct stream_load *load)
     if (!load)
         return;
     curl_easy_cleanup(load->easy);
-    curl_global_cleanup();
     buf_free(&load->reply);
     g_free(load);
 }
@@ -234,14 +228,8 @@ static struct curl_slist *make_headers(const struct ship_config *config, const c
                         label, config->timeout / US_PER_SECOND);
     struct curl_slist *headers = NULL;
 
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        struct curl_slist *longer = curl_slist_append(headers, line);
-        if (!longer) {
-            curl_slist_free_all(headers);
-            return NULL;
-        }
-        headers = longer;
-    }
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        headers = curl_slist_append(headers, line);
     return headers;
 }
 
@@ -256,8 +244,7 @@ bool stream_load_send(struct stream_load *load, const char *label, const struct 
     struct curl_slist *headers = make_headers(config, label);
     long status = 0;
 
-    error_set(err, "out of memory");
-    for (int redirects = 0; url && headers; redirects++) {
+    for (int redirects = 0; url; redirects++) {
         status = put(load, url, headers, rows, err);
         if (status != STATUS_TEMPORARY_REDIRECT || redirects == MAX_REDIRECTS)
             break;

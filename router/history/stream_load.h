@@ -7,7 +7,7 @@
 
 struct stream_load;
 
-/* Borrows config. give_up is asked at least once a second. NULL if out of memory. */
+/* Borrows config. give_up is asked at least once a second. */
 struct stream_load *stream_load_new(const struct ship_config *config, bool (*give_up)(void *arg),
                                     void *arg);
 void stream_load_free(struct stream_load *load); /* accepts NULL */

@@ -5,7 +5,7 @@
 #include "router/history/state.h"
 #include "router/history/store.h"
 
-#include <stdlib.h>
+#include <glib.h>
 #include <unistd.h>
 
 /* Under load the writer rests between batches, so that a commit serves many records and the event
@@ -160,13 +160,13 @@ static enum store_result write_turn(struct writer *w, const struct turn *turn)
     if (result == STORE_DONE) {
         w->undigested += (int64_t)w->held_count + (gap || !w->recovered);
         w->recovered = true;
-        w->gap.records = gap ? 0 : w->gap.records;
+        w->gap.records = 0;
     }
     if (result != w->last_result && result == STORE_DONE)
         log_info("the history %s is being written again", w->config->path);
     else if (result != w->last_result)
         log_error("cannot write the history %s: %s", w->config->path, w->trouble.text);
-    free(gap);
+    g_free(gap);
     return result;
 }
 

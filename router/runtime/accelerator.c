@@ -4,10 +4,6 @@
 
 #include <glib.h>
 
-enum {
-    ARENA_LIMIT = 4 << 20
-};
-
 /* The result points into urls. A draining node is one that the cluster is not told of. */
 static struct kylin_config kylin_config_of(const struct accelerator *a,
                                            const struct settings_kylin *kylin,
@@ -69,20 +65,17 @@ struct connection_config connection_config_of(const struct settings_starrocks *s
     };
 }
 
-/* Fills a->monitor_config and a->projects. False if out of memory. */
-static bool translate_settings(struct accelerator *a)
+/* Fills a->monitor_config and a->projects. */
+static void translate_settings(struct accelerator *a)
 {
     const struct settings *s = a->settings;
     struct connection_frontend *frontends =
-        arena_array(a->arena, s->starrocks.frontend_count, sizeof *frontends);
-    struct monitor_mapping *mappings = arena_array(a->arena, s->database_count, sizeof *mappings);
-    struct monitor_model *models = arena_array(a->arena, s->model_count + 1, sizeof *models);
-    struct monitor_vouched *vouched =
-        arena_array(a->arena, s->vouched_table_count + 1, sizeof *vouched);
+        g_new0(struct connection_frontend, s->starrocks.frontend_count);
+    struct monitor_mapping *mappings = g_new0(struct monitor_mapping, s->database_count);
+    struct monitor_model *models = g_new0(struct monitor_model, s->model_count);
+    struct monitor_vouched *vouched = g_new0(struct monitor_vouched, s->vouched_table_count);
 
-    a->projects = arena_array(a->arena, s->database_count, sizeof *a->projects);
-    if (!frontends || !mappings || !models || !vouched || !a->projects)
-        return false;
+    a->projects = g_new0(const char *, s->database_count);
     for (size_t i = 0; i < s->database_count; i++) {
         const struct settings_database *d = &s->databases[i];
         mappings[i] = (struct monitor_mapping){.catalog = d->catalog,
@@ -117,7 +110,6 @@ static bool translate_settings(struct accelerator *a)
         .clock_skew = s->freshness.clock_skew,
         .max_checksum_values = s->freshness.max_checksum_values,
     };
-    return true;
 }
 
 static void pass_catalog_on(void *arg)
@@ -141,13 +133,13 @@ bool accelerator_start(struct accelerator *a, const struct settings *settings, s
 
     *a = (struct accelerator){
         .settings = settings,
-        .arena = arena_new(ARENA_LIMIT),
         .writes = writes_new(),
         .passing = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (!a->arena || !a->writes || !translate_settings(a) ||
-        !(a->pattern = connection_new(&a->monitor_config.connection))) {
-        error_set(err, "out of memory");
+    translate_settings(a);
+    a->pattern = connection_new(&a->monitor_config.connection);
+    if (!a->pattern) {
+        error_set(err, "out of file descriptors");
         return false;
     }
     struct kylin_config config = kylin_config_of(a, &settings->kylin, urls);
@@ -171,7 +163,11 @@ void accelerator_stop(struct accelerator *a)
     kylin_cluster_free(a->cluster);
     connection_free(a->pattern);
     writes_free(a->writes);
-    arena_free(a->arena);
+    g_free((void *)a->monitor_config.connection.frontends);
+    g_free((void *)a->monitor_config.mappings);
+    g_free((void *)a->monitor_config.models);
+    g_free((void *)a->monitor_config.vouched);
+    g_free(a->projects);
     *a = (struct accelerator){0};
 }
 

@@ -18,7 +18,6 @@ struct accelerator {
 
     /* Private. */
     const struct settings *settings;
-    struct arena *arena;
     struct monitor_config monitor_config;
     const char **projects;
     pthread_mutex_t passing; /* keeps catalogs in order on their way to the monitor */

@@ -211,7 +211,7 @@ json_t *advisor_run(const struct advisor_request *request, struct error *err)
     json_t *advice = NULL;
 
     if (hits) {
-        error_set(err, "out of memory");
+        error_set(err, "the advice cannot be written as JSON");
         advice = advise(request, misses, hits, zone);
         hits_free(hits);
     }

@@ -260,7 +260,7 @@ struct builds *builds_start(const struct accelerator *accelerator, struct histor
     g_mutex_init(&b->lock);
     g_cond_init(&b->changed);
     b->fetcher = kylin_fetcher_new();
-    b->thread = b->fetcher ? g_thread_try_new("builds", work, b, NULL) : NULL;
+    b->thread = g_thread_try_new("builds", work, b, NULL);
     if (b->thread)
         return b;
     builds_stop(b);

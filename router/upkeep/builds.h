@@ -8,7 +8,7 @@
 
 struct builds;
 
-/* Borrows both. NULL if out of memory or threads. */
+/* Borrows both. NULL if out of threads. */
 struct builds *builds_start(const struct accelerator *accelerator, struct history *history);
 
 /* Prompt. Kylin's jobs go on, and the requests that are left are not sent. Accepts NULL. */

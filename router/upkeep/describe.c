@@ -166,11 +166,11 @@ json_t *describe_proposal(const struct proposal *p, const struct zone *zone)
 
     g_autofree char *text = json_dumps(d.requests, JSON_COMPACT);
     return json_pack("{so,ss,ss,ss,so,so,so,so,sI,sI,so}", "id",
-                     json_sprintf("%016" PRIx64, text ? XXH3_64bits(text, strlen(text)) : 0),
-                     "kind", d.kind, "project", model->project->name, "model", model->name,
-                     "summary", value_text(summary->str), "dimensions", d.dimensions, "measures",
-                     d.measures, "ranges", d.ranges, "queries", (json_int_t)p->count,
-                     "starrocks_us", (json_int_t)p->cost, "requests", d.requests);
+                     json_sprintf("%016" PRIx64, XXH3_64bits(text, strlen(text))), "kind", d.kind,
+                     "project", model->project->name, "model", model->name, "summary",
+                     value_text(summary->str), "dimensions", d.dimensions, "measures", d.measures,
+                     "ranges", d.ranges, "queries", (json_int_t)p->count, "starrocks_us",
+                     (json_int_t)p->cost, "requests", d.requests);
 }
 
 json_t *describe_unused(const struct catalog_model *model, const struct catalog_index *index)

@@ -39,13 +39,10 @@ static void free_engine(void *data)
 
 struct engine_versions *engine_versions_new(struct accelerator *accelerator)
 {
-    struct kylin_fetcher *fetcher = kylin_fetcher_new();
-    struct engine_versions *versions = fetcher ? g_new0(struct engine_versions, 1) : NULL;
+    struct engine_versions *versions = g_new0(struct engine_versions, 1);
 
-    if (!versions)
-        return NULL;
     versions->accelerator = accelerator;
-    versions->fetcher = fetcher;
+    versions->fetcher = kylin_fetcher_new();
     versions->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_engine);
     g_mutex_init(&versions->lock);
     return versions;

@@ -20,8 +20,7 @@ struct engine_versions_view {
 
 struct engine_versions;
 
-struct engine_versions *
-engine_versions_new(struct accelerator *accelerator);        /* NULL if out of resources */
+struct engine_versions *engine_versions_new(struct accelerator *accelerator);
 void engine_versions_free(struct engine_versions *versions); /* accepts NULL */
 
 /* Blocks while it asks. An engine is asked as often as the catalog is loaded, and when it has just

@@ -23,7 +23,7 @@ bool engines_start(struct engines *engines, const struct settings *settings, boo
         !accelerator_start(&engines->accelerator, &engines->settings, err))
         return false;
     engines->sync_client = sync_client_new(engines->accelerator.cluster, NULL);
-    error_set(err, "out of memory");
+    error_set(err, "out of file descriptors");
     return engines->sync_client != NULL;
 }
 

@@ -256,7 +256,7 @@ static void add_operand(struct writer *w, const char *start, const char *end)
     buf_free(&literal);
 }
 
-/* The caller calls g_free(). NULL if out of memory. */
+/* The caller calls g_free(). NULL if it is too long. */
 static char *expand(struct writer *w, const char *expression, enum derivation derivation)
 {
     w->derivation = derivation;

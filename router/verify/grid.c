@@ -103,7 +103,7 @@ static bool add_binary_row(struct grid *grid, struct wire_span payload)
 
     wire_get_int(&r, 1);
     struct wire_span nulls = wire_get_bytes(&r, (grid->width + NULL_BITS_OFFSET + 7) / 8);
-    for (size_t i = 0; arena && !r.bad && i < grid->width; i++) {
+    for (size_t i = 0; !r.bad && i < grid->width; i++) {
         const struct kylin_column *column = &grid->columns[i];
         size_t bit = i + NULL_BITS_OFFSET;
         if (nulls.data[bit / 8] >> bit % 8 & 1) {
@@ -119,7 +119,7 @@ static bool add_binary_row(struct grid *grid, struct wire_span payload)
         struct sql_parameter spelled = wire_value_text(&value, arena);
         add_cell(grid, spelled.len ? spelled.text : "", spelled.len);
     }
-    bool ok = arena && !r.bad && !wire_left(&r);
+    bool ok = !r.bad && !wire_left(&r);
     arena_free(arena);
     return ok;
 }

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,7 +73,7 @@ static bool write_document(const char *path, json_t *document, int mode, struct 
         error_set(err, "cannot write %s: %s", path,
                   failure ? failure->message : "some text is not UTF-8");
     g_clear_error(&failure);
-    free(text);
+    g_free(text);
     json_decref(document);
     return ok;
 }

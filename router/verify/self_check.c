@@ -306,11 +306,12 @@ struct self_check *self_check_start(const struct settings *settings,
 
     check->versions = engine_versions_new(accelerator);
     check->sync_client = sync_client_new(accelerator->cluster, &check->stopping);
-    if (check->versions && check->sync_client)
+    if (check->sync_client)
         check->thread = g_thread_try_new("self-check", run, check, &failure);
     if (check->thread)
         return check;
-    error_set(err, "cannot start the self-check: %s", failure ? failure->message : "out of memory");
+    error_set(err, "cannot start the self-check: %s",
+              failure ? failure->message : "out of file descriptors");
     self_check_free(check);
     return NULL;
 }

@@ -159,7 +159,7 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
     if (shadow->keeper)
         return shadow;
     error_set(err, "cannot start shadow verification: %s",
-              failure ? failure->message : "out of memory");
+              failure ? failure->message : "out of file descriptors");
     g_clear_error(&failure);
     shadow_stop(shadow);
     return NULL;
@@ -297,13 +297,11 @@ static bool copy_answer(struct queued *q, const struct shadow_sample *sample)
 static struct queued *copy_sample(const struct shadow *shadow, const struct shadow_sample *sample)
 {
     struct arena *arena = arena_new(2 * size_of(sample) + ARENA_MARGIN);
-    struct queued *q = arena ? arena_alloc(arena, sizeof *q) : NULL;
+    struct queued *q = arena_alloc(arena, sizeof *q);
 
-    if (q) {
-        q->arena = arena;
-        q->sample.origin.masked = shadow->masked;
-    }
-    if (!q || !copy_query(q, sample) || !copy_answer(q, sample)) {
+    q->arena = arena;
+    q->sample.origin.masked = shadow->masked;
+    if (!copy_query(q, sample) || !copy_answer(q, sample)) {
         arena_free(arena);
         return NULL;
     }

@@ -18,7 +18,7 @@ struct shadow_case {
 
 struct shadow_checker;
 
-/* Borrows all three. NULL if out of memory. */
+/* Borrows all three. NULL if out of file descriptors. */
 struct shadow_checker *shadow_checker_new(struct accelerator *accelerator,
                                           struct quarantine *quarantine,
                                           struct self_check *self_check);

@@ -30,7 +30,7 @@ struct sync_client *sync_client_new(struct kylin_cluster *cluster, const atomic_
         sync_client->tick = event_new(sync_client->base, -1, EV_PERSIST, on_tick, NULL);
         sync_client->client = kylin_client_new(cluster, sync_client->base);
     }
-    if (sync_client->tick && sync_client->client && event_add(sync_client->tick, &interval) == 0)
+    if (sync_client->base && event_add(sync_client->tick, &interval) == 0)
         return sync_client;
     sync_client_free(sync_client);
     return NULL;

@@ -14,7 +14,8 @@ struct sync_reply {
     GArray *realizations; /* of struct plan_realization; their text lives in the grid */
 };
 
-/* A query ends soon after *stop is set; stop may be NULL. Returns NULL if out of memory. */
+/* A query ends soon after *stop is set; stop may be NULL. Returns NULL if out of file descriptors.
+ */
 struct sync_client *sync_client_new(struct kylin_cluster *cluster, const atomic_bool *stop);
 void sync_client_free(struct sync_client *sync_client); /* accepts NULL */
 

@@ -193,11 +193,7 @@ static void check_sums(struct check *c, bool bigints)
         .measured = g_new0(struct magnitude, c->model->column_count),
     };
 
-    if (o.an.arena)
-        find_suspects(&o);
-    else
-        check_fault(c, (struct place){.range = EVERYWHERE}, REASON_FRESHNESS_UNKNOWN,
-                    "there was no memory to check model %s", c->model->name);
+    find_suspects(&o);
     if (o.suspects->len)
         check_suspects(&o);
     g_free(o.measured);

@@ -224,7 +224,7 @@ static bool log_in(struct connection *conn, struct error *err)
     conn->deadline = clock_steady_us() + config->connect_timeout;
     conn->mysql = mysql_init(NULL);
     if (!conn->mysql) {
-        error_set(err, "out of memory");
+        error_set(err, "cannot start the MySQL client library");
         return false;
     }
     set_options(conn->mysql, config);
@@ -288,7 +288,7 @@ static struct rows *run(struct connection *conn, const char *sql, int64_t timeou
 {
     if (!sql) {
         conn->abandoned = NULL;
-        error_set(err, "the statement is too long, or there is no memory for it");
+        error_set(err, "the statement is too long");
         return NULL;
     }
     struct rows *rows = g_new0(struct rows, 1);

@@ -4,8 +4,8 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <glib.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -59,7 +59,7 @@ static bool dial(struct link *link)
         return false;
     }
     if (!stream_open(&link->stream, a->loop, fd, a->notify, a->owner)) {
-        set_error(link, "", "out of memory");
+        set_error(link, "", "the connection cannot be watched");
         return false;
     }
     if (config->connection.proxy_header) {
@@ -103,9 +103,9 @@ static void on_timeout(evutil_socket_t fd, short what, void *arg)
 
 static void end_attempt(struct link *link)
 {
-    if (link->attempt && link->attempt->timer)
+    if (link->attempt)
         event_free(link->attempt->timer);
-    free(link->attempt);
+    g_free(link->attempt);
     link->attempt = NULL;
 }
 
@@ -113,18 +113,13 @@ void link_connect(struct link *link, struct frontends *frontends, struct stream_
                   const struct wire_endpoints *endpoints, void (*notify)(void *owner), void *owner)
 {
     *link = (struct link){.collected.limit = LINK_MAX_COLLECTED};
-    link->attempt = malloc(sizeof *link->attempt);
-    if (link->attempt)
-        *link->attempt = (struct link_attempt){.frontends = frontends,
-                                               .loop = loop,
-                                               .endpoints = endpoints,
-                                               .notify = notify,
-                                               .owner = owner,
-                                               .timer = evtimer_new(loop->base, on_timeout, link)};
-    if (!link->attempt || !link->attempt->timer) {
-        set_error(link, "", "out of memory");
-        return;
-    }
+    link->attempt = g_new(struct link_attempt, 1);
+    *link->attempt = (struct link_attempt){.frontends = frontends,
+                                           .loop = loop,
+                                           .endpoints = endpoints,
+                                           .notify = notify,
+                                           .owner = owner,
+                                           .timer = evtimer_new(loop->base, on_timeout, link)};
     set_error(link, "", "every frontend is draining");
     try_next(link);
 }
@@ -194,8 +189,6 @@ static uint8_t write_command(struct link *link, enum wire_command command,
     struct wire_writer w = {.out.limit = SIZE_MAX / 2};
 
     wire_write_command(&w, command, argument.data, argument.len);
-    if (w.out.failed)
-        stream_fail(&link->stream, "out of memory");
     stream_write(&link->stream, w.out.data, w.out.len);
     buf_free(&w.out);
     return w.seq;
