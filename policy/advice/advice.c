@@ -30,29 +30,24 @@ struct advice {
     GPtrArray *proposals, *lists;
 };
 
-static void forbid_splits(void *arg, const struct source_model *model,
-                          struct model_options *model_options)
-{
-    (void)arg, (void)model;
-    model_options->split = false;
-}
-
 static char *key_of(const struct catalog_model *model, int64_t index)
 {
     return g_strdup_printf("%s %lld", model->uuid, (long long)index);
 }
 
-static struct plan *plan_against(const struct advice *advice, const struct miss *miss,
-                                 struct sources *sources, bool list)
+/* Returns the plan, if it came to one, for plan_free(). */
+static struct plan *route_against(const struct advice *advice, const struct miss *miss,
+                                  struct sources *sources, bool list, struct verdict *verdict)
 {
-    struct plan_request request = miss->request;
+    struct simulation query = miss->query;
+    struct route route;
 
-    request.sources = sources;
-    request.rules = (struct model_options_hook){forbid_splits, NULL};
-    request.list_candidates = list;
+    query.request.sources = sources;
+    query.request.list_candidates = list;
 
-    struct plan *plan = plan_make(&request);
-    for (size_t i = 0; plan && plan->verdict.reason == REASON_COVERED && i < plan->read_count; i++)
+    struct plan *plan = simulate_route(&query, &route);
+    *verdict = route.verdict;
+    for (size_t i = 0; route.engine == ROUTE_KYLIN && i < plan->read_count; i++)
         g_hash_table_add(advice->wanted,
                          key_of(plan->reads[i].source->model, plan->reads[i].index));
     return plan;
@@ -80,6 +75,7 @@ static bool would_route(const struct advice *advice, const struct miss *miss,
                         struct verdict *why_not)
 {
     struct forecast forecast;
+    struct verdict verdict;
 
     if (advice->give_up(advice->arg))
         return false;
@@ -90,11 +86,10 @@ static bool would_route(const struct advice *advice, const struct miss *miss,
         if (miss->others->pdata[i] != steps->source)
             copy_model(sources, miss->others->pdata[i]);
 
-    struct plan *plan = plan_against(advice, miss, sources, false);
-    bool covered = plan && plan->verdict.reason == REASON_COVERED;
-    if (plan && !covered && why_not)
-        *why_not = plan->verdict;
-    plan_free(plan);
+    plan_free(route_against(advice, miss, sources, false, &verdict));
+    bool covered = verdict.reason == REASON_COVERED;
+    if (!covered && why_not)
+        *why_not = verdict;
     sources_unref(sources);
     forecast_clear(&forecast);
     return covered;
@@ -133,7 +128,7 @@ static void shrink(const struct trial *t, size_t first, size_t count)
 static char *likeness_of(const struct trial *t)
 {
     const struct catalog_model *model = t->steps->source->model;
-    struct lexer lexer = lexer_start(t->miss->request.sql, t->miss->request.sql_len);
+    struct lexer lexer = lexer_start(t->miss->query.request.sql, t->miss->query.request.sql_len);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GString *key = g_string_new(NULL);
 
@@ -293,12 +288,12 @@ static void add_once(GPtrArray *list, const struct source_model *source)
 
 void advice_study(struct advice *advice, struct miss *miss)
 {
-    struct plan *plan = plan_against(advice, miss, miss->request.sources, true);
+    struct plan *plan =
+        route_against(advice, miss, miss->query.request.sources, true, &miss->verdict);
     g_autoptr(GPtrArray) models = g_ptr_array_new();
 
     miss->others = g_ptr_array_new();
     g_ptr_array_add(advice->lists, miss->others);
-    miss->verdict = plan ? plan->verdict : (struct verdict){REASON_TOO_COMPLEX, {"out of memory"}};
     miss->prospect = miss->verdict.reason == REASON_COVERED ? MISS_COVERED : MISS_INCURABLE;
     for (size_t p = 0; plan && miss->prospect != MISS_COVERED && p < plan->parts.count; p++) {
         const struct candidate_part *part = &plan->parts.at[p];

@@ -1,16 +1,16 @@
 /* Finds the builds that would move missed queries to Kylin.
  *
- * It has no rules of its own about what covers a query. It plans each query against a model as it
- * would be with everything built, and then takes work away for as long as the planner still routes
+ * It has no rules of its own about what covers a query. It routes each query against a model as it
+ * would be with everything built, and then takes work away for as long as Kylin still gets
  * the query. */
 #pragma once
 
 #include "policy/advice/build_steps.h"
-#include "policy/planner/plan.h"
+#include "policy/route/simulate.h"
 
 /* The queries of one shape that went to StarRocks. */
 struct miss {
-    struct plan_request request; /* one of them; its rules are not used */
+    struct simulation query; /* one of them, with no ruleset */
     int64_t count, cost;
 
     /* Set by advice_study(). */

@@ -1,6 +1,5 @@
 #include "policy/planner/plan.h"
 
-#include "parser/sql/lexer.h"
 #include "parser/sql/probe.h"
 #include "policy/planner/bind/bind.h"
 #include "policy/planner/bind/char_outputs.h"
@@ -77,19 +76,6 @@ static void fail_with(const struct analysis *an, struct verdict *verdict)
         [FAULT_TYPE] = REASON_UNSUPPORTED_TYPE,     [FAULT_BARRED] = REASON_SELF_CHECK_FAILED,
     };
     *verdict = (struct verdict){reasons[an->fault], an->detail};
-}
-
-bool plan_is_candidate(const struct sources *sources, const char *sql, size_t len)
-{
-    struct lexer lexer = lexer_start(sql, len);
-
-    for (struct token t = lexer_next(&lexer); t.kind != TOKEN_END; t = lexer_next(&lexer)) {
-        size_t quote = t.kind == TOKEN_QUOTED_NAME;
-        if ((quote || t.kind == TOKEN_WORD) &&
-            sources_has_fact_named(sources, t.text + quote, t.len - 2 * quote))
-            return true;
-    }
-    return false;
 }
 
 static void describe_columns(struct planner *p, const struct block *top)

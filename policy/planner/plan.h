@@ -95,9 +95,6 @@ struct plan {
     size_t parameter_count;
 };
 
-/* The quick dismissal: false if the text names no fact table, so that no plan could be covered. */
-bool plan_is_candidate(const struct sources *sources, const char *sql, size_t len);
-
 /* Copies what it needs of the request, and holds a reference to its sources. The writes must
  * outlive the plan. NULL only when out of memory. */
 struct plan *plan_make(const struct plan_request *request);

@@ -2,7 +2,6 @@
 
 #include "common/civil.h"
 #include "policy/planner/plan.h"
-#include "policy/planner/split/statement.h"
 
 #include <glib.h>
 #include <string.h>
@@ -324,13 +323,14 @@ enum rule_engine rule_result_engine(const struct rule_result *rule_result)
     return rule_result->by[RULE_ENGINE] ? rule_result->by[RULE_ENGINE]->engine : RULE_ANY_ENGINE;
 }
 
-static const struct rule *judge_reads(const struct ruleset *ruleset, struct rule_facts facts,
-                                      const struct plan *plan, const struct rule *held)
+const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
+                                       const struct plan *plan)
 {
     static const int weights[] = {[RULE_PREFER_KYLIN] = 1,
                                   [RULE_PREFER_STARROCKS] = 2,
                                   [RULE_REQUIRE_KYLIN] = 3,
                                   [RULE_REQUIRE_STARROCKS] = 4};
+    const struct rule *held = NULL;
 
     for (size_t i = 0; i < plan->read_count; i++) {
         const struct catalog_model *model = plan->reads[i].source->model;
@@ -343,16 +343,6 @@ static const struct rule *judge_reads(const struct ruleset *ruleset, struct rule
             held = rule_result.by[RULE_ENGINE];
     }
     return held;
-}
-
-const struct rule *rules_evaluate_plan(const struct ruleset *ruleset,
-                                       const struct rule_facts *facts, const struct plan *plan)
-{
-    const struct rule *rule = plan->split ? NULL : judge_reads(ruleset, *facts, plan, NULL);
-
-    for (size_t i = 0; plan->split && i < plan->split->part_count; i++)
-        rule = judge_reads(ruleset, *facts, plan->split->parts[i].plan, rule);
-    return rule;
 }
 
 bool rule_lifts(const struct rule *for_plan, const struct rule *before)

@@ -48,8 +48,8 @@ const struct rule *rule_result_rule(const struct ruleset *ruleset,
 enum rule_engine rule_result_engine(const struct rule_result *rule_result);
 
 /* The weightiest rule about the engine, judged for each model that the plan reads; or NULL. */
-const struct rule *rules_evaluate_plan(const struct ruleset *ruleset,
-                                       const struct rule_facts *facts, const struct plan *plan);
+const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
+                                       const struct plan *plan);
 
 /* Whether the plan's rule sets aside a requirement of Kylin that held before there was a plan, by
  * being an earlier rule about the model. Either may be NULL. */

@@ -1,5 +1,4 @@
 #include "common/clock.h"
-#include "router/admin/predict.h"
 #include "router/admin/routes.h"
 #include "router/upkeep/advisor.h"
 #include "router/upkeep/builds.h"
@@ -26,7 +25,7 @@ static void get_advice(struct api_call *call)
         !has_kylin(call))
         return;
     api_sync_history(call);
-    request.sources = predict_sources(parts);
+    request.sources = accelerator_sources(parts->accelerator);
     request.quarantined = quarantine_indexes(parts->quarantine);
     catalog_unref(kylin_loader_catalog(parts->accelerator->loader, &loader));
     if (!request.sources) {

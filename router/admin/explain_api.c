@@ -1,6 +1,5 @@
 #include "common/clock.h"
-#include "parser/sql/statement.h"
-#include "router/admin/predict.h"
+#include "router/admin/offline_route.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
 #include "router/runtime/policy_runtime.h"
@@ -53,29 +52,30 @@ static json_t *describe_ranges(struct split_ranges ranges)
 }
 
 /* Takes over parts. */
-static json_t *describe(const struct prediction *p, json_t *parts)
+static json_t *describe(const struct route *route, json_t *parts)
 {
     const struct plan *plan =
-        p->engine == HISTORY_ENGINE_KYLIN || p->engine == HISTORY_ENGINE_SPLIT ? p->plan : NULL;
+        route->engine == ROUTE_KYLIN || route->engine == ROUTE_SPLIT ? route->facts.plan : NULL;
     const struct split *split = plan ? plan->split : NULL;
 
-    return json_pack("{ss,ss,so,so,so,so,so,so,so,so,so}", "engine", history_engine_name(p->engine),
-                     "reason", reason_code(p->verdict.reason), "detail",
-                     value_text(p->verdict.detail.text), "rule", value_text(p->rule), "queue",
-                     value_text(p->queue), "model", value_text(plan ? plan->model : NULL), "index",
-                     value_integer_if(plan, plan ? plan->index : 0), "kylin_sql",
-                     value_text(split  ? split->kylin_sql
-                                : plan ? plan->kylin_sql
-                                       : NULL),
-                     "starrocks_sql", value_text(split ? split->starrocks_sql : NULL), "ranges",
-                     split ? json_pack("{so,so}", "kylin", describe_ranges(split->kylin_ranges),
-                                       "starrocks", describe_ranges(split->starrocks_ranges))
-                           : json_null(),
-                     "parts", parts);
+    return json_pack(
+        "{ss,ss,so,so,so,so,so,so,so,so,so}", "engine", route_engine_name(route->engine), "reason",
+        reason_code(route->verdict.reason), "detail", value_text(route->verdict.detail.text),
+        "rule", value_text(route_rule_name(route)), "queue", value_text(route_queue_name(route)),
+        "model", value_text(plan ? plan->model : NULL), "index",
+        value_integer_if(plan, plan ? plan->index : 0), "kylin_sql",
+        value_text(split  ? split->kylin_sql
+                   : plan ? plan->kylin_sql
+                          : NULL),
+        "starrocks_sql", value_text(split ? split->starrocks_sql : NULL), "ranges",
+        split ? json_pack("{so,so}", "kylin", describe_ranges(split->kylin_ranges), "starrocks",
+                          describe_ranges(split->starrocks_ranges))
+              : json_null(),
+        "parts", parts);
 }
 
 /* Fills in what was left out or empty. */
-static void assume(struct subject *s, const struct api_call *call)
+static void assume(struct simulation *s, const struct api_call *call)
 {
     const struct settings *settings = call->parts->settings;
     bool has_catalog = s->catalog && *s->catalog;
@@ -86,46 +86,51 @@ static void assume(struct subject *s, const struct api_call *call)
     } else if (!has_catalog) {
         s->catalog = NULL;
     }
-    s->user = s->user && *s->user ? s->user : call->caller.name;
-    s->client = call->caller.client;
-    s->time = clock_unix_us();
+    s->caller.user = s->caller.user && *s->caller.user ? s->caller.user : call->caller.name;
+    s->caller.time = clock_unix_us();
 
     /* People paste what they have copied from an editor or a client. */
-    if (g_str_has_prefix(s->sql, "\xef\xbb\xbf"))
-        s->sql += 3;
-    struct statement statement = {0};
-    statement_scan(&statement, &(struct statement_request){.sql = s->sql, .len = strlen(s->sql)});
-    s->sql = statement.sql; /* without EXPLAIN ROUTE */
-    statement_clear(&statement);
+    if (g_str_has_prefix(s->request.sql, "\xef\xbb\xbf"))
+        s->request.sql += 3;
+}
+
+static void answer(struct api_call *call, struct simulation *simulation)
+{
+    struct ruleset *ruleset = policy_store_current(call->parts->policy_runtime->store);
+    struct plan_request request = simulation->request;
+    struct route route;
+
+    simulation->ruleset = ruleset;
+    struct plan *plan = simulate_route(simulation, &route);
+
+    /* Apart, since listing spends the planner's budget and could change the route. */
+    request.list_candidates = true;
+    request.split_rows = 0;
+    struct plan *listing = request.sources ? route_plan(&route, request) : NULL;
+    api_send_json(call, API_OK, describe(&route, describe_parts(listing)));
+    plan_free(listing);
+    plan_free(plan);
+    ruleset_unref(ruleset);
 }
 
 static void explain(struct api_call *call)
 {
-    const struct admin_parts *parts = call->parts;
-    struct subject s = {0};
-    struct prediction prediction;
+    struct simulation s = {0};
+    struct sockaddr_storage address;
 
-    if (!api_unpack(call, "{ss,s?s,s?s,s?s,s?s!}", "sql", &s.sql, "catalog", &s.catalog, "database",
-                    &s.database, "user", &s.user, "application", &s.application))
+    if (!api_unpack(call, "{ss,s?s,s?s,s?s,s?s!}", "sql", &s.request.sql, "catalog", &s.catalog,
+                    "database", &s.database, "user", &s.caller.user, "application",
+                    &s.caller.application))
         return;
     assume(&s, call);
-    if (!s.sql[strspn(s.sql, " \t\r\n;")]) {
+    s.request.sources = accelerator_sources(call->parts->accelerator);
+    offline_route_start(&s, call->parts, call->caller.client, &address);
+    if (s.request.sql[strspn(s.request.sql, " \t\r\n;")])
+        answer(call, &s);
+    else
         api_fail(call, API_BAD_REQUEST, "sql holds no statement");
-        return;
-    }
-    struct sources *sources = predict_sources(parts);
-    struct ruleset *ruleset = policy_store_current(parts->policy_runtime->store);
-    subject_read(&s, sources);
-    predict(parts, sources, ruleset, &s, &prediction);
-
-    /* Apart, since listing spends the planner's budget and could change the route. */
-    struct plan *listing = sources ? predict_candidates(parts, sources, ruleset, &s) : NULL;
-    api_send_json(call, API_OK, describe(&prediction, describe_parts(listing)));
-    plan_free(listing);
-    plan_free(prediction.plan);
-    subject_clear(&s);
-    ruleset_unref(ruleset);
-    sources_unref(sources);
+    simulate_clear(&s);
+    sources_unref(s.request.sources);
 }
 
 const struct api_route explain_routes[] = {

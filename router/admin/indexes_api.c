@@ -1,6 +1,5 @@
 #include "common/clock.h"
 #include "router/admin/model_health.h"
-#include "router/admin/predict.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
 #include "router/upkeep/hits.h"
@@ -29,7 +28,7 @@ static bool open_view(struct api_call *call, struct view *view)
         api_fail(call, API_INTERNAL, "%s", err.text);
         return false;
     }
-    view->sources = predict_sources(parts);
+    view->sources = accelerator_sources(parts->accelerator);
     view->quarantined = parts->quarantine ? quarantine_indexes(parts->quarantine) : NULL;
     view->now = clock_steady_us();
     return true;

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/escape.h"
-#include "router/admin/predict.h"
+#include "router/admin/offline_route.h"
 #include "router/history/search.h"
 #include "router/runtime/json_values.h"
 #include "router/runtime/policy_runtime.h"
@@ -21,7 +21,7 @@ enum {
 
 /* What becomes of a statement. The strings are a ruleset's. */
 struct side {
-    enum history_engine engine;
+    enum route_engine engine;
     enum reason reason;
     const char *rule, *queue;
 };
@@ -53,32 +53,33 @@ static bool has(const struct record_row *row, enum record_column_id column, cons
     return g_strcmp0(text_of(row, column), text) == 0;
 }
 
-static struct side side_under(const struct replay *r, const struct ruleset *ruleset,
-                              const struct subject *subject, const struct record_row *row)
+static struct side side_under(const struct ruleset *ruleset, struct simulation *simulation,
+                              const struct record_row *row)
 {
-    struct prediction p;
+    struct route route;
 
-    predict(r->call->parts, r->sources, ruleset, subject, &p);
-    plan_free(p.plan);
+    simulation->ruleset = ruleset;
+    plan_free(simulate_route(simulation, &route));
 
-    struct side side = {p.engine, p.verdict.reason, p.rule, p.queue};
-    const struct rule *rows = p.rule_result.by[RULE_ROW_LIMIT],
-                      *time = p.rule_result.by[RULE_TIME_LIMIT];
-    if (p.engine == HISTORY_ENGINE_NONE)
+    struct side side = {route.engine, route.verdict.reason, route_rule_name(&route),
+                        route_queue_name(&route)};
+    const struct rule *rows = route.rules.by[RULE_ROW_LIMIT],
+                      *time = route.rules.by[RULE_TIME_LIMIT];
+    if (side.engine == ROUTE_REFUSED)
         return side;
     /* For any other statement, the history has the rows that it changed. */
     if (rows && side.reason != REASON_NOT_A_QUERY &&
         row->cells[COLUMN_ROWS].number > rows->row_limit)
-        side = (struct side){p.engine, REASON_ROW_LIMIT, rows->name, p.queue};
+        side = (struct side){side.engine, REASON_ROW_LIMIT, rows->name, side.queue};
     else if (time && row->cells[COLUMN_DURATION_US].number > time->time_limit)
-        side = (struct side){p.engine, REASON_TIME_LIMIT, time->name, p.queue};
+        side = (struct side){side.engine, REASON_TIME_LIMIT, time->name, side.queue};
     return side;
 }
 
 static bool is_ended(const struct side *side)
 {
     return side->reason == REASON_ROW_LIMIT || side->reason == REASON_TIME_LIMIT ||
-           side->engine == HISTORY_ENGINE_NONE;
+           side->engine == ROUTE_REFUSED;
 }
 
 static bool differ(const struct side *a, const struct side *b)
@@ -89,7 +90,7 @@ static bool differ(const struct side *a, const struct side *b)
 
 static json_t *describe_side(const struct side *side)
 {
-    return json_pack("{ss,so,ss,so}", "engine", history_engine_name(side->engine), "rule",
+    return json_pack("{ss,so,ss,so}", "engine", route_engine_name(side->engine), "rule",
                      value_text(side->rule), "reason", reason_code(side->reason), "queue",
                      value_text(side->queue));
 }
@@ -126,44 +127,70 @@ static bool same_guards(const struct guard_config *a, const struct guard_config 
            a->max_limit == b->max_limit && a->unless == b->unless;
 }
 
-static void compare(struct replay *r, const struct subject *subject, const struct record_row *row)
+/* Most statements meet no rule, and need no plan. */
+static bool may_move(struct replay *r, const struct rule_facts *facts)
 {
     struct rule_result now, then;
 
-    rules_evaluate(r->current, &subject->facts, &now);
-    rules_evaluate(r->draft, &subject->facts, &then);
+    rules_evaluate(r->current, facts, &now);
+    rules_evaluate(r->draft, facts, &then);
     for (size_t i = 0; i < r->draft->rule_count; i++)
         r->hits[i] += rule_result_hit(&then, i);
-    /* Most statements meet no rule, and need no plan. */
-    if (!rule_result_rule(r->current, &now) && !rule_result_rule(r->draft, &then) &&
-        r->current->routing.split == r->draft->routing.split &&
-        same_guards(&r->current->guards, &r->draft->guards))
-        return;
-
-    struct side from = side_under(r, r->current, subject, row);
-    struct side to = side_under(r, r->draft, subject, row);
-    if (differ(&from, &to))
-        add_move(r, row, &from, &to);
+    return rule_result_rule(r->current, &now) || rule_result_rule(r->draft, &then) ||
+           r->current->routing.split != r->draft->routing.split ||
+           !same_guards(&r->current->guards, &r->draft->guards);
 }
 
-static void recall(const struct replay *r, const struct record_row *row, struct subject *subject)
+static enum reason reason_of(const struct record_row *row)
 {
     enum reason reason = 0;
 
     while (reason < REASON_COUNT && !has(row, COLUMN_REASON, reason_code(reason)))
         reason++;
-    subject->past.known = reason < REASON_COUNT;
-    subject->past.reason = reason;
-    subject->past.model = text_of(row, COLUMN_MODEL);
-    subject->past.text_lost =
-        r->call->parts->settings->history.mask == HISTORY_MASK_LITERALS ||
-        row->cells[COLUMN_SQL_BYTES].number > (int64_t)row->cells[COLUMN_SQL].len;
+    return reason;
+}
+
+static const struct source_model *model_of(const struct replay *r, const struct record_row *row)
+{
+    for (size_t i = 0; r->sources && i < sources_model_count(r->sources); i++) {
+        const struct source_model *source = sources_model_at(r->sources, i);
+        if (!source->problem && has(row, COLUMN_MODEL, source->model->name))
+            return source;
+    }
+    return NULL;
+}
+
+static void compare(struct replay *r, struct simulation *simulation, const struct record_row *row)
+{
+    const char *values = text_of(row, COLUMN_PARAMETERS);
+    json_t *parameters = values ? json_loads(values, 0, NULL) : NULL;
+    enum reason reason = reason_of(row);
+    struct plan_read read = {.source = model_of(r, row)};
+    struct plan recorded = {.verdict.reason = reason, .reads = &read, .read_count = !!read.source};
+    bool text_lost = r->call->parts->settings->history.mask == HISTORY_MASK_LITERALS ||
+                     row->cells[COLUMN_SQL_BYTES].number > (int64_t)row->cells[COLUMN_SQL].len;
+
+    simulate_bind(simulation, parameters);
+    simulation->overridden = reason == REASON_OVERRIDE;
+    /* What a connection's state or permissions caused, they would cause again. */
+    if (reason == REASON_SESSION_STATE || reason == REASON_PROBE_FAILED ||
+        reason == REASON_BLACKLIST)
+        simulation->obstacle = reason;
+    if (text_lost &&
+        (reason == REASON_COVERED || reason == REASON_SPLIT_RANGE || reason == REASON_SPLIT_FINISH))
+        simulation->known_plan = &recorded;
+
+    struct side from = side_under(r->current, simulation, row);
+    struct side to = side_under(r->draft, simulation, row);
+    if (differ(&from, &to))
+        add_move(r, row, &from, &to);
+    simulation->known_plan = NULL;
+    json_decref(parameters);
 }
 
 static bool replay_row(const struct record_row *row, void *arg)
 {
     struct replay *r = arg;
-    const char *values = text_of(row, COLUMN_PARAMETERS);
 
     r->incomplete = r->examined == r->limit || clock_steady_us() > r->deadline;
     if (r->incomplete)
@@ -173,22 +200,19 @@ static bool replay_row(const struct record_row *row, void *arg)
         !row->cells[COLUMN_SQL].len || has(row, COLUMN_REASON, reason_code(REASON_LOCAL_COMMAND)))
         return true;
 
-    json_t *parameters = values ? json_loads(values, 0, NULL) : NULL;
-    struct subject subject = {
-        .sql = text_of(row, COLUMN_SQL),
+    struct sockaddr_storage address;
+    struct simulation simulation = {
+        .request = {.sql = text_of(row, COLUMN_SQL), .sources = r->sources},
         .catalog = text_of(row, COLUMN_CATALOG),
         .database = text_of(row, COLUMN_DATABASE),
-        .user = text_of(row, COLUMN_USER),
-        .application = text_of(row, COLUMN_APPLICATION),
-        .client = text_of(row, COLUMN_CLIENT),
-        .parameters = parameters,
-        .time = row->cells[COLUMN_TIME].number,
+        .caller = {.user = text_of(row, COLUMN_USER),
+                   .application = text_of(row, COLUMN_APPLICATION),
+                   .time = row->cells[COLUMN_TIME].number},
     };
-    recall(r, row, &subject);
-    subject_read(&subject, r->sources);
-    compare(r, &subject, row);
-    subject_clear(&subject);
-    json_decref(parameters);
+    offline_route_start(&simulation, r->call->parts, text_of(row, COLUMN_CLIENT), &address);
+    if (may_move(r, &simulation.caller))
+        compare(r, &simulation, row);
+    simulate_clear(&simulation);
     r->examined++;
     return true;
 }
@@ -245,7 +269,7 @@ void replay_answer(struct api_call *call, const struct ruleset *draft)
         return;
     struct ruleset *current = policy_store_current(parts->policy_runtime->store);
     r.current = current;
-    r.sources = predict_sources(parts);
+    r.sources = accelerator_sources(parts->accelerator);
     r.hits = g_new0(int64_t, draft->rule_count + 1);
     r.groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
 

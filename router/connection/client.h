@@ -1,43 +1,47 @@
-/* One client connection, shared by the files of this folder.
- *
- *   PROXY_HEADER -> CONNECTING -> LOGIN -> AUTH_BACKEND <-> AUTH_CLIENT
- *                       ^                       |
- *                       +---- change of user -- IDLE <---------------------------+
- *                                               |                                |
- *                                               +-> ASKING, WAITING -> RELAYING -+
- *                                                   (in any order)  -> ANSWERING-+
- *
- * Any state can lead to CLOSING, ABANDONED or CLOSED. Commands run one at a time; those that a
- * client sends ahead wait in its stream.
- *
- * Every event ends in client_run(), which takes steps until none makes progress. No step calls it,
- * and nothing else frees a client, so no code runs on a freed one. */
+/* One client's connection, as the files of this folder share it. machine.c drives it. */
 #pragma once
 
-#include "backends/starrocks/relay/link.h"
-#include "common/clock.h"
-#include "parser/wire/error_codes.h"
-#include "router/connection/command.h"
-#include "router/connection/record.h"
-#include "router/connection/session.h"
-#include "router/worker/worker.h"
+#include "router/connection/state.h"
+#include "router/execute/channel.h"
+#include "router/history/running.h"
 
-enum client_state {
-    CLIENT_PROXY_HEADER,
-    CLIENT_CONNECTING,   /* for a frontend's greeting */
-    CLIENT_LOGIN,        /* for the client's first message */
-    CLIENT_AUTH_BACKEND, /* for StarRocks' next word on the login */
-    CLIENT_AUTH_CLIENT,  /* for the client's */
-    CLIENT_IDLE,
-    CLIENT_SKIPPING,  /* a command that is too large, so that the client can hear the error */
-    CLIENT_ASKING,    /* StarRocks a question of turnout's own */
-    CLIENT_WAITING,   /* for Kylin, a queue, or the outcome of a KILL */
-    CLIENT_RELAYING,  /* StarRocks' reply */
-    CLIENT_ANSWERING, /* with Kylin's rows */
-    CLIENT_ABANDONED, /* the client has gone, but its write or queued statement has not ended */
-    CLIENT_CLOSING,   /* once the last error has been sent */
-    CLIENT_CLOSED,
-    CLIENT_STATE_COUNT,
+/* See name_scope.h. */
+struct name_scope {
+    bool asked;
+    char *catalog, *database;
+    uint64_t moves;
+    GHashTable *prepared; /* by SQL, under the name in lower case */
+    size_t prepared_bytes;
+};
+
+/* See prepared.h. */
+struct prepared_set {
+    GHashTable *by_id;
+    size_t bytes; /* held for all of them; at most clients.max_packet_size */
+};
+
+/* See record.h. */
+struct recording {
+    struct event *event; /* the timer of an announcement, and the writer's call */
+    bool armed;
+    struct history_waiter waiter; /* in the strict mode, for the last record */
+    char *impersonated;           /* by EXECUTE AS; NULL for nobody, and empty if it is not known */
+
+    /* Of the current command, once it has run long enough to be announced. */
+    bool announced;
+    enum running_phase phase;
+    bool has_id;
+    char query_id[HISTORY_QUERY_ID_SIZE];
+};
+
+/* What SHOW LAST ROUTE tells. */
+struct last_route {
+    const char *engine; /* NULL if there is nothing to tell */
+    bool cached;
+    struct verdict verdict;
+    char query_id[HISTORY_QUERY_ID_SIZE];
+    char *model, *kylin_sql;
+    int64_t index;
 };
 
 enum client_timer {
@@ -48,61 +52,39 @@ enum client_timer {
 };
 
 struct client {
-    uint64_t id;
-    struct worker *worker;
-    struct shared *shared;
-    enum client_state state;
-    struct stream stream;
-    struct link link;
-    uint8_t seq; /* of the next packet to or from the client */
+    struct channel channel;  /* first, so that a callback from router/execute leads here */
+    enum client_state state; /* only client_advance() changes it */
     struct event *timer;
     enum client_timer timer_use;
-    void (*resume)(struct client *); /* after CLIENT_ASKING */
+    bool killed; /* by KILL CONNECTION */
 
     struct wire_endpoints endpoints;
     char address[INET6_ADDRSTRLEN + 8];
     bool greeted;
     struct login *login;          /* while one is under way */
     struct wire_login negotiated; /* its spans are not kept */
-    char *user, *application;
+    char *application;
     struct registry_entry entry;
 
-    struct session session;
-    struct prepared_set *prepared;
-    struct enforcement enforcement;
-    struct command command;
-    struct last_route last;
+    bool deferred;    /* a command has arrived, but the history has no room for its record */
+    size_t skip_left; /* while CLIENT_SKIPPING */
+    bool skip_more;
+
+    struct ruleset *ruleset; /* as of the running or last statement */
+    int64_t ruleset_version;
+    struct name_scope scope;
+    struct prepared_set prepared;
     struct recording recording;
+    struct last_route last;
 };
 
-/* Takes the socket, even on failure. The caller then calls client_run(). */
-struct client *client_new(struct worker *worker, int fd);
+static inline struct client *client_of(struct channel *ch)
+{
+    return (struct client *)ch;
+}
 
-/* Takes every step that can be taken now. The client may be gone afterwards. */
-void client_run(struct client *c);
-void client_notify(void *c); /* the same, as a callback */
-
-/* Ends and frees the client at once, because turnout is stopping. */
-void client_evict(struct client *c);
-
-/* A writer for the next packets to the client. client_send() sends and frees what it wrote. */
-struct wire_writer client_writer(const struct client *c);
-void client_send(struct client *c, struct wire_writer *w);
-
-/* Sends StarRocks a command whose reply the client does not see, and calls resume once that is in
- * c->link.reply and c->link.collected. */
-void client_ask(struct client *c, enum wire_command command, struct wire_span argument,
-                enum wire_shape shape, void (*resume)(struct client *));
-
-void client_set_error(struct wire_error *error, enum client_error code, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-
-/* Each cancels what is running and closes the connection, after telling the client why if an error
- * can be sent at this point of the protocol. */
-void client_fail(struct client *c, enum client_error code, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void client_fail_with(struct client *c, const struct wire_error *error);
-void client_lose_link(struct client *c);
-
-/* An orderly end, between commands. */
-void client_close(struct client *c);
+static inline void client_advance(struct client *c, enum client_event event)
+{
+    c->state = state_after(c->state, event);
+    g_assert(c->state != CLIENT_INVALID);
+}

@@ -1,7 +1,6 @@
 #include "router/connection/interrupt.h"
 
-#include "router/connection/cancel.h"
-#include "router/connection/client.h"
+#include "router/connection/disconnect.h"
 
 #include <string.h>
 
@@ -30,14 +29,13 @@ static void answer(struct request *request, enum interrupt_result result, const 
     g_async_queue_unref(request->outcomes);
 }
 
-static void deliver_receipt(struct worker *worker, struct client *c, struct worker_mail *mail)
+static void deliver_receipt(void *client, struct worker_mail *mail)
 {
-    (void)worker, (void)mail;
+    struct channel *ch = client;
+    (void)mail;
 
-    if (!c)
-        return;
-    c->recording.interrupts--;
-    client_run(c);
+    if (ch)
+        ch->kills--;
 }
 
 static void on_killed(void *arg, const char *trouble)
@@ -49,25 +47,25 @@ static void on_killed(void *arg, const char *trouble)
     worker_post(request->worker, &request->mail);
 }
 
-static void deliver(struct worker *worker, struct client *c, struct worker_mail *mail)
+static void deliver(void *client, struct worker_mail *mail)
 {
     struct request *request = (struct request *)mail;
-    (void)worker;
+    struct client *c = client;
 
     if (!c || !c->recording.announced || strcmp(c->recording.query_id, request->query_id) != 0) {
         answer(request, INTERRUPT_NOT_RUNNING, NULL);
-    } else if (c->command.relayed) {
-        c->command.cancelled = true; /* or a split would take the failure for a cue to fall back */
-        c->recording.interrupts++;
-        frontend_kill(c->link.frontend, c->link.connection_id, true, on_killed,
+        return;
+    }
+    /* Also when StarRocks has it, or a split would take the failure for a cue to fall back. */
+    c->channel.command.route.facts.cancelled = true;
+    if (c->channel.command.relayed) {
+        c->channel.kills++;
+        frontend_kill(c->channel.link.frontend, c->channel.link.connection_id, true, on_killed,
                       g_memdup2(request, sizeof *request));
     } else {
         answer(request, INTERRUPT_DONE, NULL);
         if (c->state == CLIENT_ANSWERING) /* part of a row may be out, so no error can follow */
-            client_fail(c, ERROR_INTERRUPTED, "the query was killed");
-        else
-            cancel_stop(c);
-        client_run(c);
+            disconnect_because(c, ERROR_INTERRUPTED, "the query was killed");
     }
 }
 

@@ -1,7 +1,6 @@
 #include "router/connection/local.h"
 
 #include "parser/wire/result.h"
-#include "router/connection/client.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,29 +9,45 @@ enum {
     EXPLAIN_COLUMNS = 6
 };
 
-static void claim(struct command *cmd)
+static enum client_event claim(struct channel *ch)
 {
-    verdict_miss(&cmd->verdict, REASON_LOCAL_COMMAND, "%s", reason_summary(REASON_LOCAL_COMMAND));
+    verdict_miss(&ch->command.route.verdict, REASON_LOCAL_COMMAND, "%s",
+                 reason_summary(REASON_LOCAL_COMMAND));
+    return EVENT_FINISH;
 }
 
-void local_set_route(struct client *c)
+static enum client_event reply(struct channel *ch, const struct wire_field *fields, size_t count,
+                               bool has_row)
 {
-    claim(&c->command);
-    if (!c->command.statement.route) {
-        command_refuse(c, ERROR_BAD_VALUE,
+    struct wire_writer w = channel_writer(ch);
+
+    wire_write_fields(&w, fields, count, has_row, ch->session.status);
+    channel_send(ch, &w);
+    ch->command.rows = has_row;
+    return claim(ch);
+}
+
+enum client_event local_set_route(struct client *c)
+{
+    struct channel *ch = &c->channel;
+
+    if (ch->command.statement.route) {
+        ch->session.route = ch->command.statement.route;
+        channel_send_ok(ch);
+    } else {
+        channel_refuse(ch, ERROR_BAD_VALUE,
                        "set turnout_route to 'auto', 'kylin' or 'starrocks', in a statement of "
                        "its own");
-        return;
     }
-    c->session.route = c->command.statement.route;
-    command_reply_ok(c);
+    return claim(ch);
 }
 
-static void reply_with_route(struct client *c, const struct last_route *route, bool explaining)
+static enum client_event reply_with_route(struct channel *ch, const struct last_route *route,
+                                          bool explaining)
 {
     char index[24];
     const struct wire_field fields[] = {
-        {"engine", WIRE_TYPE_VAR_STRING, history_engine_name(route->engine)},
+        {"engine", WIRE_TYPE_VAR_STRING, route->engine},
         {"reason", WIRE_TYPE_VAR_STRING, reason_code(route->verdict.reason)},
         {"detail", WIRE_TYPE_VAR_STRING, route->verdict.detail.text},
         {"model", WIRE_TYPE_VAR_STRING, route->model},
@@ -41,40 +56,35 @@ static void reply_with_route(struct client *c, const struct last_route *route, b
         {"query_id", WIRE_TYPE_VAR_STRING, route->query_id},
         {"cached", WIRE_TYPE_TINY, route->cached ? "1" : "0"},
     };
-    struct wire_writer w = client_writer(c);
 
     snprintf(index, sizeof index, "%" PRId64, route->index);
-    wire_write_fields(&w, fields, explaining ? EXPLAIN_COLUMNS : COUNT_OF(fields), route->known,
-                      c->session.status);
-    claim(&c->command);
-    c->command.rows = route->known;
-    command_reply(c, &w);
+    return reply(ch, fields, explaining ? EXPLAIN_COLUMNS : COUNT_OF(fields), route->engine);
 }
 
-void local_show_last_route(struct client *c)
+enum client_event local_show_last_route(struct client *c)
 {
-    reply_with_route(c, &c->last, false);
+    return reply_with_route(&c->channel, &c->last, false);
 }
 
-void local_explain_route(struct client *c)
+enum client_event local_explain_route(struct client *c)
 {
-    const struct command *cmd = &c->command;
-    struct last_route route = {
-        .known = true, .engine = HISTORY_ENGINE_STARROCKS, .verdict = cmd->verdict};
+    const struct route *route = &c->channel.command.route;
+    const struct plan *plan = route->facts.plan;
+    struct last_route told = {route_engine_name(route->engine), .verdict = route->verdict};
 
-    const struct rule *rule = cmd->passage.engine_rule;
-    if (cmd->verdict.reason == REASON_REFUSED || cmd->verdict.reason == REASON_GUARD_REFUSED ||
-        (rule && rule->engine == RULE_REQUIRE_KYLIN))
-        route.engine = HISTORY_ENGINE_NONE;
-    bool split =
-        route.engine != HISTORY_ENGINE_NONE &&
-        (cmd->verdict.reason == REASON_SPLIT_RANGE || cmd->verdict.reason == REASON_SPLIT_FINISH);
-    if (split || cmd->verdict.reason == REASON_COVERED) {
-        route.engine = split ? HISTORY_ENGINE_SPLIT : HISTORY_ENGINE_KYLIN;
-        route.model = g_strdup(cmd->plan->model);
-        route.index = cmd->plan->index;
-        route.kylin_sql = g_strdup(cmd->plan->kylin_sql);
+    if (route->engine == ROUTE_KYLIN || route->engine == ROUTE_SPLIT) {
+        told.model = (char *)plan->model;
+        told.index = plan->index;
+        told.kylin_sql = (char *)plan->kylin_sql;
     }
-    reply_with_route(c, &route, true);
-    last_route_clear(&route);
+    return reply_with_route(&c->channel, &told, true);
+}
+
+enum client_event local_tell_id(struct client *c)
+{
+    char id[16];
+    struct wire_field field = {c->channel.command.statement.id_column, WIRE_TYPE_LONGLONG, id};
+
+    snprintf(id, sizeof id, "%" PRIu32, c->entry.greeting_id);
+    return reply(&c->channel, &field, 1, true);
 }

@@ -1,10 +1,11 @@
-/* The statements that turnout answers itself. */
+/* The statements that turnout answers itself. Each function writes the reply. */
 #pragma once
 
-struct client;
+#include "router/connection/client.h"
 
-void local_set_route(struct client *c);
-void local_show_last_route(struct client *c);
+enum client_event local_set_route(struct client *c);
+enum client_event local_show_last_route(struct client *c);
+enum client_event local_explain_route(struct client *c); /* once the route is decided */
 
-/* Answers EXPLAIN ROUTE, once the command has its verdict. */
-void local_explain_route(struct client *c);
+/* `SELECT CONNECTION_ID()`, where KILL takes only the greeting's id. */
+enum client_event local_tell_id(struct client *c);

@@ -1,12 +1,12 @@
 #include "router/connection/login.h"
 
 #include "common/tls.h"
-#include "router/connection/client.h"
+#include "router/connection/disconnect.h"
 #include "router/connection/prepared.h"
+#include "router/connection/record.h"
 #include "router/connection/sha2.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -46,12 +46,12 @@ void login_free(struct login *login)
         return;
     forget_password(login);
     buf_free(&login->change);
-    free(login);
+    g_free(login);
 }
 
 static const struct settings_clients *limits(const struct client *c)
 {
-    return &c->shared->parts.settings->clients;
+    return &c->channel.shared->parts.settings->clients;
 }
 
 static void name_client(struct client *c)
@@ -64,20 +64,16 @@ static void name_client(struct client *c)
 
 static void connect_link(struct client *c)
 {
-    c->state = CLIENT_CONNECTING;
-    c->login = calloc(1, sizeof *c->login);
-    if (!c->login) {
-        client_fail(c, ERROR_OUT_OF_MEMORY, "out of memory");
-        return;
-    }
+    client_advance(c, EVENT_CONNECT);
+    c->login = g_new0(struct login, 1);
     c->login->change.limit = c->login->password.limit = MAX_MESSAGE;
-    link_connect(&c->link, c->shared->frontends, &c->worker->loop, &c->endpoints, client_notify, c);
+    link_connect(&c->channel.link, c->channel.shared->frontends, &c->channel.worker->loop,
+                 &c->endpoints, c->channel.worker->handler->run, c);
 }
 
 void login_start(struct client *c)
 {
     name_client(c);
-    c->state = CLIENT_PROXY_HEADER;
     for (size_t i = 0; i < limits(c)->proxy_protocol_from_count; i++)
         if (network_contains(&limits(c)->proxy_protocol_from[i], &c->endpoints.source.any))
             return;
@@ -86,14 +82,14 @@ void login_start(struct client *c)
 
 bool login_read_proxy_header(struct client *c)
 {
-    struct wire_span in = {stream_input(&c->stream), stream_input_len(&c->stream)};
+    struct wire_span in = {stream_input(&c->channel.stream), stream_input_len(&c->channel.stream)};
     size_t size;
     enum wire_read read = wire_parse_proxy(in, &c->endpoints, &size);
 
     if (read == WIRE_READ_BAD) {
-        client_fail(c, ERROR_BAD_HANDSHAKE, "this address must start with a PROXY header");
+        disconnect_because(c, ERROR_BAD_HANDSHAKE, "this address must start with a PROXY header");
     } else if (read == WIRE_READ_OK) {
-        stream_consume(&c->stream, size);
+        stream_consume(&c->channel.stream, size);
         name_client(c);
         connect_link(c);
     }
@@ -102,20 +98,22 @@ bool login_read_proxy_header(struct client *c)
 
 static void pass_greeting(struct client *c, struct wire_greeting greeting)
 {
-    struct wire_writer w = client_writer(c);
+    struct wire_writer w = channel_writer(&c->channel);
 
     /* The ids of different frontends can collide, and a driver cancels by this one. */
-    if (frontends_count(c->shared->frontends) > 1 || limits(c)->connection_ids == SETTINGS_IDS_OWN)
+    if (frontends_count(c->channel.shared->frontends) > 1 ||
+        limits(c)->connection_ids == SETTINGS_IDS_OWN)
         greeting.connection_id =
-            OWN_ID_BASE | (((uint32_t)c->id + c->shared->greeting_id_offset) & OWN_ID_MASK);
+            OWN_ID_BASE |
+            (((uint32_t)c->channel.id + c->channel.shared->greeting_id_offset) & OWN_ID_MASK);
     c->entry.greeting_id = greeting.connection_id;
     greeting.capabilities &= WIRE_CAP_RELAYED;
     if (limits(c)->tls.mode != SETTINGS_TLS_OFF)
         greeting.capabilities |= WIRE_CAP_TLS;
     wire_write_greeting(&w, &greeting);
-    client_send(c, &w);
+    channel_send(&c->channel, &w);
     c->greeted = true;
-    c->state = CLIENT_LOGIN;
+    client_advance(c, EVENT_GREET);
 }
 
 /* The caller consumes the message. Nothing past it is read, since TLS may start there. */
@@ -138,13 +136,14 @@ static enum wire_read read_message(struct stream *from, uint8_t *seq, struct wir
 
 static enum wire_read read_from_client(struct client *c, struct wire_span *payload)
 {
-    enum wire_read read = read_message(&c->stream, &c->seq, payload);
+    enum wire_read read = read_message(&c->channel.stream, &c->channel.seq, payload);
 
     if (read == WIRE_READ_BAD) {
-        c->seq++;
-        client_fail(c, ERROR_BAD_HANDSHAKE, "a packet of the login is too large or out of order");
-    } else if (read == WIRE_READ_MORE && c->link.stream.ended) {
-        client_lose_link(c);
+        c->channel.seq++;
+        disconnect_because(c, ERROR_BAD_HANDSHAKE,
+                           "a packet of the login is too large or out of order");
+    } else if (read == WIRE_READ_MORE && c->channel.link.stream.ended) {
+        disconnect_lost_link(c);
         return WIRE_READ_BAD;
     }
     return read;
@@ -158,10 +157,10 @@ static struct wire_writer backend_writer(const struct client *c)
 static void send_to_backend(struct client *c, struct wire_writer *w)
 {
     if (w->out.failed)
-        stream_fail(&c->link.stream, "the login cannot be encoded");
-    stream_write(&c->link.stream, w->out.data, w->out.len);
+        stream_fail(&c->channel.link.stream, "the login cannot be encoded");
+    stream_write(&c->channel.link.stream, w->out.data, w->out.len);
     c->login->backend_seq = w->seq;
-    c->state = CLIENT_AUTH_BACKEND;
+    client_advance(c, EVENT_AWAIT_BACKEND);
     buf_free(&w->out);
 }
 
@@ -173,13 +172,13 @@ static void pass_to_backend(struct client *c, struct wire_span payload)
     send_to_backend(c, &w);
 }
 
-static void pass_to_client(struct client *c, struct wire_span payload, enum client_state next)
+static void pass_to_client(struct client *c, struct wire_span payload, enum client_event event)
 {
-    struct wire_writer w = client_writer(c);
+    struct wire_writer w = channel_writer(&c->channel);
 
     wire_write(&w, payload);
-    client_send(c, &w);
-    c->state = next;
+    channel_send(&c->channel, &w);
+    client_advance(c, event);
 }
 
 static bool is_clear_text(struct wire_span plugin)
@@ -192,11 +191,11 @@ static bool is_clear_text(struct wire_span plugin)
 static bool check_plugin(struct client *c, struct wire_span name)
 {
     c->login->sha2 = wire_span_is(name, "caching_sha2_password");
-    if (!is_clear_text(name) || c->stream.ssl || limits(c)->allow_cleartext_login)
+    if (!is_clear_text(name) || c->channel.stream.ssl || limits(c)->allow_cleartext_login)
         return true;
-    client_fail(c, ERROR_ACCESS_DENIED,
-                "this login sends a password in clear text, so it needs TLS "
-                "(or clients.allow_cleartext_login)");
+    disconnect_because(c, ERROR_ACCESS_DENIED,
+                       "this login sends a password in clear text, so it needs TLS "
+                       "(or clients.allow_cleartext_login)");
     return false;
 }
 
@@ -209,8 +208,8 @@ static void name_user(struct client *c, const struct wire_login *request)
 {
     struct wire_span program = wire_login_attribute(request, "program_name");
 
-    g_free(c->user);
-    c->user = copy_text(request->user, SIZE_MAX);
+    g_free(c->channel.user);
+    c->channel.user = copy_text(request->user, SIZE_MAX);
     if (!program.len)
         program = wire_login_attribute(request, "_client_name");
     if (program.len) {
@@ -221,7 +220,7 @@ static void name_user(struct client *c, const struct wire_login *request)
 
 static void send_login(struct client *c, struct wire_login request)
 {
-    SSL_CTX *tls = frontends_tls(c->shared->frontends);
+    SSL_CTX *tls = frontends_tls(c->channel.shared->frontends);
     struct wire_writer w = backend_writer(c);
 
     request.capabilities &=
@@ -229,13 +228,14 @@ static void send_login(struct client *c, struct wire_login request)
     c->negotiated = (struct wire_login){.capabilities = request.capabilities,
                                         .max_packet = request.max_packet,
                                         .charset = request.charset};
-    c->link.deprecate_eof = request.capabilities & WIRE_CAP_DEPRECATE_EOF;
-    session_use(c, request.database);
+    c->channel.link.deprecate_eof = request.capabilities & WIRE_CAP_DEPRECATE_EOF;
+    session_use(&c->channel, request.database);
     if (tls) {
         request.capabilities |= WIRE_CAP_TLS;
         wire_write_tls_request(&w, &request);
         send_to_backend(c, &w);
-        stream_start_tls(&c->link.stream, tls_connect(tls, frontend_host(c->link.frontend)));
+        stream_start_tls(&c->channel.link.stream,
+                         tls_connect(tls, frontend_host(c->channel.link.frontend)));
     }
     wire_write_login(&w, &request);
     send_to_backend(c, &w);
@@ -261,29 +261,30 @@ bool login_greet(struct client *c)
     struct wire_greeting greeting;
     size_t size;
     bool changing = c->login->change.len;
-    enum link_progress progress = link_greeted(&c->link, &greeting, &size);
+    enum link_progress progress = link_greeted(&c->channel.link, &greeting, &size);
 
     if (progress == LINK_FAILED)
-        client_fail_with(c, &c->link.reply.error);
+        disconnect_with(c, c->channel.link.reply.error);
     if (progress != LINK_DONE)
         return progress == LINK_FAILED;
 
     c->login->offered = greeting.capabilities;
     c->login->backend_seq = 1;
     memcpy(c->login->nonce, greeting.nonce, WIRE_NONCE_SIZE);
-    if (frontends_tls(c->shared->frontends) && !(greeting.capabilities & WIRE_CAP_TLS)) {
-        client_fail(c, ERROR_TLS_REQUIRED, "the StarRocks frontend %s does not offer TLS",
-                    frontend_name(c->link.frontend));
+    if (frontends_tls(c->channel.shared->frontends) && !(greeting.capabilities & WIRE_CAP_TLS)) {
+        disconnect_because(c, ERROR_TLS_REQUIRED, "the StarRocks frontend %s does not offer TLS",
+                           frontend_name(c->channel.link.frontend));
         return true;
     }
     if (changing && c->negotiated.capabilities & BINDING_CAPABILITIES & ~greeting.capabilities) {
-        client_fail(c, ERROR_BAD_HANDSHAKE, "the frontends differ too much for a change of user");
+        disconnect_because(c, ERROR_BAD_HANDSHAKE,
+                           "the frontends differ too much for a change of user");
         return true;
     }
-    session_open(c, greeting.capabilities);
+    session_open(&c->channel, greeting.capabilities);
     if (!changing)
         pass_greeting(c, greeting);
-    stream_consume(&c->link.stream, size);
+    stream_consume(&c->channel.link.stream, size);
     if (changing)
         send_change(c);
     return true;
@@ -291,10 +292,10 @@ bool login_greet(struct client *c)
 
 static void start_tls(struct client *c)
 {
-    g_mutex_lock(&c->shared->tls_lock);
-    SSL *ssl = tls_accept(c->shared->tls);
-    g_mutex_unlock(&c->shared->tls_lock);
-    stream_start_tls(&c->stream, ssl);
+    g_mutex_lock(&c->channel.shared->tls_lock);
+    SSL *ssl = tls_accept(c->channel.shared->tls);
+    g_mutex_unlock(&c->channel.shared->tls_lock);
+    stream_start_tls(&c->channel.stream, ssl);
 }
 
 bool login_read_request(struct client *c)
@@ -306,24 +307,24 @@ bool login_read_request(struct client *c)
 
     if (read != WIRE_READ_OK)
         return read == WIRE_READ_BAD;
-    if (!c->stream.ssl && mode != SETTINGS_TLS_OFF && wire_wants_tls(payload)) {
-        stream_consume(&c->stream, WIRE_HEADER + payload.len);
+    if (!c->channel.stream.ssl && mode != SETTINGS_TLS_OFF && wire_wants_tls(payload)) {
+        stream_consume(&c->channel.stream, WIRE_HEADER + payload.len);
         start_tls(c);
         return true;
     }
     if (!wire_parse_login(payload, &request)) {
-        client_fail(c, ERROR_BAD_HANDSHAKE, "%s",
-                    !c->stream.ssl && wire_wants_tls(payload)
-                        ? "TLS is off (clients.tls.mode)"
-                        : "the login is malformed, or older than protocol 4.1");
+        disconnect_because(c, ERROR_BAD_HANDSHAKE, "%s",
+                           !c->channel.stream.ssl && wire_wants_tls(payload)
+                               ? "TLS is off (clients.tls.mode)"
+                               : "the login is malformed, or older than protocol 4.1");
         return true;
     }
     name_user(c, &request);
-    if (!c->stream.ssl && mode == SETTINGS_TLS_REQUIRED) {
-        client_fail(c, ERROR_TLS_REQUIRED, "connections must use TLS (clients.tls.mode)");
+    if (!c->channel.stream.ssl && mode == SETTINGS_TLS_REQUIRED) {
+        disconnect_because(c, ERROR_TLS_REQUIRED, "connections must use TLS (clients.tls.mode)");
     } else if (check_plugin(c, request.plugin)) {
         send_login(c, request);
-        stream_consume(&c->stream, WIRE_HEADER + payload.len);
+        stream_consume(&c->channel.stream, WIRE_HEADER + payload.len);
     }
     return true;
 }
@@ -331,18 +332,19 @@ bool login_read_request(struct client *c)
 /* A server that has TLS gives out no key, so the client gets turnout's. */
 static void take_encrypted_password(struct client *c, struct wire_span payload)
 {
-    const struct sha2_key *key = c->shared->sha2_key;
+    const struct sha2_key *key = c->channel.shared->sha2_key;
     struct login *login = c->login;
 
     if (wire_span_is(payload, SHA2_KEY_REQUEST)) {
-        pass_to_client(c, sha2_key_offer(key), CLIENT_AUTH_CLIENT);
+        pass_to_client(c, sha2_key_offer(key), EVENT_AWAIT_CLIENT);
     } else if (sha2_decrypt_password(payload, login->nonce, key, &login->password)) {
         login->password_next = false;
         pass_to_backend(c, wire_span_of(&login->password));
         forget_password(login);
     } else {
-        client_fail(c, ERROR_ACCESS_DENIED,
-                    "cannot decrypt the password: use TLS, or let the client ask for the key");
+        disconnect_because(
+            c, ERROR_ACCESS_DENIED,
+            "cannot decrypt the password: use TLS, or let the client ask for the key");
     }
 }
 
@@ -354,7 +356,7 @@ bool login_read_client(struct client *c)
 
     if (read != WIRE_READ_OK)
         return read == WIRE_READ_BAD;
-    if (login->password_next && !c->stream.ssl) {
+    if (login->password_next && !c->channel.stream.ssl) {
         take_encrypted_password(c, payload);
     } else if (login->password_next) {
         login->password_next = false;
@@ -363,7 +365,7 @@ bool login_read_client(struct client *c)
     } else {
         pass_to_backend(c, payload);
     }
-    stream_consume(&c->stream, WIRE_HEADER + payload.len);
+    stream_consume(&c->channel.stream, WIRE_HEADER + payload.len);
     return true;
 }
 
@@ -374,19 +376,19 @@ static void succeed(struct client *c, struct wire_span ok)
     wire_get_int(&r, 1);
     wire_get_lenenc(&r);
     wire_get_lenenc(&r);
-    c->session.status = (uint16_t)wire_get_int(&r, 2) & WIRE_STATUS_LASTING;
+    c->channel.session.status = (uint16_t)wire_get_int(&r, 2) & WIRE_STATUS_LASTING;
     login_free(c->login);
     c->login = NULL;
 
-    c->entry.worker = c->worker;
-    c->entry.client_id = c->id;
-    c->entry.backend_id = c->link.connection_id;
+    c->entry.worker = c->channel.worker;
+    c->entry.client_id = c->channel.id;
+    c->entry.backend_id = c->channel.link.connection_id;
     c->entry.hides_backend_id = limits(c)->connection_ids == SETTINGS_IDS_OWN;
-    c->entry.frontend = c->link.frontend;
-    c->entry.user = c->user;
+    c->entry.frontend = c->channel.link.frontend;
+    c->entry.user = c->channel.user;
     c->entry.asked_id = false;
-    registry_add(&c->shared->registry, &c->entry);
-    pass_to_client(c, ok, CLIENT_IDLE);
+    registry_add(&c->channel.shared->registry, &c->entry);
+    pass_to_client(c, ok, EVENT_LOG_IN);
 }
 
 static void switch_plugin(struct client *c, struct wire_span payload)
@@ -398,7 +400,7 @@ static void switch_plugin(struct client *c, struct wire_span payload)
         return;
     if (wire_left(&r) >= WIRE_NONCE_SIZE)
         memcpy(c->login->nonce, r.at, WIRE_NONCE_SIZE);
-    pass_to_client(c, payload, CLIENT_AUTH_CLIENT);
+    pass_to_client(c, payload, EVENT_AWAIT_CLIENT);
 }
 
 static void send_encrypted_password(struct client *c, struct wire_span key)
@@ -409,7 +411,8 @@ static void send_encrypted_password(struct client *c, struct wire_span key)
     if (sha2_encrypt_password(wire_span_of(&login->password), login->nonce, key, &encrypted))
         pass_to_backend(c, wire_span_of(&encrypted));
     else
-        client_fail(c, ERROR_ACCESS_DENIED, "cannot encrypt the password with the server's key");
+        disconnect_because(c, ERROR_ACCESS_DENIED,
+                           "cannot encrypt the password with the server's key");
     buf_free(&encrypted);
     forget_password(login);
 }
@@ -422,27 +425,29 @@ static void continue_sha2(struct client *c, struct wire_span payload)
     if (c->login->password.len) {
         send_encrypted_password(c, (struct wire_span){payload.data + 1, payload.len - 1});
     } else {
-        c->login->password_next = step == SHA2_FULL_PATH && !c->stream.ssl != !c->link.stream.ssl;
+        c->login->password_next =
+            step == SHA2_FULL_PATH && !c->channel.stream.ssl != !c->channel.link.stream.ssl;
         pass_to_client(c, payload,
-                       step == SHA2_FAST_PATH ? CLIENT_AUTH_BACKEND : CLIENT_AUTH_CLIENT);
+                       step == SHA2_FAST_PATH ? EVENT_AWAIT_BACKEND : EVENT_AWAIT_CLIENT);
     }
 }
 
 bool login_read_backend(struct client *c)
 {
     struct wire_span payload = {0};
-    enum wire_read read = read_message(&c->link.stream, &c->login->backend_seq, &payload);
+    enum wire_read read = read_message(&c->channel.link.stream, &c->login->backend_seq, &payload);
     struct wire_error error;
 
-    if (read == WIRE_READ_MORE && !c->link.stream.ended)
+    if (read == WIRE_READ_MORE && !c->channel.link.stream.ended)
         return false;
     if (read == WIRE_READ_MORE) {
-        client_lose_link(c);
+        disconnect_lost_link(c);
     } else if (!payload.len) {
-        client_fail(c, ERROR_CONNECTION_LOST, "StarRocks' reply to the login breaks the protocol");
+        disconnect_because(c, ERROR_CONNECTION_LOST,
+                           "StarRocks' reply to the login breaks the protocol");
     } else if (payload.data[0] == WIRE_ERR) {
         wire_parse_error(payload, &error);
-        client_fail_with(c, &error);
+        disconnect_with(c, error);
     } else if (payload.data[0] == WIRE_OK) {
         succeed(c, payload);
     } else if (payload.data[0] == WIRE_EOF) {
@@ -450,10 +455,10 @@ bool login_read_backend(struct client *c)
     } else if (payload.data[0] == WIRE_MORE_AUTH && c->login->sha2) {
         continue_sha2(c, payload);
     } else {
-        pass_to_client(c, payload, CLIENT_AUTH_CLIENT);
+        pass_to_client(c, payload, EVENT_AWAIT_CLIENT);
     }
-    if (c->link.frontend)
-        stream_consume(&c->link.stream, WIRE_HEADER + payload.len);
+    if (c->channel.link.frontend)
+        stream_consume(&c->channel.link.stream, WIRE_HEADER + payload.len);
     return true;
 }
 
@@ -463,18 +468,15 @@ void login_change_user(struct client *c, struct wire_span argument)
 
     if (!(request.capabilities & WIRE_CAP_PLUGIN_AUTH) || argument.len > MAX_MESSAGE ||
         !wire_parse_change_user(argument, &request)) {
-        client_fail(c, ERROR_BAD_HANDSHAKE,
-                    "the change of user is malformed, or the client lacks CLIENT_PLUGIN_AUTH");
+        disconnect_because(
+            c, ERROR_BAD_HANDSHAKE,
+            "the change of user is malformed, or the client lacks CLIENT_PLUGIN_AUTH");
         return;
     }
-    client_close(c);
+    disconnect_link(c);
     prepared_clear(c);
-    last_route_clear(&c->last);
+    record_forget_last(c);
     name_user(c, &request);
     connect_link(c);
-    if (c->login) {
-        buf_add(&c->login->change, argument.data, argument.len);
-        if (c->login->change.failed)
-            client_fail(c, ERROR_OUT_OF_MEMORY, "out of memory");
-    }
+    buf_add(&c->login->change, argument.data, argument.len);
 }

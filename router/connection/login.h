@@ -1,10 +1,7 @@
 /* The relayed login. StarRocks alone judges it; turnout keeps no password. */
 #pragma once
 
-#include "parser/wire/packet.h"
-
-struct client;
-struct login;
+#include "router/connection/client.h"
 
 void login_start(struct client *c);
 

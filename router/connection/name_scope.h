@@ -1,21 +1,16 @@
-/* Where a client's unqualified names are looked up, and what it has prepared and where.
+/* Where a client's unqualified names are looked up, and what it has prepared by SQL and where.
  *
  * The place is StarRocks' own word, read back when a statement first needs it and again after any
  * that may have changed it. */
 #pragma once
 
-#include "backends/starrocks/metadata/table_cache.h"
+#include "router/connection/client.h"
 
-struct client;
-
-/* Scans the command's text, or scans it anew. */
+/* Scans the command's text, as the policy now in force needs it. The command keeps that policy. */
 void name_scope_scan(struct client *c);
 
-/* Whether the session should be read, and the text scanned again, before anything is decided. */
-bool name_scope_needs_reading(const struct client *c, bool guarding);
-
-/* For a use whose names are all known. */
-struct table_name name_scope_table_name(const struct client *c, const struct statement_use *use);
+/* FACT_SCOPE: reads the session and scans the text again, if anything could depend on that. */
+bool name_scope_fetch(struct channel *ch);
 
 void name_scope_finish(struct client *c); /* when any command ends */
 void name_scope_close(struct client *c);

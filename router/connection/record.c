@@ -1,7 +1,5 @@
 #include "router/connection/record.h"
 
-#include "router/connection/client.h"
-#include "router/connection/prepared.h"
 #include "router/execute/combine.h"
 
 #include <event2/event.h>
@@ -10,12 +8,14 @@
 /* Most statements end sooner, and so cost only their one record. */
 #define ANNOUNCE_AFTER (50 * US_PER_MS)
 
-void last_route_clear(struct last_route *last)
+void record_forget_last(struct client *c)
 {
+    struct last_route *last = &c->last;
+
     g_free(last->model);
     g_free(last->kylin_sql);
     last->model = last->kylin_sql = NULL;
-    last->known = false;
+    last->engine = NULL;
 }
 
 static const char *effective_user(const struct client *c)
@@ -23,13 +23,13 @@ static const char *effective_user(const struct client *c)
     const char *name = c->recording.impersonated;
 
     if (name && !*name)
-        return c->session.reading ? c->session.reading->effective_user : NULL;
-    return name ? name : c->user;
+        return c->channel.session.reading ? c->channel.session.reading->effective_user : NULL;
+    return name ? name : c->channel.user;
 }
 
 static void follow_identity(struct client *c)
 {
-    const struct command *cmd = &c->command;
+    const struct command *cmd = &c->channel.command;
     bool impersonates = cmd->relayed && cmd->statement.effects & STATEMENT_IMPERSONATES &&
                         (!cmd->error.code || cmd->statement.kind == STATEMENT_SEVERAL);
 
@@ -44,12 +44,12 @@ static struct history_entry entry_for(const struct client *c, enum history_kind 
 {
     return (struct history_entry){
         .kind = kind,
-        .connection_id = c->id,
-        .user = c->user,
+        .connection_id = c->channel.id,
+        .user = c->channel.user,
         .client = c->address,
         .application = c->application,
-        .catalog = c->session.catalog,
-        .database = c->session.database,
+        .catalog = c->channel.session.catalog,
+        .database = c->channel.session.database,
     };
 }
 
@@ -59,27 +59,30 @@ void record_failed_login(struct client *c, const struct wire_error *error)
 
     entry.error_code = error->code;
     entry.error = error->message;
-    if (c->user)
-        c->recording.waiter.ticket = history_record(c->shared->parts.history, &entry);
+    if (c->channel.user)
+        c->recording.waiter.ticket = history_record(c->channel.shared->parts.history, &entry);
 }
 
 /* A query that StarRocks refused may name tables that the user cannot read. Any verdict on it
  * would say whether they have models, so none is shown. */
 static bool must_withhold(const struct command *cmd)
 {
-    bool analysed = cmd->sources || cmd->verdict.reason == REASON_NO_MODEL;
-    return analysed && (cmd->relayed || cmd->passage.withheld) && cmd->error.code &&
-           !cmd->probe_passed && !cmd->passage.expired && !cmd->passage.cut;
+    const struct route *route = &cmd->route;
+
+    return (route->candidate || route->verdict.reason == REASON_NO_MODEL) &&
+           (cmd->relayed || route->denied) && cmd->error.code && !route_knows(route, FACT_PROBE) &&
+           !cmd->limit.expired && !cmd->limit.cut;
 }
 
-static void remember(struct last_route *last, const struct command *cmd,
-                     const struct history_entry *entry)
+static void remember(struct client *c, const struct history_entry *entry)
 {
-    last_route_clear(last);
-    last->known = true;
-    last->engine = cmd->engine;
+    const struct command *cmd = &c->channel.command;
+    struct last_route *last = &c->last;
+
+    record_forget_last(c);
+    last->engine = history_engine_name(cmd->engine);
     last->cached = cmd->cached;
-    last->verdict = cmd->verdict;
+    last->verdict = cmd->route.verdict;
     memcpy(last->query_id, entry->query_id, sizeof last->query_id);
     if (must_withhold(cmd)) {
         verdict_miss(&last->verdict, REASON_WITHHELD, "%s", reason_summary(REASON_WITHHELD));
@@ -92,16 +95,16 @@ static void remember(struct last_route *last, const struct command *cmd,
 
 static void add_kylin(struct history_entry *entry, const struct command *cmd)
 {
-    entry->kylin_sql = cmd->plan->kylin_sql;
+    entry->kylin_sql = cmd->route.facts.plan->kylin_sql;
     entry->kylin_query_id = cmd->kylin_query_id;
     if (cmd->engine == HISTORY_ENGINE_KYLIN || cmd->engine == HISTORY_ENGINE_SPLIT) {
-        entry->model = cmd->plan->model;
-        entry->index = cmd->plan->index;
-    } else if (!combine_is_under_way(cmd)) {
-        entry->kylin_error = cmd->verdict.detail.text;
+        entry->model = cmd->route.facts.plan->model;
+        entry->index = cmd->route.facts.plan->index;
+    } else if (!cmd->combination) {
+        entry->kylin_error = cmd->route.verdict.detail.text;
     }
-    if (combine_is_under_way(cmd)) {
-        entry->starrocks_sql = cmd->plan->split->starrocks_sql;
+    if (cmd->combination) {
+        entry->starrocks_sql = cmd->route.facts.plan->split->starrocks_sql;
         entry->ranges = combine_ranges(cmd);
     }
 }
@@ -111,7 +114,8 @@ const char *record_query_id(struct client *c)
     struct recording *r = &c->recording;
 
     if (!r->has_id)
-        history_new_query_id(c->shared->parts.history, c->command.arrived_unix, r->query_id);
+        history_new_query_id(c->channel.shared->parts.history, c->channel.command.arrived_unix,
+                             r->query_id);
     r->has_id = true;
     return r->query_id;
 }
@@ -119,7 +123,7 @@ const char *record_query_id(struct client *c)
 /* The command as far as it has got. */
 static struct history_entry describe(struct client *c)
 {
-    const struct command *cmd = &c->command;
+    const struct command *cmd = &c->channel.command;
     struct history_entry entry = entry_for(c, cmd->sql ? cmd->kind : HISTORY_KIND_COMMAND);
     int64_t now = clock_steady_us();
 
@@ -130,14 +134,14 @@ static struct history_entry describe(struct client *c)
     entry.sql = cmd->sql;
     entry.sql_len = cmd->sql_len;
     entry.statement = cmd->statement.sql ? &cmd->statement : NULL;
-    entry.parameters = prepared_parameters(c, &entry.parameter_count);
+    entry.parameters = command_parameters(cmd, &entry.parameter_count);
     entry.engine = cmd->engine;
-    entry.reason = cmd->verdict.reason;
-    entry.detail = cmd->verdict.detail.text;
+    entry.reason = cmd->route.verdict.reason;
+    entry.detail = cmd->route.verdict.detail.text;
     entry.cached = cmd->cached;
     entry.duration_us = now - cmd->arrived;
-    entry.rule = enforcement_rule_name(c);
-    entry.queue_us = cmd->passage.waited;
+    entry.rule = route_rule_name(&cmd->route);
+    entry.queue_us = cmd->waited;
     entry.plan_us = cmd->plan_us;
     entry.probe_us = cmd->probe_us;
     entry.kylin_us = cmd->kylin_us;
@@ -147,8 +151,8 @@ static struct history_entry describe(struct client *c)
     entry.error = cmd->error.code ? cmd->error.message : NULL;
     if (cmd->relayed) {
         entry.starrocks_us = now - cmd->phase_start;
-        entry.frontend = frontend_name(c->link.frontend);
-        entry.starrocks_connection_id = c->link.connection_id;
+        entry.frontend = frontend_name(c->channel.link.frontend);
+        entry.starrocks_connection_id = c->channel.link.connection_id;
     }
     if (cmd->tried_kylin)
         add_kylin(&entry, cmd);
@@ -157,18 +161,18 @@ static struct history_entry describe(struct client *c)
 
 void record_command(struct client *c)
 {
-    struct command *cmd = &c->command;
+    struct command *cmd = &c->channel.command;
 
-    if (!cmd->verdict.detail.text[0])
-        g_strlcpy(cmd->verdict.detail.text, reason_summary(cmd->verdict.reason),
-                  sizeof cmd->verdict.detail.text);
+    if (!cmd->route.verdict.detail.text[0])
+        g_strlcpy(cmd->route.verdict.detail.text, reason_summary(cmd->route.verdict.reason),
+                  sizeof cmd->route.verdict.detail.text);
     struct history_entry entry = describe(c);
     if (cmd->sql && cmd->statement.kind != STATEMENT_SHOW_LAST_ROUTE &&
         cmd->kind != HISTORY_KIND_PREPARE)
-        remember(&c->last, cmd, &entry);
+        remember(c, &entry);
 
-    uint64_t ticket = history_record(c->shared->parts.history, &entry);
-    if (cmd->verdict.reason != REASON_HISTORY_UNAVAILABLE)
+    uint64_t ticket = history_record(c->channel.shared->parts.history, &entry);
+    if (cmd->route.verdict.reason != REASON_HISTORY_UNAVAILABLE)
         c->recording.waiter.ticket = ticket;
     c->recording.announced = c->recording.has_id = false;
     follow_identity(c);
@@ -176,32 +180,32 @@ void record_command(struct client *c)
 
 void record_unread(struct client *c)
 {
-    c->command.arrived = clock_steady_us();
-    c->command.arrived_unix = clock_unix_us();
-    c->command.verdict.reason = REASON_NOT_A_QUERY;
+    c->channel.command.arrived = clock_steady_us();
+    c->channel.command.arrived_unix = clock_unix_us();
+    c->channel.command.route.verdict.reason = REASON_NOT_A_QUERY;
     record_command(c);
 }
 
 bool record_admit(struct client *c)
 {
-    if (!history_is_refusing(c->shared->parts.history))
+    if (!history_is_refusing(c->channel.shared->parts.history))
         return true;
-    c->command.verdict.reason = REASON_HISTORY_UNAVAILABLE;
-    command_refuse(
-        c, ERROR_REFUSED,
+    c->channel.command.route.verdict.reason = REASON_HISTORY_UNAVAILABLE;
+    channel_refuse(
+        &c->channel, ERROR_REFUSED,
         "statements are refused while the history cannot be written (history.when_full)");
     return false;
 }
 
 static enum running_phase phase_of(const struct client *c)
 {
-    const struct command *cmd = &c->command;
+    const struct command *cmd = &c->channel.command;
 
     if (cmd->relayed)
         return RUNNING_STARROCKS;
-    if (cmd->kylin_query || cmd->asking.waiting)
+    if (cmd->on_kylin)
         return RUNNING_KYLIN;
-    if (cmd->passage.after_wait)
+    if (cmd->waiting_since)
         return RUNNING_QUEUED;
     return c->state == CLIENT_ANSWERING ? RUNNING_SENDING : RUNNING_PLANNING;
 }
@@ -212,7 +216,8 @@ static void announce(struct client *c)
 
     c->recording.announced = true;
     c->recording.phase = phase_of(c);
-    running_announce(c->shared->parts.history, &entry, c->recording.phase, c->worker);
+    running_announce(c->channel.shared->parts.history, &entry, c->recording.phase,
+                     c->channel.worker);
 }
 
 /* The timer is not stopped when a command ends: that would cost every statement something. */
@@ -224,7 +229,7 @@ static void watch_command(struct client *c)
         if (r->phase != phase_of(c))
             announce(c);
     } else if (!r->armed) {
-        int64_t left = c->command.arrived + ANNOUNCE_AFTER - clock_steady_us();
+        int64_t left = c->channel.command.arrived + ANNOUNCE_AFTER - clock_steady_us();
         r->armed = left > 0 && evtimer_add(r->event, &((struct timeval){.tv_usec = left})) == 0;
         if (!r->armed)
             announce(c);
@@ -235,12 +240,13 @@ bool record_pause(struct client *c)
 {
     struct history_waiter *waiter = &c->recording.waiter;
 
-    if (c->command.active && c->command.sql)
+    if (c->channel.command.active && c->channel.command.sql)
         watch_command(c);
-    if (!c->stream.held || (waiter->ticket && !history_await(c->shared->parts.history, waiter)))
+    if (!c->channel.stream.held ||
+        (waiter->ticket && !history_await(c->channel.shared->parts.history, waiter)))
         return false;
     waiter->ticket = 0;
-    stream_release(&c->stream);
+    stream_release(&c->channel.stream);
     return true;
 }
 
@@ -250,7 +256,7 @@ static void on_event(evutil_socket_t fd, short what, void *arg)
     (void)fd, (void)what;
 
     c->recording.armed = false;
-    client_run(c);
+    channel_run(&c->channel);
 }
 
 static void wake(void *event)
@@ -258,21 +264,21 @@ static void wake(void *event)
     event_active(event, EV_TIMEOUT, 0);
 }
 
-bool record_open(struct client *c)
+void record_open(struct client *c)
 {
     struct recording *r = &c->recording;
 
-    c->stream.gated = c->shared->parts.settings->history.durability == HISTORY_STRICT;
-    r->event = evtimer_new(c->worker->loop.base, on_event, c);
+    c->channel.stream.gated =
+        c->channel.shared->parts.settings->history.durability == HISTORY_STRICT;
+    r->event = evtimer_new(c->channel.worker->loop.base, on_event, c);
     r->waiter = (struct history_waiter){.wake = wake, .arg = r->event};
-    return r->event;
 }
 
 void record_close(struct client *c)
 {
-    if (c->shared->parts.settings->history.durability == HISTORY_STRICT)
-        history_abandon(c->shared->parts.history, &c->recording.waiter);
-    if (c->recording.event)
-        event_free(c->recording.event);
+    if (c->channel.shared->parts.settings->history.durability == HISTORY_STRICT)
+        history_abandon(c->channel.shared->parts.history, &c->recording.waiter);
+    event_free(c->recording.event);
+    record_forget_last(c);
     g_free(c->recording.impersonated);
 }

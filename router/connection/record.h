@@ -1,32 +1,12 @@
 /* Tells the history what a client does. */
 #pragma once
 
-#include "parser/wire/packet.h"
-#include "router/history/running.h"
+#include "router/connection/client.h"
 
-struct client;
-struct event;
-
-/* Part of a client. */
-struct recording {
-    struct event *event; /* the timer of an announcement, and the writer's call */
-    bool armed;
-    struct history_waiter waiter; /* in the strict mode, for the last record */
-
-    char *impersonated;  /* by EXECUTE AS; NULL for nobody, and empty if it is not known */
-    unsigned interrupts; /* KILLs that StarRocks has yet to run, and that could hit what is next */
-
-    /* Of the current command, once it has run long enough to be announced. */
-    bool announced;
-    enum running_phase phase;
-    bool has_id;
-    char query_id[HISTORY_QUERY_ID_SIZE];
-};
-
-bool record_open(struct client *c); /* once the stream is open; false if out of memory */
+void record_open(struct client *c); /* once the stream is open */
 void record_close(struct client *c);
 
-/* Refuses the command and returns false if the history could not hold it. */
+/* Writes a refusal and returns false if the history could not hold the command. */
 bool record_admit(struct client *c);
 
 /* The id that the current command's record will have. */
@@ -34,6 +14,7 @@ const char *record_query_id(struct client *c);
 
 /* Also keeps what SHOW LAST ROUTE will say of it. */
 void record_command(struct client *c);
+void record_forget_last(struct client *c);
 
 /* A command that was refused before it could be read. */
 void record_unread(struct client *c);

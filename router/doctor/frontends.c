@@ -4,7 +4,7 @@
 #include "backends/starrocks/relay/blacklist.h"
 #include "backends/starrocks/relay/greeting_check.h"
 #include "common/zone.h"
-#include "router/connection/session.h"
+#include "router/execute/session.h"
 
 #include <mysqld_error.h>
 #include <netdb.h>

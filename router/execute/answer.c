@@ -2,117 +2,22 @@
 
 #include "backends/kylin/loader.h"
 #include "parser/wire/result.h"
-#include "router/connection/client.h"
-#include "router/connection/engine_choice.h"
-#include "router/connection/route.h"
-#include "router/connection/waiting.h"
 #include "router/execute/answer_validity.h"
-#include "router/execute/combine.h"
 #include "router/execute/flight.h"
-#include "router/execute/sample.h"
+#include "router/execute/queue.h"
 
 #include <event2/buffer.h>
-#include <stdlib.h>
-#include <string.h>
 
-static bool out_of_memory(struct command *cmd)
-{
-    return verdict_miss(&cmd->verdict, REASON_KYLIN_REPLY_TOO_LARGE,
-                        "there is not enough memory for Kylin's answer");
-}
-
-/* Whoever asked Kylin, the indexes that it read must be proved for this client's own plan. */
-static bool is_proved(struct client *c, struct verdict *verdict)
-{
-    struct asking *asking = &c->command.asking;
-    struct plan *plan = c->command.plan;
-    const struct kylin_result *result = answer_result(asking->answer);
-
-    if (result->verdict.reason != REASON_COVERED) {
-        *verdict = result->verdict;
-        if (verdict->reason == REASON_KYLIN_NO_INDEX ||
-            verdict->reason == REASON_KYLIN_UNSAFE_INDEX)
-            kylin_loader_refresh(c->shared->parts.loader);
-        return false;
-    }
-    const struct source_model *planned = plan->reads[0].source;
-    int64_t index = plan->reads[0].index;
-    if (!plan_accept(plan, result->realizations, result->realization_count, verdict)) {
-        kylin_loader_refresh(c->shared->parts.loader);
-        return false;
-    }
-    bool as_planned =
-        plan->read_count == 1 && plan->reads[0].source == planned && plan->reads[0].index == index;
-    return !asking->shared || as_planned ||
-           answer_asked_at(asking->answer) >=
-               answer_valid_since(c->shared, plan, asking->found_at) ||
-           verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
-                        "model %s changed after another client had asked Kylin the same",
-                        plan->model);
-}
-
-static bool compose(struct client *c)
-{
-    struct command *cmd = &c->command;
-    const struct buf *head = &cmd->asking.head;
-    const struct kylin_result *result = answer_result(cmd->asking.answer);
-    struct wire_writer w = client_writer(c);
-
-    w.seq = result->sequence;
-    wire_write_rows_end(&w, c->session.status);
-    cmd->answer = evbuffer_new();
-    bool ok = cmd->answer && !w.out.failed &&
-              evbuffer_add(cmd->answer, head->data, head->len) == 0 &&
-              answer_add_rows(cmd->asking.answer, cmd->answer) &&
-              evbuffer_add(cmd->answer, w.out.data, w.out.len) == 0;
-    buf_free(&w.out);
-    return ok || out_of_memory(cmd);
-}
-
-static void conclude(struct client *c, bool proved)
-{
-    struct command *cmd = &c->command;
-    const struct kylin_result *result = answer_result(cmd->asking.answer);
-
-    cmd->tried_kylin = true;
-    memcpy(cmd->kylin_query_id, result->query_id, sizeof cmd->kylin_query_id);
-    if (proved && engine_choice_accepts(c) && compose(c)) {
-        sample_offer_answer(c, cmd->asking.answer);
-        cmd->engine = HISTORY_ENGINE_KYLIN;
-        cmd->rows = result->row_count;
-        cmd->cached = cmd->asking.shared;
-        c->state = CLIENT_ANSWERING;
-        engine_choice_answered(c);
-    } else {
-        cmd->engine = HISTORY_ENGINE_NONE;
-        if (!proved)
-            answer_discard(cmd->asking.answer);
-        route_miss(c);
-    }
-}
-
-/* The mail may be for an earlier command. */
-static void deliver(struct worker *worker, struct client *c, struct worker_mail *mail)
-{
-    (void)worker, (void)mail;
-
-    if (!c || !c->command.asking.waiting || !answer_result(c->command.asking.answer))
-        return;
-    answer_cancel(c); /* an earlier command's mail can come while the waiter is still queued */
-    c->command.asking.reports = c->command.asking.waiter.first;
-    c->command.kylin_us = clock_steady_us() - c->command.phase_start;
-    conclude(c, is_proved(c, &c->command.verdict));
-    client_run(c);
-}
-
-static void wake(void *arg)
-{
-    const struct client *c = arg;
-    struct worker_mail *mail = g_new(struct worker_mail, 1);
-
-    *mail = (struct worker_mail){c->id, deliver};
-    worker_post(c->worker, mail);
-}
+/* A command's part in an answer. */
+struct answer_request {
+    struct kylin_request request;
+    struct buf key, head; /* the head is all that the client gets before the rows */
+    struct answer *answer;
+    struct answer_waiter waiter;
+    int64_t found_at;
+    struct evbuffer *unsent;
+    struct kylin_column columns[];
+};
 
 bool answer_read_columns(const struct plan *plan, struct wire_span definitions,
                          struct kylin_column *columns)
@@ -156,160 +61,216 @@ static void write_key(struct buf *key, const struct kylin_request *request)
     }
 }
 
-/* May be repeated. On failure, fills the verdict. */
-static bool prepare(struct client *c)
+static bool make_request(struct channel *ch)
 {
-    struct command *cmd = &c->command;
-    struct asking *asking = &cmd->asking;
-    const struct session_reading *reading = c->session.reading;
-    struct wire_writer w = client_writer(c);
+    struct command *cmd = &ch->command;
+    const struct plan *plan = cmd->route.facts.plan;
+    struct wire_span definitions = wire_span_of(&cmd->probe.definitions);
+    struct answer_request *a = g_malloc0(sizeof *a + plan->column_count * sizeof *a->columns);
+    struct wire_writer w = channel_writer(ch);
 
-    if (asking->key.len)
-        return !asking->key.failed || out_of_memory(cmd);
-    struct kylin_column *columns =
-        g_renew(struct kylin_column, (void *)asking->request.columns, cmd->plan->column_count);
-    asking->request.columns = columns;
-    if (!answer_read_columns(cmd->plan, wire_span_of(&cmd->definitions), columns))
-        return verdict_miss(&cmd->verdict, REASON_PROBE_FAILED,
+    cmd->answer = a;
+    if (!answer_read_columns(plan, definitions, a->columns))
+        return command_fail(cmd, REASON_PROBE_FAILED,
                             "the probe's column definitions are malformed");
-    wire_write_columns(&w, wire_span_of(&cmd->definitions), cmd->plan->column_count,
-                       c->session.status);
-    asking->head = w.out;
-    asking->request = (struct kylin_request){
-        .project = cmd->plan->project,
-        .sql = cmd->plan->kylin_sql,
-        .columns = columns,
-        .column_count = cmd->plan->column_count,
-        .spelling = {.starrocks = reading->state.starrocks,
+    wire_write_columns(&w, definitions, plan->column_count, ch->session.status);
+    a->head = w.out;
+    a->request = (struct kylin_request){
+        .project = plan->project,
+        .sql = plan->kylin_sql,
+        .columns = a->columns,
+        .column_count = plan->column_count,
+        .spelling = {.starrocks = cmd->route.facts.session->starrocks,
                      .binary = cmd->execution != NULL,
-                     .ascii_only = reading->ascii_only},
+                     .ascii_only = cmd->route.facts.ascii_only},
         .sequence = w.seq,
     };
-    write_key(&asking->key, &asking->request);
-    asking->key.failed |= asking->head.failed;
-    return !asking->key.failed || out_of_memory(cmd);
+    write_key(&a->key, &a->request);
+    return true;
 }
 
-static void await(struct client *c, enum answers_want found)
+/* Whoever asked Kylin, the indexes that it read must be proved for this client's own plan. */
+static bool is_proved(struct channel *ch, struct verdict *verdict)
 {
-    struct command *cmd = &c->command;
-    struct asking *asking = &cmd->asking;
+    const struct answer_request *a = ch->command.answer;
+    struct plan *plan = ch->command.route.facts.plan;
+    const struct kylin_result *result = answer_result(a->answer);
+
+    if (result->verdict.reason != REASON_COVERED) {
+        *verdict = result->verdict;
+        if (verdict->reason == REASON_KYLIN_NO_INDEX ||
+            verdict->reason == REASON_KYLIN_UNSAFE_INDEX)
+            kylin_loader_refresh(ch->shared->parts.loader);
+        return false;
+    }
+    const struct source_model *planned = plan->reads[0].source;
+    int64_t index = plan->reads[0].index;
+    if (!plan_accept(plan, result->realizations, result->realization_count, verdict)) {
+        kylin_loader_refresh(ch->shared->parts.loader);
+        return false;
+    }
+    bool as_planned =
+        plan->read_count == 1 && plan->reads[0].source == planned && plan->reads[0].index == index;
+    return !ch->command.shared || as_planned ||
+           answer_asked_at(a->answer) >= answer_valid_since(ch->shared, plan, a->found_at) ||
+           verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
+                        "model %s changed after another client had asked Kylin the same",
+                        plan->model);
+}
+
+static void conclude(struct command *cmd, bool proved)
+{
+    struct answer *answer = cmd->answer->answer;
+
+    cmd->tried_kylin = true;
+    cmd->engine = HISTORY_ENGINE_NONE;
+    memcpy(cmd->kylin_query_id, answer_result(answer)->query_id, sizeof cmd->kylin_query_id);
+    cmd->route.facts.answered = proved;
+    if (!proved)
+        answer_discard(answer);
+}
+
+static void start_waiting(struct channel *ch, enum answers_want found)
+{
+    struct command *cmd = &ch->command;
+    struct answer_request *a = cmd->answer;
 
     cmd->tried_kylin = true;
     cmd->engine = HISTORY_ENGINE_KYLIN;
-    cmd->phase_start = asking->found_at;
     if (found == ANSWERS_NEW)
-        flight_start(c->worker, asking->answer, &asking->request);
+        flight_start(ch->worker, a->answer, &a->request);
     else
-        waiting_leave(c, QUEUE_KYLIN);
-    asking->waiting = found != ANSWERS_NEW || !answer_result(asking->answer);
-    if (!asking->waiting) /* the request could not start */
-        conclude(c, is_proved(c, &cmd->verdict));
+        queue_leave(ch, QUEUE_KYLIN);
+    cmd->on_kylin = found != ANSWERS_NEW || !answer_result(a->answer);
+    if (!cmd->on_kylin) /* the request could not start */
+        conclude(cmd, is_proved(ch, &cmd->route.facts.failure));
 }
 
-/* False if there is no answer of these kinds, and the command is as it was. */
-static bool take(struct client *c, unsigned want)
+static void stop_waiting(struct channel *ch)
 {
-    const struct settings_cache *settings = &c->shared->parts.settings->cache;
-    struct asking *asking = &c->command.asking;
+    struct answer_request *a = ch->command.answer;
+
+    ch->command.on_kylin = false;
+    flight_leave(ch->shared->answers, a->answer, &a->waiter);
+}
+
+/* Does nothing if there is no answer of these kinds. */
+static void find(struct channel *ch, unsigned want)
+{
+    const struct settings_cache *settings = &ch->shared->parts.settings->cache;
+    struct command *cmd = &ch->command;
     enum answers_want found;
     struct verdict why;
 
     want &= ANSWERS_NEW | (settings->max_size ? ANSWERS_KEPT : 0) |
             (settings->coalesce ? ANSWERS_COMING : 0);
-    if (!want)
-        return false;
-    if (!prepare(c)) {
-        route_miss(c);
-        return true;
-    }
-    asking->found_at = clock_steady_us();
-    asking->waiter = (struct answer_waiter){.wake = wake, .arg = c};
-    struct answers_search search = {
-        .key = wire_span_of(&asking->key),
-        .not_before = answer_valid_since(c->shared, c->command.plan, asking->found_at),
-        .now = asking->found_at,
-        .want = want,
-        .waiter = &asking->waiter,
-        .asker = c->worker,
-    };
-    asking->answer = answers_find(c->shared->answers, &search, &found);
-    if (!asking->answer)
-        return false;
-    asking->shared = found != ANSWERS_NEW;
-    if (found != ANSWERS_KEPT) {
-        await(c, found);
-    } else if (is_proved(c, &why)) {
-        conclude(c, true);
-    } else {
-        answer_discard(asking->answer);
-        g_clear_pointer(&asking->answer, answer_unref);
-        asking->shared = false;
-        return take(c, want & ~(unsigned)ANSWERS_KEPT);
-    }
-    return true;
-}
-
-bool answer_recall(struct client *c)
-{
-    return !c->command.plan->split && take(c, ANSWERS_KEPT);
-}
-
-bool answer_share(struct client *c)
-{
-    return !c->command.plan->split && take(c, ANSWERS_KEPT | ANSWERS_COMING);
-}
-
-void answer_start(struct client *c)
-{
-    if (c->command.plan->split)
-        combine_start(c);
-    else
-        take(c, ANSWERS_KEPT | ANSWERS_COMING | ANSWERS_NEW);
-}
-
-bool answer_cancel(struct client *c)
-{
-    struct asking *asking = &c->command.asking;
-
-    if (!asking->waiting)
-        return false;
-    asking->waiting = false;
-    flight_leave(c->shared->answers, asking->answer, &asking->waiter);
-    return true;
-}
-
-void answer_finish(struct client *c)
-{
-    struct command *cmd = &c->command;
-    struct asking *asking = &cmd->asking;
-
-    if (!asking->request.columns)
+    if (!want || (!cmd->answer && !make_request(ch)))
         return;
-    answer_cancel(c);
-    g_clear_pointer(&cmd->answer, evbuffer_free);
-    answer_unref(asking->answer);
-    g_free((void *)asking->request.columns);
-    buf_free(&asking->head);
-    buf_free(&asking->key);
+    struct answer_request *a = cmd->answer;
+    a->found_at = clock_steady_us();
+    a->waiter = (struct answer_waiter){.wake = channel_wake, .arg = ch};
+    struct answers_search search = {
+        .key = wire_span_of(&a->key),
+        .not_before = answer_valid_since(ch->shared, cmd->route.facts.plan, a->found_at),
+        .now = a->found_at,
+        .want = want,
+        .waiter = &a->waiter,
+        .asker = ch->worker,
+    };
+    a->answer = answers_find(ch->shared->answers, &search, &found);
+    if (!a->answer)
+        return;
+    cmd->shared = found != ANSWERS_NEW;
+    if (found != ANSWERS_KEPT) {
+        start_waiting(ch, found);
+    } else if (is_proved(ch, &why)) {
+        conclude(cmd, true);
+    } else {
+        answer_discard(a->answer);
+        g_clear_pointer(&a->answer, answer_unref);
+        cmd->shared = false;
+        find(ch, want & ~(unsigned)ANSWERS_KEPT);
+    }
 }
 
-bool answer_send(struct client *c)
+static bool fetch(struct channel *ch, enum route_fact fact, unsigned want)
 {
-    struct command *cmd = &c->command;
-    size_t len = MIN(evbuffer_get_length(cmd->answer), STREAM_BLOCK);
+    struct command *cmd = &ch->command;
 
-    if (!len) {
-        command_finish(c);
-        return true;
+    if (!cmd->on_kylin)
+        find(ch, want);
+    if (cmd->on_kylin) {
+        if (!answer_result(cmd->answer->answer))
+            return false;
+        stop_waiting(ch);
+        cmd->reports = cmd->answer->waiter.first;
+        cmd->kylin_us = clock_steady_us() - cmd->answer->found_at;
+        conclude(cmd, is_proved(ch, &cmd->route.facts.failure));
     }
-    if (stream_unsent(&c->stream))
-        return false;
-    const uint8_t *data = evbuffer_pullup(cmd->answer, (ssize_t)len);
-    if (!data)
-        stream_fail(&c->stream, "out of memory");
-    stream_write(&c->stream, data, len);
-    evbuffer_drain(cmd->answer, len);
-    cmd->bytes += len;
+    route_learn(&cmd->route, fact);
     return true;
+}
+
+bool answer_fetch_cached(struct channel *ch)
+{
+    return fetch(ch, FACT_CACHED_ANSWER, ANSWERS_KEPT);
+}
+
+bool answer_fetch_shared(struct channel *ch)
+{
+    return fetch(ch, FACT_SHARED_ANSWER, ANSWERS_KEPT | ANSWERS_COMING);
+}
+
+bool answer_fetch(struct channel *ch)
+{
+    return fetch(ch, FACT_ANSWER, ANSWERS_KEPT | ANSWERS_COMING | ANSWERS_NEW);
+}
+
+struct answer *answer_compose(struct channel *ch)
+{
+    struct command *cmd = &ch->command;
+    struct answer_request *a = cmd->answer;
+    const struct kylin_result *result = answer_result(a->answer);
+    struct wire_writer w = channel_writer(ch);
+
+    w.seq = result->sequence;
+    wire_write_rows_end(&w, ch->session.status);
+    a->unsent = evbuffer_new();
+    evbuffer_add(a->unsent, a->head.data, a->head.len);
+    answer_add_rows(a->answer, a->unsent);
+    evbuffer_add(a->unsent, w.out.data, w.out.len);
+    buf_free(&w.out);
+    cmd->engine = HISTORY_ENGINE_KYLIN;
+    cmd->rows = result->row_count;
+    cmd->cached = cmd->shared;
+    return a->answer;
+}
+
+enum link_progress answer_send(struct channel *ch)
+{
+    struct evbuffer *unsent = ch->command.answer->unsent;
+
+    for (size_t len; (len = MIN(evbuffer_get_length(unsent), STREAM_BLOCK));) {
+        if (stream_unsent(&ch->stream) || ch->stream.ended)
+            return LINK_WAITING;
+        stream_write(&ch->stream, evbuffer_pullup(unsent, (ssize_t)len), len);
+        evbuffer_drain(unsent, len);
+        ch->command.bytes += len;
+    }
+    return LINK_DONE;
+}
+
+void answer_finish(struct channel *ch)
+{
+    struct answer_request *a = ch->command.answer;
+
+    if (!a)
+        return;
+    if (ch->command.on_kylin)
+        stop_waiting(ch);
+    g_clear_pointer(&a->unsent, evbuffer_free);
+    answer_unref(a->answer);
+    buf_free(&a->head);
+    buf_free(&a->key);
+    g_free(a);
 }

@@ -3,36 +3,19 @@
 #pragma once
 
 #include "router/cache/answers.h"
+#include "router/execute/channel.h"
 
-struct client;
+bool answer_fetch_cached(struct channel *ch); /* FACT_CACHED_ANSWER */
+bool answer_fetch_shared(struct channel *ch); /* FACT_SHARED_ANSWER */
+bool answer_fetch(struct channel *ch);        /* FACT_ANSWER */
 
-/* A command's part in an answer. */
-struct asking {
-    struct kylin_request request;
-    struct buf key, head; /* the head is all that the client gets before the rows */
-    struct answer *answer;
-    struct answer_waiter waiter;
-    int64_t found_at;
-    bool waiting;
-    bool shared;  /* it was asked for on behalf of another command */
-    bool reports; /* it is the one waiter that tells the breaker how the request ended */
-};
+/* For ROUTE_KYLIN: makes the reply ready, and returns the answer in it. */
+struct answer *answer_compose(struct channel *ch);
 
-/* For a covered query whose probe has passed. Ends in the answer, or in route_miss(). */
-void answer_start(struct client *c);
+/* Sends as much of that as the client takes. */
+enum link_progress answer_send(struct channel *ch);
 
-/* The same without a request of its own: the first takes only a cached answer, the second also one
- * that Kylin is working on. False if there is none. */
-bool answer_recall(struct client *c);
-bool answer_share(struct client *c);
-
-/* Stops waiting for Kylin. False if the command was not. */
-bool answer_cancel(struct client *c);
-
-void answer_finish(struct client *c); /* when any command ends */
-
-/* The step of CLIENT_ANSWERING. */
-bool answer_send(struct client *c);
+void answer_finish(struct channel *ch); /* when any command ends */
 
 /* Fills one column for each of the plan's. False unless there are just as many definitions. */
 bool answer_read_columns(const struct plan *plan, struct wire_span definitions,

@@ -1,17 +1,15 @@
 /* What combine.c and combine_reply.c share. */
 #pragma once
 
-#include "common/reason.h"
-#include "parser/wire/reply.h"
-
-struct client;
+#include "router/execute/channel.h"
 
 struct combination {
-    size_t part;            /* that Kylin is asked for */
-    struct buf definitions; /* of its columns */
-    struct buf sql;         /* for StarRocks, as far as the parts so far go */
-    struct buf ranges;      /* for the history */
-    size_t rows, cells;     /* inlined so far */
+    size_t part;               /* that Kylin is asked for */
+    struct buf definitions;    /* of its columns, once they are known */
+    struct kylin_query *query; /* for its rows */
+    struct buf sql;            /* for StarRocks, as far as the parts so far go */
+    struct buf ranges;         /* for the history */
+    size_t rows, cells;        /* inlined so far */
 
     bool prepared;
     uint32_t statement_id;
@@ -24,5 +22,5 @@ struct combination {
     size_t scouted;
 };
 
-/* Relays the client's own statement, for the command's verdict. */
-void combination_abandon(struct client *c);
+/* After command_fail(): makes the command the client's own again. */
+void combination_abandon(struct channel *ch);

@@ -1,25 +1,22 @@
 /* Runs a split query: gets each part's rows from Kylin, and sends StarRocks the statement that has
- * them inline. Until that has begun to answer well, any failure relays the client's own statement.
- */
+ * them inline. Until that has begun to answer well, any failure leaves the client's own statement
+ * to be routed again. */
 #pragma once
 
-#include <stdbool.h>
+#include "router/execute/channel.h"
 
-struct client;
-struct command;
+bool combine_fetch_backoff(struct channel *ch); /* FACT_SPLIT_BACKOFF */
+bool combine_fetch_parts(struct channel *ch);   /* FACT_SPLIT_PARTS */
 
-/* Withdraws the plan's split if one like it has lately failed. */
-void combine_recall(struct client *c);
+/* Is shown the row packets of a reply that has arrived whole. */
+typedef void combine_observer(struct channel *ch, struct evbuffer *rows, uint64_t row_count);
 
-/* For a split whose probe has passed. Ends in route_miss(), whichever statement that is to send. */
-void combine_start(struct client *c);
+/* While StarRocks' reply is held back, combine_hold() comes before relay_forward(). After DONE the
+ * reply may pass; or else it has been dropped, and the command is no longer `relayed`. */
+bool combine_is_holding(const struct command *cmd);
+enum link_progress combine_hold(struct channel *ch, combine_observer *observer);
 
-/* While StarRocks' reply is held back, combine_hold() is the step of CLIENT_RELAYING. */
-bool combine_is_holding(const struct client *c);
-bool combine_hold(struct client *c);
+/* As the history stores them, while the command has a combination. */
+const char *combine_ranges(const struct command *cmd);
 
-/* From combine_start() until the command ends or the split is abandoned. */
-bool combine_is_under_way(const struct command *cmd);
-const char *combine_ranges(const struct command *cmd); /* meanwhile, as the history stores them */
-
-void combine_finish(struct client *c); /* when any command ends */
+void combine_finish(struct channel *ch); /* when any command ends */

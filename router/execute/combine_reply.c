@@ -3,9 +3,7 @@
 #include "router/execute/combine.h"
 
 #include "parser/wire/result.h"
-#include "router/connection/client.h"
 #include "router/execute/combination.h"
-#include "router/execute/sample.h"
 
 #include <event2/buffer.h>
 #include <string.h>
@@ -16,9 +14,9 @@ enum {
     MAX_SUM_SCALE = 18,
 };
 
-bool combine_is_holding(const struct client *c)
+bool combine_is_holding(const struct command *cmd)
 {
-    return c->command.combination && c->command.combination->holding;
+    return cmd->combination && cmd->combination->holding;
 }
 
 static bool is_text(uint8_t type)
@@ -47,33 +45,32 @@ static bool is_alike(struct wire_column a, struct wire_column b, bool binary)
 
 static bool check_columns(struct command *cmd, const struct wire_result *result)
 {
-    struct wire_reader wanted = wire_reader_of(wire_span_of(&cmd->definitions));
+    struct wire_reader wanted = wire_reader_of(wire_span_of(&cmd->probe.definitions));
     struct wire_reader given = wire_reader_of(result->definitions);
     struct wire_column a, b;
 
     for (size_t i = 0; i < result->column_count; i++)
         if (!wire_parse_column(wire_get_packet(&wanted), &a) ||
             !wire_parse_column(wire_get_packet(&given), &b) || !is_alike(a, b, cmd->execution))
-            return verdict_miss(&cmd->verdict, REASON_SPLIT_FAILED,
+            return command_fail(cmd, REASON_SPLIT_FAILED,
                                 "put together from parts, column %zu would have another type or "
                                 "be rounded otherwise",
                                 i + 1);
-    return !wire_left(&wanted) || verdict_miss(&cmd->verdict, REASON_SPLIT_FAILED,
+    return !wire_left(&wanted) || command_fail(cmd, REASON_SPLIT_FAILED,
                                                "put together from parts, the query lacks columns");
 }
 
-static void offer_sample(struct client *c, struct wire_span rows, uint64_t count)
+static void show_rows(struct channel *ch, struct wire_span rows, uint64_t count,
+                      combine_observer *observer)
 {
     struct evbuffer *packets = evbuffer_new();
     struct wire_reader r = wire_reader_of(rows);
 
     for (uint64_t i = 0; i < count; i++)
         wire_get_packet(&r);
-    if (packets &&
-        evbuffer_add_reference(packets, rows.data, rows.len - wire_left(&r), NULL, NULL) == 0)
-        sample_offer_split(c, packets, count);
-    if (packets)
-        evbuffer_free(packets);
+    evbuffer_add_reference(packets, rows.data, rows.len - wire_left(&r), NULL, NULL);
+    observer(ch, packets, count);
+    evbuffer_free(packets);
 }
 
 static void skip(struct link *link, size_t len)
@@ -82,82 +79,78 @@ static void skip(struct link *link, size_t len)
     stream_consume(&link->stream, len);
 }
 
-static void let_pass(struct client *c)
+static void let_pass(struct channel *ch)
 {
-    c->command.combination->holding = false;
-    c->command.engine = HISTORY_ENGINE_SPLIT;
+    ch->command.combination->holding = false;
+    ch->command.engine = HISTORY_ENGINE_SPLIT;
 }
 
 /* Both heads have as many packets, so the rows keep their sequence ids. */
-static void replace_head(struct client *c, const struct wire_result *result)
+static void replace_head(struct channel *ch, const struct wire_result *result,
+                         combine_observer *observer)
 {
-    struct command *cmd = &c->command;
+    struct command *cmd = &ch->command;
     struct combination *k = cmd->combination;
-    size_t head = (size_t)(result->first_row.data - stream_input(&c->link.stream)) - WIRE_HEADER;
-    struct wire_writer w = client_writer(c);
+    size_t head = (size_t)(result->first_row.data - stream_input(&ch->link.stream)) - WIRE_HEADER;
+    struct wire_writer w = channel_writer(ch);
 
     if (wire_reply_done(&k->scout))
-        offer_sample(c, (struct wire_span){stream_input(&c->link.stream) + head, k->scouted - head},
-                     k->scout.rows);
-    skip(&c->link, head);
-    c->link.reply.bytes = 0;
-    wire_write_columns(&w, wire_span_of(&cmd->definitions), result->column_count,
-                       c->session.status);
-    client_send(c, &w);
-    let_pass(c);
+        show_rows(ch, (struct wire_span){stream_input(&ch->link.stream) + head, k->scouted - head},
+                  k->scout.rows, observer);
+    skip(&ch->link, head);
+    ch->link.reply.bytes = 0;
+    wire_write_columns(&w, wire_span_of(&cmd->probe.definitions), result->column_count,
+                       ch->session.status);
+    channel_send(ch, &w);
+    let_pass(ch);
 }
 
 /* Somebody may have killed it at StarRocks itself, and then it must not come back. */
 static bool was_killed(const struct command *cmd, const struct wire_error *error)
 {
-    return cmd->cancelled || error->code == ERROR_INTERRUPTED ||
+    return cmd->route.facts.cancelled || error->code == ERROR_INTERRUPTED ||
            strcasestr(error->message, "killed manually");
 }
 
-static bool discard(struct client *c)
+static enum link_progress discard(struct channel *ch)
 {
-    enum link_progress progress = link_discard(&c->link);
+    enum link_progress progress = link_discard(&ch->link);
 
-    if (progress == LINK_FAILED)
-        client_lose_link(c);
-    else if (progress == LINK_DONE)
-        combination_abandon(c);
-    return progress != LINK_WAITING;
+    if (progress == LINK_DONE)
+        combination_abandon(ch);
+    return progress;
 }
 
-bool combine_hold(struct client *c)
+enum link_progress combine_hold(struct channel *ch, combine_observer *observer)
 {
-    struct command *cmd = &c->command;
+    struct command *cmd = &ch->command;
     struct combination *k = cmd->combination;
-    struct stream *in = &c->link.stream;
+    struct stream *in = &ch->link.stream;
     struct wire_result result;
 
-    if (cmd->verdict.reason == REASON_SPLIT_FAILED)
-        return discard(c);
+    if (cmd->route.facts.failure.reason == REASON_SPLIT_FAILED)
+        return discard(ch);
     if (!k->scouting)
-        k->scout = c->link.reply;
+        k->scout = ch->link.reply;
     k->scouting = true;
     /* The statement is one packet, so the reply is not renumbered and can be read twice. */
     k->scouted += wire_reply_feed(&k->scout, stream_input(in) + k->scouted,
                                   stream_input_len(in) - k->scouted);
-    if (!wire_reply_done(&k->scout) && (in->ended || k->scout.state == WIRE_REPLY_BROKEN)) {
-        client_lose_link(c);
-        return true;
-    }
+    if (!wire_reply_done(&k->scout) && (in->ended || k->scout.state == WIRE_REPLY_BROKEN))
+        return LINK_FAILED;
     if (!wire_reply_done(&k->scout) && stream_input_len(in) < MAX_HELD) {
         stream_want(in, MAX_HELD);
-        return false;
+        return LINK_WAITING;
     }
 
     if (k->scout.failed && was_killed(cmd, &k->scout.error))
-        let_pass(c);
+        let_pass(ch);
     else if (k->scout.failed)
-        verdict_miss(&cmd->verdict, REASON_SPLIT_FAILED, "StarRocks says: %s",
-                     k->scout.error.message);
+        command_fail(cmd, REASON_SPLIT_FAILED, "StarRocks says: %s", k->scout.error.message);
     else if (!wire_parse_result((struct wire_span){stream_input(in), k->scouted},
-                                c->link.deprecate_eof, &result))
-        verdict_miss(&cmd->verdict, REASON_SPLIT_FAILED, "StarRocks' reply is no result");
+                                ch->link.deprecate_eof, &result))
+        command_fail(cmd, REASON_SPLIT_FAILED, "StarRocks' reply is no result");
     else if (check_columns(cmd, &result))
-        replace_head(c, &result);
-    return true;
+        replace_head(ch, &result, observer);
+    return k->holding ? discard(ch) : LINK_DONE;
 }

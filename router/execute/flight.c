@@ -38,9 +38,10 @@ void flight_start(struct worker *worker, struct answer *answer, const struct kyl
 }
 
 /* The mail names no flight, as that may have ended by the time it arrives. */
-static void cancel_abandoned(struct worker *worker, struct client *nobody, struct worker_mail *mail)
+static void cancel_abandoned(void *addressee, struct worker_mail *mail)
 {
-    (void)nobody, (void)mail;
+    struct worker *worker = addressee;
+    (void)mail;
 
     for (GList *link = worker->flights.head, *next; link; link = next) {
         struct flight *flight = link->data;

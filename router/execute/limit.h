@@ -2,17 +2,16 @@
  * in an error after a whole message, so the connection stays in step. */
 #pragma once
 
-#include "backends/starrocks/relay/link.h"
+#include "router/execute/channel.h"
 
-struct client;
+/* FACT_LIMITS. Time in queues does not count. */
+bool limit_start(struct channel *ch);
 
-/* Takes the limits from the judgement. Time in queues does not count. */
-void limit_start(struct client *c);
-
-bool limit_is_set(const struct client *c);
+/* From now on the time does not matter. May be repeated. */
+void limit_lift(struct channel *ch);
 
 /* In place of link_forward(), for a command that has a limit. */
-enum link_progress limit_forward(struct client *c);
+enum link_progress limit_forward(struct channel *ch);
 
-/* Ends a command that is past a limit, and of whose reply nothing has been sent. */
-void limit_refuse(struct client *c);
+/* Sets the verdict and the error of a command that is past a limit. */
+void limit_blame(struct channel *ch);

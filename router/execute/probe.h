@@ -1,8 +1,7 @@
 /* Runs a plan's probe on the client's own link, or finds that it has passed lately. */
 #pragma once
 
-struct client;
+#include "router/execute/channel.h"
 
-/* Calls then, now or later. If the probe passed, c->command has probe_passed and, for a covered
- * query, the column definitions; otherwise its verdict says why not. */
-void probe_start(struct client *c, void (*then)(struct client *));
+/* FACT_PROBE. If Kylin has a share, the command then has the column definitions too. */
+bool probe_fetch(struct channel *ch);

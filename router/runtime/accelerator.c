@@ -194,3 +194,8 @@ struct connection *accelerator_connect(struct accelerator *a)
     pthread_mutex_unlock(&a->passing);
     return conn;
 }
+
+struct sources *accelerator_sources(const struct accelerator *a)
+{
+    return a->monitor ? monitor_sources(a->monitor) : NULL;
+}

@@ -34,6 +34,9 @@ void accelerator_stop(struct accelerator *a); /* accepts one that never started 
  * them. */
 bool accelerator_reload(struct accelerator *a, const struct settings *newer, struct error *err);
 
+/* The current snapshot, for sources_unref(). NULL without Kylin, and before its models are in. */
+struct sources *accelerator_sources(const struct accelerator *a);
+
 /* For turnout's own connections. The result points into frontends, which has room for them all;
  * those that drain are tried last. */
 struct connection_config connection_config_of(const struct settings_starrocks *starrocks,

@@ -4,6 +4,7 @@
 #include "common/tls.h"
 #include "parser/wire/error_codes.h"
 #include "router/cache/answers.h"
+#include "router/connection/machine.h"
 #include "router/connection/sha2.h"
 #include "router/history/query_ids.h"
 #include "router/worker/worker.h"
@@ -213,7 +214,7 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
     server->query_ids =
         query_ids_start(parts->history, &frontends_config(shared->frontends)->connection);
     while (server->worker_count < (size_t)settings->workers) {
-        struct worker *worker = worker_start(shared, err);
+        struct worker *worker = worker_start(shared, &machine_handler, err);
         if (!worker)
             goto fail;
         server->workers[server->worker_count++] = worker;

@@ -2,39 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-struct answers;
-struct frontends;
-struct history;
-struct kylin_cluster;
-struct kylin_loader;
-struct monitor;
-struct problems;
-struct quarantine_set;
-struct settings;
-struct policy_runtime;
-struct self_check;
-struct shadow;
-struct writes;
-
-/* All are borrowed, and outlive the server. */
-struct server_parts {
-    const struct settings *settings;
-    struct history *history;
-    struct policy_runtime *policy_runtime;
-    struct problems *problems;
-    struct writes *writes; /* this and the rest are NULL when no Kylin is configured */
-    struct monitor *monitor;
-    struct kylin_cluster *kylin;
-    struct kylin_loader *loader;
-    struct quarantine_set *quarantined;
-    struct self_check *self_check;
-    struct shadow *shadow;
-};
+#include "router/worker/shared.h"
 
 struct server;
 

@@ -5,7 +5,6 @@
 #include "router/runtime/json_values.h"
 #include "router/upkeep/describe.h"
 #include "router/upkeep/hits.h"
-#include "router/upkeep/offline_request.h"
 
 #include <string.h>
 
@@ -21,8 +20,7 @@ enum {
 
 struct shape {
     struct miss miss; /* first, so that a proposal's misses lead here */
-    struct offline_request offline;
-    json_t *entry; /* of usage_misses() */
+    json_t *entry;    /* of usage_misses() */
 };
 
 struct run {
@@ -30,7 +28,7 @@ struct run {
     int64_t deadline, missed_count, missed_cost;
     bool incomplete;
     struct advice *advice;
-    struct shape shapes[MAX_STUDIED];
+    struct shape shapes[MAX_STUDIED + 1]; /* the last is only looked at */
     size_t shape_count;
 };
 
@@ -64,35 +62,46 @@ static bool missed_by_plan(const char *code)
     return found;
 }
 
-static void study(struct run *run, const struct plan_request *base, json_t *entry)
+/* For the next shape, whose simulation has started. False if it is not kept. */
+static bool study(struct run *run, json_t *entry)
 {
-    const char *sql = text_at(entry, "sql");
-    int64_t count = json_integer_value(json_object_get(entry, "count"));
-    int64_t cost = json_integer_value(json_object_get(entry, "starrocks_us"));
+    struct miss *miss = &run->shapes[run->shape_count].miss;
 
     if (!missed_by_plan(text_at(entry, "reason")) ||
-        !plan_is_candidate(base->sources, sql, strlen(sql)))
-        return;
-    run->missed_count += count;
-    run->missed_cost += cost;
+        !route_names_fact_table(&miss->query.statement, run->request->sources))
+        return false;
+    miss->count = json_integer_value(json_object_get(entry, "count"));
+    miss->cost = json_integer_value(json_object_get(entry, "starrocks_us"));
+    run->missed_count += miss->count;
+    run->missed_cost += miss->cost;
     run->incomplete |= run->shape_count == MAX_STUDIED;
     if (run->shape_count == MAX_STUDIED || give_up(run))
-        return;
+        return false;
+    simulate_bind(&miss->query, json_object_get(entry, "parameters"));
+    advice_study(run->advice, miss);
+    return miss->prospect != MISS_INCURABLE || !give_up(run);
+}
 
-    struct shape *shape = &run->shapes[run->shape_count++];
-    shape->entry = entry;
-    offline_request_make(&shape->offline, base, sql, text_at(entry, "catalog"),
-                         text_at(entry, "database"), json_object_get(entry, "parameters"));
-    shape->miss = (struct miss){.request = shape->offline.request, .count = count, .cost = cost};
-    advice_study(run->advice, &shape->miss);
-    if (shape->miss.prospect == MISS_INCURABLE && give_up(run))
-        offline_request_clear(&run->shapes[--run->shape_count].offline);
+static void add_shape(struct run *run, struct plan_request request, json_t *entry)
+{
+    struct shape *shape = &run->shapes[run->shape_count];
+
+    request.sql = text_at(entry, "sql");
+    *shape = (struct shape){.miss.query = {.request = request,
+                                           .catalog = text_at(entry, "catalog"),
+                                           .database = text_at(entry, "database")},
+                            .entry = entry};
+    simulate_start(&shape->miss.query);
+    if (study(run, entry))
+        run->shape_count++;
+    else
+        simulate_clear(&shape->miss.query);
 }
 
 static json_t *describe_shape(const struct shape *shape)
 {
     return json_pack("{ss,ss,sI,sI}", "fingerprint", text_at(shape->entry, "fingerprint"), "sql",
-                     shape->miss.request.sql, "queries", (json_int_t)shape->miss.count,
+                     shape->miss.query.request.sql, "queries", (json_int_t)shape->miss.count,
                      "starrocks_us", (json_int_t)shape->miss.cost);
 }
 
@@ -186,7 +195,7 @@ static json_t *advise(const struct advisor_request *request, json_t *misses,
     run->incomplete = json_array_size(misses) == MAX_SHAPES;
     run->advice = advice_new(zone_to_civil(zone, base.now_unix), give_up, run);
     for (size_t i = 0; i < json_array_size(misses); i++)
-        study(run, &base, json_array_get(misses, i));
+        add_shape(run, base, json_array_get(misses, i));
 
     json_t *proposals = list_proposals(run, zone);
     json_t *advice =
@@ -196,7 +205,7 @@ static json_t *advise(const struct advisor_request *request, json_t *misses,
                   list_unused(run, hits), "obstacles", list_obstacles(run));
     advice_free(run->advice);
     for (size_t i = 0; i < run->shape_count; i++)
-        offline_request_clear(&run->shapes[i].offline);
+        simulate_clear(&run->shapes[i].miss.query);
     return advice;
 }
 

@@ -3,5 +3,4 @@ sources += files(
   'builds.c',
   'describe.c',
   'hits.c',
-  'offline_request.c',
 )

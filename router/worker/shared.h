@@ -5,8 +5,22 @@
 #include "router/cache/probe_cache.h"
 #include "router/cache/split_backoff.h"
 #include "router/config/settings.h"
-#include "router/server/server.h"
 #include "router/worker/registry.h"
+
+/* All are borrowed, and outlive the server. */
+struct server_parts {
+    const struct settings *settings;
+    struct history *history;
+    struct policy_runtime *policy_runtime;
+    struct problems *problems;
+    struct writes *writes; /* this and the rest are NULL when no Kylin is configured */
+    struct monitor *monitor;
+    struct kylin_cluster *kylin;
+    struct kylin_loader *loader;
+    struct quarantine_set *quarantined;
+    struct self_check *self_check;
+    struct shadow *shadow;
+};
 
 struct shared {
     struct server_parts parts;

@@ -1,24 +1,15 @@
 #include "router/worker/worker.h"
 
 #include "backends/kylin/client.h"
-#include "router/connection/client.h"
+#include "common/clock.h"
+#include "policy/planner/plan.h"
 
 #include <event2/event.h>
-#include <stdlib.h>
-#include <unistd.h>
 
-struct socket_mail {
+struct own_mail {
     struct worker_mail mail;
     int fd;
-};
-
-struct drain_mail {
-    struct worker_mail mail;
     int64_t grace;
-};
-
-struct ping_mail {
-    struct worker_mail mail;
     GAsyncQueue *answers;
 };
 
@@ -26,6 +17,11 @@ void worker_stop_if_drained(struct worker *worker)
 {
     if (worker->draining && !g_hash_table_size(worker->clients) && !worker->flights.length)
         event_base_loopbreak(worker->loop.base);
+}
+
+void worker_remember(struct worker *worker, uint64_t *client_id, void *client)
+{
+    g_hash_table_insert(worker->clients, client_id, client);
 }
 
 void worker_forget(struct worker *worker, const uint64_t *client_id)
@@ -36,7 +32,7 @@ void worker_forget(struct worker *worker, const uint64_t *client_id)
 }
 
 /* visit may free the client that it is given. */
-static void visit_clients(struct worker *worker, void (*visit)(struct client *))
+static void visit_clients(struct worker *worker, void (*visit)(void *client))
 {
     GList *clients = g_hash_table_get_values(worker->clients);
 
@@ -47,8 +43,10 @@ static void visit_clients(struct worker *worker, void (*visit)(struct client *))
 
 static void on_deadline(evutil_socket_t fd, short what, void *arg)
 {
+    struct worker *worker = arg;
     (void)fd, (void)what;
-    visit_clients(arg, client_evict);
+
+    visit_clients(worker, worker->handler->evict);
 }
 
 static void on_mail(evutil_socket_t fd, short what, void *arg)
@@ -59,8 +57,12 @@ static void on_mail(evutil_socket_t fd, short what, void *arg)
     /* What is posted meanwhile waits its turn behind the sockets. */
     for (int left = g_async_queue_length(worker->mail); left > 0; left--) {
         struct worker_mail *mail = g_async_queue_pop(worker->mail);
-        mail->deliver(worker, g_hash_table_lookup(worker->clients, &mail->client_id), mail);
-        free(mail);
+        void *client = g_hash_table_lookup(worker->clients, &mail->client_id);
+        if (mail->deliver)
+            mail->deliver(mail->client_id ? client : worker, mail);
+        if (client)
+            worker->handler->run(client);
+        g_free(mail);
     }
 }
 
@@ -70,36 +72,28 @@ void worker_post(struct worker *worker, struct worker_mail *mail)
     event_active(worker->mail_event, 0, 0);
 }
 
-static void deliver_socket(struct worker *worker, struct client *nobody, struct worker_mail *mail)
+static void post_own(struct worker *worker, struct own_mail mail)
 {
-    struct client *client = client_new(worker, ((struct socket_mail *)mail)->fd);
-    (void)nobody;
+    worker_post(worker, g_memdup2(&mail, sizeof mail));
+}
 
-    if (!client) {
+static void deliver_socket(void *addressee, struct worker_mail *mail)
+{
+    struct worker *worker = addressee;
+
+    if (!worker->handler->accept(worker, ((struct own_mail *)mail)->fd))
         worker->load--;
-        return;
-    }
-    g_hash_table_insert(worker->clients, &client->id, client);
-    client_run(client);
 }
 
 void worker_adopt(struct worker *worker, int fd)
 {
-    struct socket_mail *mail = malloc(sizeof *mail);
-
-    if (!mail) {
-        close(fd);
-        return;
-    }
-    *mail = (struct socket_mail){.mail.deliver = deliver_socket, .fd = fd};
     worker->load++;
-    worker_post(worker, &mail->mail);
+    post_own(worker, (struct own_mail){.mail.deliver = deliver_socket, .fd = fd});
 }
 
-static void deliver_ping(struct worker *worker, struct client *nobody, struct worker_mail *mail)
+static void deliver_ping(void *worker, struct worker_mail *mail)
 {
-    GAsyncQueue *answers = ((struct ping_mail *)mail)->answers;
-    (void)nobody;
+    GAsyncQueue *answers = ((struct own_mail *)mail)->answers;
 
     g_async_queue_push(answers, worker);
     g_async_queue_unref(answers);
@@ -107,30 +101,25 @@ static void deliver_ping(struct worker *worker, struct client *nobody, struct wo
 
 void worker_ping(struct worker *worker, GAsyncQueue *answers)
 {
-    struct ping_mail *mail = g_new(struct ping_mail, 1);
-
-    *mail = (struct ping_mail){.mail.deliver = deliver_ping, .answers = g_async_queue_ref(answers)};
-    worker_post(worker, &mail->mail);
+    post_own(worker, (struct own_mail){.mail.deliver = deliver_ping,
+                                       .answers = g_async_queue_ref(answers)});
 }
 
-static void deliver_drain(struct worker *worker, struct client *nobody, struct worker_mail *mail)
+static void deliver_drain(void *addressee, struct worker_mail *mail)
 {
-    int64_t grace = ((struct drain_mail *)mail)->grace;
-    (void)nobody;
+    struct worker *worker = addressee;
+    int64_t grace = ((struct own_mail *)mail)->grace;
 
     worker->draining = true;
     evtimer_add(worker->deadline,
                 &((struct timeval){grace / US_PER_SECOND, grace % US_PER_SECOND}));
-    visit_clients(worker, client_run);
+    visit_clients(worker, worker->handler->run);
     worker_stop_if_drained(worker);
 }
 
 void worker_drain(struct worker *worker, int64_t grace)
 {
-    struct drain_mail *mail = g_new(struct drain_mail, 1);
-
-    *mail = (struct drain_mail){.mail.deliver = deliver_drain, .grace = grace};
-    worker_post(worker, &mail->mail);
+    post_own(worker, (struct own_mail){.mail.deliver = deliver_drain, .grace = grace});
 }
 
 static void *run(void *arg)
@@ -143,14 +132,16 @@ static void *run(void *arg)
     return NULL;
 }
 
-struct worker *worker_start(struct shared *shared, struct error *err)
+struct worker *worker_start(struct shared *shared, const struct worker_handler *handler,
+                            struct error *err)
 {
     struct worker *worker = g_new0(struct worker, 1);
     struct event_base *base = worker->loop.base = event_base_new();
 
     worker->shared = shared;
+    worker->handler = handler;
     worker->clients = g_hash_table_new(g_int64_hash, g_int64_equal);
-    worker->mail = g_async_queue_new_full(free);
+    worker->mail = g_async_queue_new_full(g_free);
     worker->plans = plan_cache_new((size_t)shared->parts.settings->cache.shapes_size);
     if (!base)
         goto fail;
@@ -158,14 +149,14 @@ struct worker *worker_start(struct shared *shared, struct error *err)
     worker->deadline = evtimer_new(base, on_deadline, worker);
     if (shared->parts.kylin)
         worker->kylin = kylin_client_new(shared->parts.kylin, base);
-    if (!worker->mail_event || !worker->deadline || (shared->parts.kylin && !worker->kylin))
+    if (shared->parts.kylin && !worker->kylin)
         goto fail;
     worker->thread = g_thread_try_new("worker", run, worker, NULL);
     if (worker->thread)
         return worker;
 
 fail:
-    error_set(err, "cannot start a worker: out of memory, threads or file descriptors");
+    error_set(err, "cannot start a worker: out of threads or file descriptors");
     worker_free(worker);
     return NULL;
 }

@@ -4,10 +4,19 @@
 #include "common/stream.h"
 #include "router/worker/shared.h"
 
-struct client;
+struct worker;
+
+/* What a worker does with its clients, of which it knows nothing else. */
+struct worker_handler {
+    /* Takes the socket, even on failure, and calls worker_remember(). */
+    bool (*accept)(struct worker *worker, int fd);
+    void (*run)(void *client);   /* takes every step that it can; the client may then be gone */
+    void (*evict)(void *client); /* ends and frees it at once, because turnout is stopping */
+};
 
 struct worker {
     struct shared *shared;
+    const struct worker_handler *handler;
     struct stream_loop loop;
     struct kylin_client *kylin; /* NULL without Kylin */
     struct plan_cache *plans;
@@ -21,15 +30,21 @@ struct worker {
     struct event *mail_event, *deadline;
 };
 
-/* A message to a worker: the first member of a block from malloc(), which is freed after delivery.
- * `client` is NULL if no client has that id. */
+/* A message to a worker: the first member of a block from g_malloc(), freed after delivery. */
+struct worker_mail;
+
+/* The addressee is the worker itself for the id 0. Otherwise it is the client, which runs
+ * afterwards, or NULL if that has gone. */
+typedef void worker_deliver(void *addressee, struct worker_mail *mail);
+
 struct worker_mail {
     uint64_t client_id;
-    void (*deliver)(struct worker *worker, struct client *client, struct worker_mail *mail);
+    worker_deliver *deliver; /* may be NULL */
 };
 
 /* On failure, returns NULL and fills err. */
-struct worker *worker_start(struct shared *shared, struct error *err);
+struct worker *worker_start(struct shared *shared, const struct worker_handler *handler,
+                            struct error *err);
 
 /* These are for any thread. worker_adopt() takes the socket. */
 void worker_post(struct worker *worker, struct worker_mail *mail);
@@ -45,7 +60,8 @@ void worker_drain(struct worker *worker, int64_t grace);
 void worker_join(struct worker *worker);
 void worker_free(struct worker *worker); /* once nobody can post to it */
 
-/* For a client that is about to be freed. */
+/* For a new client, whose id does not move, and for one that is about to be freed. */
+void worker_remember(struct worker *worker, uint64_t *client_id, void *client);
 void worker_forget(struct worker *worker, const uint64_t *client_id);
 
 /* After a client or a flight has ended. */

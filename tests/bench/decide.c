@@ -68,7 +68,6 @@ static void decide(void *arg, int i)
                                    .split_rows = 20000,
                                    .cache = d->cache ? d->cache : plan_cache_new(CACHE_BYTES)};
 
-    g_assert(plan_is_candidate(d->sources, request.sql, request.sql_len));
     struct plan *plan = plan_make(&request);
     if (plan->verdict.reason != d->reason)
         g_error("%s: %s", reason_code(plan->verdict.reason), plan->verdict.detail.text);

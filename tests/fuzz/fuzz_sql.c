@@ -4,6 +4,7 @@
 #include "parser/sql/mask.h"
 #include "parser/sql/statement.h"
 #include "policy/freshness/writes.h"
+#include "policy/route/route.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/plan_support.h"
@@ -119,7 +120,11 @@ static void plan(struct sources *sources, const char *sql, size_t len, size_t co
                                                          .list_candidates = mode & 8,
                                                          .split_rows = 100});
     if (plan_uses_kylin(made)) {
-        g_assert(made->probe_sql && plan_is_candidate(sources, sql, len));
+        struct statement statement = {0};
+        statement_scan(&statement,
+                       &(struct statement_request){.sql = sql, .len = len, .mysql = mode & 1});
+        g_assert(made->probe_sql && route_names_fact_table(&statement, sources));
+        statement_clear(&statement);
         g_assert(g_str_has_prefix(made->kylin_sql, "SELECT") &&
                  g_utf8_validate(made->kylin_sql, -1, NULL));
     }

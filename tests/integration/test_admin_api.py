@@ -15,7 +15,7 @@ from integration.freshness import (  # noqa: F401
     shared_scene_fixture,
     total,
 )
-from integration.harness import last_route, query, wait_for
+from integration.harness import error_of, explain_route, last_route, query, wait_for
 
 COVERED = "SELECT channel, SUM(amount) FROM sales GROUP BY channel"
 MISSED = "SELECT id, SUM(amount) FROM sales GROUP BY id"
@@ -225,6 +225,28 @@ def test_explain_predicts_the_real_route(shop, api, action, match):
                 assert predicted["engine"] == "none", sql
             real = last_route(shop.client)
             assert (predicted["engine"], predicted["reason"]) == (real.engine, real.reason), sql
+            assert explain_route(shop.client, sql).engine == real.engine, sql
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT chanel, SUM(amount) FROM sales GROUP BY channel",
+        "SELECT channel, SUM(amuont) FROM sales GROUP BY channel",
+        "SELECT channel, SUM(amount) FROM sales WHERE shpo = 1 GROUP BY channel",
+        f"{COVERED} HAVING amuont > 0",
+        f"{COVERED} ORDER BY chanel",
+        f"{SPLIT} ORDER BY chanel",
+        f"SELECT chanel FROM ({COVERED}) t",
+        f"SELECT CRC32(chanel) FROM ({COVERED}) t",
+    ],
+)
+def test_explain_promises_no_split_for_a_misspelt_column(shop, api, sql):
+    predicted = api.post("/api/explain", {"sql": sql, "database": shop.name})
+    assert predicted["engine"] == explain_route(shop.client, sql).engine == "starrocks"
+    assert predicted["starrocks_sql"] is None
+    error_of(shop.client, sql)
+    assert last_route(shop.client).engine == "starrocks"
 
 
 def test_explain_takes_text_as_it_is_pasted(api):

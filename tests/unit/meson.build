@@ -19,6 +19,8 @@ unit_tests = [
   'policy_read',
   'rules_evaluate',
   'guard',
+  'route',
+  'connection_state',
   'admission',
   'adaptive',
   'breaker',

@@ -1,0 +1,7 @@
+sources += files(
+  'kylin_steps.c',
+  'route.c',
+  'rule_steps.c',
+  'simulate.c',
+  'starrocks_steps.c',
+)

@@ -1,0 +1,63 @@
+#include "router/admin/offline_route.h"
+
+#include "backends/starrocks/metadata/table_cache.h"
+#include "common/clock.h"
+#include "router/runtime/policy_runtime.h"
+#include "router/verify/quarantine.h"
+#include "router/verify/self_check.h"
+
+#include <netdb.h>
+#include <string.h>
+
+static const struct sockaddr *read_client(const char *client, struct sockaddr_storage *out)
+{
+    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST};
+    struct addrinfo *found;
+    struct address address;
+    struct error unused;
+
+    if (!client || !address_parse(client, false, 1, &address, &unused) ||
+        getaddrinfo(address.host, NULL, &hints, &found) != 0)
+        return NULL;
+    memcpy(out, found->ai_addr, found->ai_addrlen);
+    freeaddrinfo(found);
+    return (const struct sockaddr *)out;
+}
+
+static void wake(void *queue)
+{
+    g_async_queue_push(queue, queue);
+}
+
+static void look_up_table(const struct simulation *s, const struct statement_use *use,
+                          struct table_facts *facts)
+{
+    struct table_cache *tables = s->arg;
+    /* MySQL has no catalogs. */
+    bool assumed = !s->catalog && strcmp(use->catalog, "default_catalog") == 0;
+    struct table_name name = {assumed ? NULL : use->catalog, use->database, use->table};
+    g_autoptr(GAsyncQueue) woken = g_async_queue_new();
+    struct table_waiter waiter = {.wake = wake, .arg = woken};
+
+    while (!table_cache_get(tables, name, facts, &waiter))
+        g_async_queue_timeout_pop(woken, TABLE_CACHE_PATIENCE_MS * US_PER_MS / 4);
+    table_cache_stop_waiting(tables, &waiter);
+}
+
+void offline_route_start(struct simulation *s, const struct admin_parts *parts, const char *client,
+                         struct sockaddr_storage *address)
+{
+    if (s->request.sources) {
+        s->request.writes = parts->accelerator->writes;
+        s->request.quarantined = quarantine_indexes(parts->quarantine);
+        s->request.barred_families = self_check_barred(parts->self_check);
+        s->request.split_rows = parts->settings->split.max_rows;
+        s->request.now_steady = clock_steady_us();
+        s->request.now_unix = sources_now(s->request.sources);
+    }
+    s->lacks_kylin = !parts->accelerator->monitor;
+    s->caller.client = read_client(client, address);
+    s->arg = parts->policy_runtime->tables;
+    s->look_up_table = s->arg ? look_up_table : NULL;
+    simulate_start(s);
+}

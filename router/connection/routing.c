@@ -1,0 +1,194 @@
+#include "router/connection/routing.h"
+
+#include "backends/starrocks/freshness/monitor.h"
+#include "router/connection/finish.h"
+#include "router/connection/kill.h"
+#include "router/connection/local.h"
+#include "router/connection/name_scope.h"
+#include "router/connection/prepared.h"
+#include "router/connection/sample.h"
+#include "router/execute/answer.h"
+#include "router/execute/blacklist_check.h"
+#include "router/execute/combine.h"
+#include "router/execute/feedback.h"
+#include "router/execute/guards.h"
+#include "router/execute/limit.h"
+#include "router/execute/probe.h"
+#include "router/execute/queue.h"
+#include "router/execute/refusal.h"
+#include "router/execute/relay.h"
+#include "router/runtime/policy_runtime.h"
+#include "router/verify/self_check.h"
+
+static bool fetch_sources(struct channel *ch)
+{
+    struct route *route = &ch->command.route;
+
+    sources_unref(route->facts.sources);
+    route->facts.sources = monitor_sources(ch->shared->parts.monitor);
+    route_learn(route, FACT_SOURCES);
+    return true;
+}
+
+static void on_session(struct channel *ch)
+{
+    const struct session_reading *reading = ch->session.reading;
+    struct route *route = &ch->command.route;
+
+    if (reading) {
+        route->facts.session = &reading->state;
+        route->facts.ascii_only = reading->ascii_only;
+        route->facts.prepared_otherwise = !prepared_means_the_same(client_of(ch));
+    }
+    route_learn(route, FACT_SESSION);
+}
+
+static bool fetch_session(struct channel *ch)
+{
+    session_read(ch, on_session);
+    return true;
+}
+
+static bool fetch_plan(struct channel *ch)
+{
+    const struct server_parts *parts = &ch->shared->parts;
+    struct route *route = &ch->command.route;
+    struct plan_request request = {
+        .writes = parts->writes,
+        .quarantined = parts->quarantined,
+        .barred_families = self_check_barred(parts->self_check),
+        .split_rows = parts->settings->split.max_rows,
+        .now_steady = clock_steady_us(),
+        .now_unix = sources_now(route->facts.sources),
+        .cache = ch->worker->plans,
+    };
+
+    route->facts.plan = route_plan(route, request);
+    ch->command.plan_us = clock_steady_us() - request.now_steady;
+    route_learn(route, FACT_PLAN);
+    return true;
+}
+
+/* Each is called until the route has the fact, and returns false while it waits. */
+static bool (*const fetchers[FACT_COUNT])(struct channel *) = {
+    [FACT_SCOPE] = name_scope_fetch,
+    [FACT_SOURCES] = fetch_sources,
+    [FACT_QUEUE_PLACE] = queue_fetch_place,
+    [FACT_LIMITS] = limit_start,
+    [FACT_SESSION] = fetch_session,
+    [FACT_PLAN] = fetch_plan,
+    [FACT_SPLIT_BACKOFF] = combine_fetch_backoff,
+    [FACT_PROBE] = probe_fetch,
+    [FACT_BLACKLIST] = blacklist_check_fetch,
+    [FACT_CACHED_ANSWER] = answer_fetch_cached,
+    [FACT_CACHED_TABLES] = guards_fetch_cached_tables,
+    [FACT_ADAPTIVE] = feedback_fetch_choice,
+    [FACT_BREAKER] = feedback_fetch_breaker,
+    [FACT_SHARED_ANSWER] = answer_fetch_shared,
+    [FACT_BREAKER_AGAIN] = feedback_fetch_breaker_again,
+    [FACT_ANSWER] = answer_fetch,
+    [FACT_SPLIT_PARTS] = combine_fetch_parts,
+    [FACT_RELEASE] = feedback_release,
+    [FACT_TABLES] = guards_fetch_tables,
+    [FACT_ACCESS] = guards_fetch_access,
+};
+
+static enum client_event start_answer(struct client *c)
+{
+    struct channel *ch = &c->channel;
+    struct command *cmd = &ch->command;
+
+    sample_offer_answer(c, answer_compose(ch));
+    feedback_release(ch);
+    limit_lift(ch);
+    if (!cmd->limit.rows || cmd->rows <= (uint64_t)cmd->limit.rows)
+        return EVENT_ANSWER;
+    limit_blame(ch);
+    cmd->rows = 0;
+    channel_send_error(ch);
+    return EVENT_FINISH;
+}
+
+static enum client_event carry_out(struct client *c)
+{
+    struct channel *ch = &c->channel;
+    const struct route *route = &ch->command.route;
+
+    if (route->in.purpose == ROUTE_TO_EXPLAIN && !route->facts.cancelled)
+        return local_explain_route(c);
+    if (route->engine == ROUTE_KYLIN)
+        return start_answer(c);
+    if (route->engine == ROUTE_REFUSED) {
+        refusal_send(ch);
+        return EVENT_FINISH;
+    }
+    if (route->in.purpose == ROUTE_TO_PREPARE && !prepared_admit(c))
+        return EVENT_FINISH;
+    if (ch->command.statement.asks_id)
+        c->entry.asked_id = true;
+    guards_report(ch);
+    relay_start(ch);
+    return EVENT_RELAY;
+}
+
+/* A question to StarRocks can show that it is not the kind of server that it seemed to be. */
+static struct route_session describe_session(const struct channel *ch)
+{
+    const struct session *session = &ch->session;
+    const struct execution *execution = ch->command.execution;
+
+    return (struct route_session){
+        .route = session->route,
+        .mysql = session->mysql,
+        .in_transaction = session_in_transaction(session),
+        .wants_cursor =
+            execution && execution->wire.flags && session->mysql, /* StarRocks opens none */
+        .temporary = session->temporary,
+        .any_temporary = session->any_temporary,
+    };
+}
+
+bool routing_step(struct client *c)
+{
+    struct channel *ch = &c->channel;
+    struct route *route = &ch->command.route;
+
+    route->in.session = describe_session(ch);
+    for (enum route_fact fact; (fact = route_decide(route));) {
+        if (!fetchers[fact](ch))
+            return false;
+        if (ch->resume)
+            return true;
+    }
+    if (route->engine != ROUTE_KYLIN && kill_may_have_missed(c))
+        return false;
+
+    enum client_event event = carry_out(c);
+    if (event == EVENT_FINISH)
+        finish_command(c);
+    else
+        client_advance(c, event);
+    return true;
+}
+
+void routing_start(struct client *c)
+{
+    const struct server_parts *parts = &c->channel.shared->parts;
+    struct command *cmd = &c->channel.command;
+    struct route_input *in = &cmd->route.in;
+
+    *in = (struct route_input){
+        .purpose = cmd->code == WIRE_COM_STMT_PREPARE ? ROUTE_TO_PREPARE
+                   : cmd->statement.explain           ? ROUTE_TO_EXPLAIN
+                                                      : ROUTE_TO_RUN,
+        .statement = &cmd->statement,
+        .caller = {.user = c->channel.user,
+                   .application = c->application,
+                   .client = &c->endpoints.source.any,
+                   .time = cmd->arrived_unix},
+        .ruleset = c->ruleset,
+        .has_kylin = parts->monitor != NULL,
+        .has_guards = parts->policy_runtime->tables != NULL,
+    };
+    in->parameters = command_parameters(cmd, &in->parameter_count);
+}
