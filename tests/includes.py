@@ -29,7 +29,6 @@ FOLDERS = (
     "policy/route",
     "policy/rules",
     "policy/planner",
-    "policy/planner/split",
     "policy/planner/emit",
     "policy/planner/match",
     "policy/planner/rewrite",

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/reason.h"
-#include "policy/planner/split/statement.h"
+#include "policy/planner/split_statement.h"
 
 struct kylin_segment_list;
 

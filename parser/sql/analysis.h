@@ -21,7 +21,9 @@ enum fault {
     FAULT_SYNTAX,
     FAULT_FUNCTION,
     FAULT_TYPE,
-    FAULT_BARRED, /* an operation has not passed the self-check */
+    FAULT_CALENDAR,  /* a date could leave it */
+    FAULT_OPTIMIZER, /* StarRocks' optimiser could change what an expression means */
+    FAULT_BARRED,    /* an operation has not passed the self-check */
 };
 
 struct analysis {

@@ -123,6 +123,11 @@ static struct syntax *put_literal(struct writer *w, enum syntax_kind kind, const
     return literal;
 }
 
+static void put_word_literal(struct writer *w, const char *word)
+{
+    put_literal(w, SYNTAX_STRING, word)->notation.keyword = true;
+}
+
 static const char *value_in(struct analysis *an, struct token t)
 {
     char *value = NEW_ARRAY(an, char, t.len + 1);
@@ -211,7 +216,8 @@ static bool put_operator(struct writer *w, struct token t)
         if (w->after_operand && (token_is(t, "!") || token_is(t, "~")))
             refuse(w, FAULT_PARSE, t);
         LIST_ADD(w->an, w->out->operators,
-                 ((struct canonical_operator){w->out->text.count, operators[i].name}));
+                 ((struct canonical_operator){w->out->text.count, operators[i].name,
+                                              operators[i].token, (size_t)(w->level - w->levels)}));
         put(w, operators[i].postgres);
         w->level->operators++;
         /* A star where no operand precedes it is one itself. */
@@ -236,7 +242,7 @@ static void put_type(struct writer *w)
                                (int)t.len, t.text);
     }
     put(w, ",");
-    put_literal(w, SYNTAX_STRING, name);
+    put_word_literal(w, name);
 }
 
 static void put_limit(struct writer *w)
@@ -269,7 +275,7 @@ static bool put_call(struct writer *w, struct token t)
     open_bracket(w);
     w->level->type_follows = cast ? "AS" : convert ? "," : NULL;
     if (unit_first)
-        put_literal(w, SYNTAX_STRING, one_of(peek(w, 2), units));
+        put_word_literal(w, one_of(peek(w, 2), units));
     w->at += extract ? 3 : unit_first ? 2 : 1;
     return true;
 }
@@ -297,8 +303,9 @@ static bool put_operand_word(struct writer *w, struct token t)
         put_name(w, "cast");
         open_bracket(w);
         put_slot(w, SYNTAX_STRING, 1);
+        w->out->literals.at[w->out->literals.count - 1]->notation.symbol = value_of(w, t);
         put(w, ",");
-        put_literal(w, SYNTAX_STRING, value_of(w, t));
+        put_word_literal(w, value_of(w, t));
         close_level(w, false);
         w->at++;
     } else if (one_of(t, bare_calls)) {
@@ -317,7 +324,7 @@ static bool put_trailing_word(struct writer *w, struct token t)
 
     if (w->level->intervals && one_of(t, units)) {
         put(w, ",");
-        put_literal(w, SYNTAX_STRING, one_of(t, units));
+        put_word_literal(w, one_of(t, units));
         put(w, ")");
         w->level->intervals--;
     } else if (w->level->is_case && token_is(t, "END")) {
@@ -469,14 +476,8 @@ struct canonical *canonical_make(struct analysis *an, token_list tokens,
     w.level = w.levels;
     w.out->tokens = w.tokens.at;
     w.out->token_count = w.tokens.count;
-    w.out->offsets = NEW_ARRAY(an, size_t, w.tokens.count);
-    for (; peek(&w, 0).kind != TOKEN_END; w.at++) {
-        size_t first = w.at, offset = w.out->text.count;
+    for (; peek(&w, 0).kind != TOKEN_END; w.at++)
         put_token(&w, peek(&w, 0));
-        while (first <= w.at)
-            w.out->offsets[first++] = offset;
-    }
-    w.out->offsets[w.tokens.count - 1] = w.out->text.count;
     if (w.level != w.levels)
         analysis_fail(an, FAULT_PARSE, "a bracket or CASE is never closed");
     end_item(&w);
@@ -490,11 +491,13 @@ static int compare_offsets(const void *a, const void *b)
     return (x->offset > y->offset) - (x->offset < y->offset);
 }
 
-const char *canonical_operator_at(const struct canonical *canonical, size_t offset)
+const struct canonical_operator *canonical_operator_at(const struct canonical *canonical,
+                                                       size_t offset)
 {
-    struct canonical_operator key = {offset, NULL}, *found = NULL;
-    if (canonical->operators.count)
-        found = bsearch(&key, canonical->operators.at, canonical->operators.count, sizeof key,
-                        compare_offsets);
-    return found ? found->name : NULL;
+    struct canonical_operator key = {.offset = offset};
+
+    if (!canonical->operators.count)
+        return NULL;
+    return bsearch(&key, canonical->operators.at, canonical->operators.count, sizeof key,
+                   compare_offsets);
 }

@@ -10,7 +10,8 @@
 
 struct canonical_operator {
     size_t offset;
-    const char *name;
+    const char *name, *symbol;
+    size_t depth; /* of the brackets around it */
 };
 
 /* A literal whose value is that of one token. */
@@ -28,7 +29,6 @@ struct canonical {
     /* The statement's own tokens, without comments. They point into it, and end in TOKEN_END. */
     const struct token *tokens;
     size_t token_count;
-    size_t *offsets; /* for each, where its respelling starts; several tokens may share one */
 };
 
 /* The statement's tokens, for canonical_make() to keep. */
@@ -41,5 +41,6 @@ struct canonical *canonical_make(struct analysis *an, token_list tokens,
 /* Takes the tokens of a statement that differs only in the values of slots. */
 void canonical_refill(struct analysis *an, struct canonical *canonical, token_list tokens);
 
-/* The call name of the operator at this offset of the text, or NULL. */
-const char *canonical_operator_at(const struct canonical *canonical, size_t offset);
+/* The operator at this offset of the text, or NULL. */
+const struct canonical_operator *canonical_operator_at(const struct canonical *canonical,
+                                                       size_t offset);

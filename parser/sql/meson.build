@@ -12,6 +12,5 @@ sources += files(
   'scan_uses.c',
   'probe.c',
   'shapes.c',
-  'span.c',
   'syntax.c',
 )

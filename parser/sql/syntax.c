@@ -12,6 +12,7 @@
 
 /* Bits of PostgreSQL's WindowDef.frameOptions. */
 enum {
+    FRAME_WRITTEN = 0x1,
     FRAME_ROWS = 0x4,
     FRAME_START_UNBOUNDED = 0x20,
     FRAME_END_UNBOUNDED = 0x100,
@@ -42,11 +43,6 @@ static const json_t *get(const json_t *object, const char *key)
 static bool field_is(const json_t *object, const char *key, const char *value)
 {
     return g_strcmp0(json_string_value(get(object, key)), value) == 0;
-}
-
-static size_t position_of(const json_t *object)
-{
-    return (size_t)json_integer_value(get(object, "location")) + 1;
 }
 
 /* known lists field names, each between spaces. */
@@ -114,9 +110,18 @@ static struct syntax *new_call(struct reader *r, const char *name, struct syntax
     return call;
 }
 
-static struct syntax *negate_if(struct reader *r, bool negated, struct syntax *node)
+static struct syntax *written_as(struct syntax *node, const char *symbol, bool implied)
 {
-    return negated ? new_call(r, "not", node, NULL) : node;
+    node->notation = (struct notation){.symbol = symbol, .implied = implied};
+    return node;
+}
+
+/* For a test that can have a NOT inside it. */
+static struct syntax *finish_test(struct reader *r, struct syntax *test, const char *symbol,
+                                  bool negated)
+{
+    written_as(test, symbol, false);
+    return negated ? written_as(new_call(r, "not", test, NULL), "NOT", true) : test;
 }
 
 static int64_t read_count(struct reader *r, const json_t *node)
@@ -157,6 +162,7 @@ static struct syntax_window *read_window(struct reader *r, const json_t *over)
     allow_fields(r, over, " partitionClause orderClause frameOptions startOffset endOffset ");
     read_expressions(r, get(over, "partitionClause"), &window->partition);
     window->order = read_order(r, get(over, "orderClause"));
+    window->has_frame = options & FRAME_WRITTEN;
     window->frame.rows = options & FRAME_ROWS;
     if (options & FRAME_START_UNBOUNDED)
         window->frame.start = INT64_MIN;
@@ -214,51 +220,76 @@ static struct syntax *read_function(struct reader *r, const json_t *function)
     return call;
 }
 
-static const char *operator_of(struct reader *r, const json_t *expr)
+static const struct canonical_operator *operator_of(struct reader *r, const json_t *expr)
 {
-    return canonical_operator_at(r->canonical, (size_t)json_integer_value(get(expr, "location")));
+    return field_is(expr, "kind", "AEXPR_OP")
+               ? canonical_operator_at(r->canonical,
+                                       (size_t)json_integer_value(get(expr, "location")))
+               : NULL;
+}
+
+/* PostgreSQL has too few levels of precedence to keep these apart. */
+static void check_precedence(struct reader *r, const struct canonical_operator *op,
+                             const json_t *left_expr)
+{
+    static const char *const tighter[][2] = {
+        {"bitand", "bitor"}, {"bitand", "regexp"}, {"bitor", "regexp"}, {"||", "bitxor"}};
+    const struct canonical_operator *left = operator_of(r, left_expr);
+
+    if (!left || left->depth != op->depth)
+        return;
+    /* In StarRocks alone, || binds tighter than a prefix operator. */
+    if (strcmp(op->name, "||") == 0 && !get(left_expr, "lexpr"))
+        refuse(r, "a prefix operator in front of ||");
+    for (size_t i = 0; i < COUNT_OF(tighter); i++)
+        if (strcmp(op->name, tighter[i][0]) == 0 && strcmp(left->name, tighter[i][1]) == 0)
+            refuse(r, "this mix of operators without brackets");
 }
 
 static struct syntax *read_operator(struct reader *r, const json_t *expr)
 {
     const json_t *symbol = get(json_array_get(get(expr, "name"), 0), "String");
     const json_t *right = get(expr, "rexpr");
+    const struct canonical_operator *op = operator_of(r, expr);
     struct syntax *left = read_optional(r, get(expr, "lexpr"));
     bool not_between = field_is(expr, "kind", "AEXPR_NOT_BETWEEN");
 
-    if (field_is(expr, "kind", "AEXPR_OP") && operator_of(r, expr)) {
-        /* In StarRocks alone, || binds tighter than a prefix operator. */
-        const json_t *left_operator = get(get(expr, "lexpr"), "A_Expr");
-        if (strcmp(operator_of(r, expr), "||") == 0 && left_operator &&
-            !get(left_operator, "lexpr"))
-            refuse(r, "a prefix operator in front of ||");
-        return new_call(r, operator_of(r, expr), left, read_expression(r, right));
+    if (op) {
+        check_precedence(r, op, get(get(expr, "lexpr"), "A_Expr"));
+        return written_as(new_call(r, op->name, left, read_expression(r, right)), op->symbol,
+                          false);
     }
     if (field_is(expr, "kind", "AEXPR_LIKE"))
-        return negate_if(r, field_is(symbol, "sval", "!~~"),
-                         new_call(r, "like", left, read_expression(r, right)));
+        return finish_test(r, new_call(r, "like", left, read_expression(r, right)), "LIKE",
+                           field_is(symbol, "sval", "!~~"));
+
     bool in = field_is(expr, "kind", "AEXPR_IN");
     if (!in && !not_between && !field_is(expr, "kind", "AEXPR_BETWEEN"))
         refuse(r, "an operator of this statement");
     struct syntax *call = new_call(r, in ? "in" : "between", left, NULL);
     read_expressions(r, get(get(right, "List"), "items"), &call->args);
-    return negate_if(r, not_between || field_is(symbol, "sval", "<>"), call);
+    return finish_test(r, call, in ? "IN" : "BETWEEN",
+                       not_between || field_is(symbol, "sval", "<>"));
 }
 
 static struct syntax *read_logic(struct reader *r, const json_t *expr)
 {
-    const char *name = field_is(expr, "boolop", "AND_EXPR")  ? "and"
-                       : field_is(expr, "boolop", "OR_EXPR") ? "or"
-                                                             : "not";
-    struct syntax *call = new_call(r, name, NULL, NULL);
+    bool all = field_is(expr, "boolop", "AND_EXPR"), any = field_is(expr, "boolop", "OR_EXPR");
+    struct syntax *call = new_call(r, all ? "and" : any ? "or" : "not", NULL, NULL);
+
     read_expressions(r, get(expr, "args"), &call->args);
-    return call;
+    /* PostgreSQL gives NOT IN (query) as the NOT of an IN, and both mean the same to StarRocks. */
+    return written_as(call,
+                      all   ? "AND"
+                      : any ? "OR"
+                            : "NOT",
+                      !all && !any && call->args.at[0]->query);
 }
 
 static struct syntax *read_null_test(struct reader *r, const json_t *test)
 {
-    return negate_if(r, field_is(test, "nulltesttype", "IS_NOT_NULL"),
-                     new_call(r, "is null", read_expression(r, get(test, "arg")), NULL));
+    return finish_test(r, new_call(r, "is null", read_expression(r, get(test, "arg")), NULL),
+                       "IS NULL", field_is(test, "nulltesttype", "IS_NOT_NULL"));
 }
 
 static struct syntax *read_case(struct reader *r, const json_t *expr)
@@ -271,11 +302,13 @@ static struct syntax *read_case(struct reader *r, const json_t *expr)
         const json_t *when = get(json_array_get(get(expr, "args"), i), "CaseWhen");
         struct syntax *condition = read_expression(r, get(when, "expr"));
         LIST_ADD(r->an, call->args,
-                 subject ? new_call(r, "case =", subject, condition) : condition);
+                 subject ? written_as(new_call(r, "case =", subject, condition), NULL, true)
+                         : condition);
         LIST_ADD(r->an, call->args, read_expression(r, get(when, "result")));
     }
-    LIST_ADD(r->an, call->args, otherwise ? otherwise : new_node(r, SYNTAX_NULL));
-    return call;
+    LIST_ADD(r->an, call->args,
+             otherwise ? otherwise : written_as(new_node(r, SYNTAX_NULL), NULL, true));
+    return written_as(call, "CASE", false);
 }
 
 static struct syntax *read_subquery(struct reader *r, const json_t *link)
@@ -287,7 +320,7 @@ static struct syntax *read_subquery(struct reader *r, const json_t *link)
     else if (!field_is(link, "subLinkType", "EXPR_SUBLINK"))
         refuse(r, "an EXISTS or ALL subquery");
     node->query = read_query(r, get(get(link, "subselect"), "SelectStmt"));
-    return node;
+    return written_as(node, node->args.count ? "IN" : NULL, false);
 }
 
 static struct syntax *read_expression(struct reader *r, const json_t *node)
@@ -301,14 +334,9 @@ static struct syntax *read_expression(struct reader *r, const json_t *node)
         {"CaseExpr", read_case},     {"SubLink", read_subquery}, {"A_Const", read_null},
     };
 
-    for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        const json_t *body = get(node, readers[i].tag);
-        if (!body)
-            continue;
-        struct syntax *read = readers[i].read(r, body);
-        read->at = position_of(body);
-        return read;
-    }
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        if (get(node, readers[i].tag))
+            return readers[i].read(r, get(node, readers[i].tag));
     refuse(r, "an expression of this statement");
 }
 
@@ -357,7 +385,6 @@ static void read_select(struct reader *r, const json_t *select, struct syntax_qu
     if (json_array_size(froms) > SYNTAX_MAX_DEPTH)
         analysis_fail(r->an, FAULT_COMPLEX, "FROM lists more than %d tables", SYNTAX_MAX_DEPTH);
     query->distinct = distinct;
-    query->at = position_of(get(json_array_get(targets, 0), "ResTarget"));
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = get(json_array_get(targets, i), "ResTarget");
         struct syntax_item item = {read_expression(r, get(target, "val")), NULL};
@@ -391,16 +418,19 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
     for (size_t i = 0; i < json_array_size(ctes); i++) {
         const json_t *cte = get(json_array_get(ctes, i), "CommonTableExpr");
         LIST_ADD(r->an, query->ctes,
-                 ((struct syntax_cte){position_of(cte), read_name(r, get(cte, "ctename")),
+                 ((struct syntax_cte){read_name(r, get(cte, "ctename")),
                                       read_names(r, get(cte, "aliascolnames")),
                                       read_query(r, get(get(cte, "ctequery"), "SelectStmt"))}));
     }
     if (field_is(select, "op", "SETOP_NONE")) {
         read_select(r, select, query);
     } else {
-        query->set = !field_is(select, "op", "SETOP_UNION") ? SET_OTHER
-                     : get(select, "all")                   ? SET_UNION_ALL
-                                                            : SET_UNION;
+        query->set = field_is(select, "op", "SETOP_INTERSECT") ? SET_INTERSECT
+                     : field_is(select, "op", "SETOP_EXCEPT")  ? SET_EXCEPT
+                     : get(select, "all")                      ? SET_UNION_ALL
+                                                               : SET_UNION;
+        if (get(select, "all") && query->set != SET_UNION_ALL)
+            refuse(r, "this set operation");
         query->left = read_query(r, get(select, "larg"));
         query->right = read_query(r, get(select, "rarg"));
     }
@@ -451,4 +481,44 @@ const struct syntax *syntax_parse_computed(struct analysis *an, const char *defi
     if (query->items.count != 1 || query->from)
         analysis_fail(an, FAULT_PARSE, "a computed column is not one expression");
     return query->items.at[0].value;
+}
+
+/* Kylin's names ignore case, and may start with a database. */
+static void to_alias_and_column(struct syntax *node)
+{
+    struct syntax_name *name = &node->name;
+
+    if (node->kind == SYNTAX_NAME && name->count > 1) {
+        *name =
+            (struct syntax_name){{name->parts[name->count - 2], name->parts[name->count - 1]}, 2};
+        for (char *c = (char *)name->parts[0]; *c; c++)
+            *c = g_ascii_toupper(*c);
+    }
+    /* CASE x WHEN ... shares x among its conditions; the first is enough to look at. */
+    for (size_t i = 0; i < node->args.count; i++) {
+        struct syntax *arg = node->args.at[i];
+        bool shares = i && arg->notation.implied && arg->args.count == 2;
+        to_alias_and_column(shares ? arg->args.at[1] : arg);
+    }
+}
+
+struct computed {
+    struct analysis an;
+    const char *definition;
+    const struct syntax *parsed;
+};
+
+static void parse_computed(void *arg)
+{
+    struct computed *c = arg;
+
+    c->parsed = syntax_parse_computed(&c->an, c->definition);
+    to_alias_and_column((struct syntax *)c->parsed);
+}
+
+const struct syntax *syntax_try_computed(struct arena *arena, const char *definition)
+{
+    struct computed c = {.an.arena = arena, .definition = definition};
+
+    return analysis_try(&c.an, parse_computed, &c) ? c.parsed : NULL;
 }

@@ -61,11 +61,19 @@ struct syntax_window {
     syntax_list partition;
     syntax_order_list order;
     struct frame frame;
+    bool has_frame; /* it is written out */
+};
+
+/* How something was written, as far as that can matter to StarRocks. */
+struct notation {
+    const char *symbol; /* of an operator, such as "%" or "IN"; or the DATE of DATE '1995-01-31' */
+    bool keyword;       /* a string that stands for a type or a unit */
+    bool implied;       /* the "not" of NOT IN, the "case =" of CASE x WHEN, or a missing ELSE */
 };
 
 struct syntax {
     enum syntax_kind kind;
-    size_t at;        /* where it was written, for parser/sql/span.h; 0 if it is implied */
+    struct notation notation;
     const char *text; /* a literal's value, or a function's name in lower case */
     size_t len;
     size_t parameter; /* counted from 0 */
@@ -103,7 +111,6 @@ struct syntax_item {
 };
 
 struct syntax_cte {
-    size_t at;
     const char *name;
     name_list column_names;
     struct syntax_query *query;
@@ -113,12 +120,12 @@ enum set_operation {
     SET_NONE,
     SET_UNION_ALL,
     SET_UNION,
-    SET_OTHER, /* INTERSECT, EXCEPT */
+    SET_INTERSECT,
+    SET_EXCEPT,
 };
 
 struct syntax_query {
     const struct canonical *canonical;
-    size_t at; /* of its first item */
     LIST(struct syntax_cte) ctes;
 
     enum set_operation set;
@@ -150,3 +157,5 @@ struct syntax_query *syntax_parse_tokens(struct analysis *an, token_list tokens,
 
 /* Likewise for the definition of one of Kylin's computed columns. */
 const struct syntax *syntax_parse_computed(struct analysis *an, const char *definition);
+/* The same from any thread, with its names as ALIAS.COLUMN. NULL if it cannot be read. */
+const struct syntax *syntax_try_computed(struct arena *arena, const char *definition);

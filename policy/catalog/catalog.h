@@ -38,7 +38,7 @@ struct catalog_column {
     const char *name;
     struct sql_type type;
     const char *expression; /* a computed column's definition over ALIAS.COLUMN names, or NULL */
-    const struct syntax *parsed; /* the same for bind_computed(); NULL if it cannot be read */
+    const struct syntax *parsed; /* the same for lower_computed(); NULL if it cannot be read */
     int64_t cardinality; /* about how many values it has; 0 unless Kylin has sampled the table */
     bool padded;         /* its type is CHAR(n) */
     bool dimension;      /* the model declares it as one, so a new index may hold it */

@@ -1,7 +1,7 @@
 /* A model's tables, their columns and the joins between them. */
 #include "policy/catalog/catalog_draft.h"
 
-#include "policy/planner/bind/bind.h"
+#include "parser/sql/syntax.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -182,7 +182,7 @@ static bool add_column(struct draft *d, struct catalog_column *columns, int tabl
         .type = draft_type(type),
         .padded = g_ascii_strncasecmp(type, "char", strlen("char")) == 0,
         .expression = expression ? draft_copy(d, expression) : NULL,
-        .parsed = expression ? bind_parse_computed(d->arena, expression) : NULL,
+        .parsed = expression ? syntax_try_computed(d->arena, expression) : NULL,
     };
     json_object_set_new(d->columns, key, json_integer((json_int_t)position));
     return column->name && (column->expression || !expression);

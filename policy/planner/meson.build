@@ -1,9 +1,12 @@
 sources += files(
+  'accept.c',
+  'kylin_plan.c',
   'plan.c',
-  'session.c',
+  'range_split.c',
+  'split.c',
 )
 
 subdir('bind')
 subdir('emit')
 subdir('match')
-subdir('split')
+subdir('rewrite')

@@ -5,11 +5,11 @@
 #include "parser/sql/shapes.h"
 #include "policy/catalog/quarantine_set.h"
 #include "policy/planner/bind/family.h"
+#include "policy/planner/bind/session.h"
 #include "policy/planner/match/candidate.h"
 #include "policy/planner/match/limits.h"
 #include "policy/planner/match/model_options.h"
-#include "policy/planner/session.h"
-#include "policy/planner/split/statement.h"
+#include "policy/planner/split_statement.h"
 
 /* The decision cache: what planning can reuse from earlier statements, which is their syntax trees
  * and the connection's time zone. It holds no verdict, so nothing ever outdates it. For one thread;
@@ -96,7 +96,7 @@ struct plan {
 };
 
 /* Copies what it needs of the request, and holds a reference to its sources. The writes must
- * outlive the plan. NULL only when out of memory. */
+ * outlive the plan. */
 struct plan *plan_make(const struct plan_request *request);
 void plan_free(struct plan *plan); /* accepts NULL */
 

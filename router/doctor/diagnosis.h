@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/starrocks/metadata/database_info.h"
-#include "policy/planner/session.h"
+#include "policy/planner/bind/session.h"
 #include "router/doctor/doctor.h"
 #include "router/verify/engines.h"
 #include "router/verify/model_parts.h"

@@ -3,7 +3,7 @@
 #include "router/doctor/diagnosis.h"
 
 #include "parser/wire/packet.h"
-#include "policy/planner/split/inline.h"
+#include "policy/planner/emit/inline.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "backends/kylin/loader.h"
 #include "common/escape.h"
 #include "parser/wire/result.h"
-#include "policy/planner/split/inline.h"
+#include "policy/planner/emit/inline.h"
 #include "router/execute/answer.h"
 #include "router/execute/combination.h"
 #include "router/execute/feedback.h"

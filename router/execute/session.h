@@ -7,7 +7,7 @@
 #include "parser/sql/statement.h"
 #include "parser/wire/packet.h"
 #include "policy/freshness/writes.h"
-#include "policy/planner/session.h"
+#include "policy/planner/bind/session.h"
 #include "router/cache/probe_cache.h"
 
 struct channel;

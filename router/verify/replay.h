@@ -4,7 +4,7 @@
 
 #include "backends/starrocks/metadata/connection.h"
 #include "parser/sql/parameter.h"
-#include "policy/planner/session.h"
+#include "policy/planner/bind/session.h"
 
 struct replay_query {
     const char *sql; /* one that was planned */

@@ -173,6 +173,8 @@ ON_STARROCKS = [
     " SELECT * FROM t WHERE due = '2021-02-28'",
     f"SELECT a.d FROM {DAILY} JOIN (SELECT d, CAST(d + INTERVAL 1 MONTH AS DATE) due FROM facts"
     " GROUP BY 1) a ON daily.d = a.due WHERE daily.d <= '2022-02-28'",
+    f"SELECT a.x FROM {DAILY} JOIN (SELECT CAST(n AS DOUBLE) + 0.1 x FROM facts GROUP BY 1) a"
+    " ON daily.k = a.x WHERE daily.k > 1.3",
     *where("DATE_FORMAT(t, '%Y-%m-%d') > '9999-12-31'"),
     "SELECT MONTHS_ADD(due, 1), COUNT(*) FROM (SELECT MONTHS_ADD(d, 1) due FROM facts) t"
     " GROUP BY 1",

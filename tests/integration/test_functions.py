@@ -125,7 +125,7 @@ FUNCTIONS = {
     "subdate": "SUBDATE({d}, -1)",
     **{
         f"{unit}s_{sign}": f"{unit}s_{sign}({{d}}, {{n}} % 13)"
-        for unit in ("day", "week", "month", "year")
+        for unit in ("day", "week", "month", "quarter", "year")
         for sign in ("add", "sub")
     },
     "timestampadd": "TIMESTAMPADD(MONTH, 1, {d})",

@@ -164,6 +164,12 @@ FINISH_CASES = [
     f"ON r.grade = sales.grade WHERE {BUILT} GROUP BY label",
     f"SELECT COUNT(*) FROM sales WHERE {BUILT} AND grade NOT IN (SELECT grade FROM rates)",
     f"SELECT grade FROM sales WHERE {BUILT} GROUP BY 1 EXCEPT SELECT grade FROM rates",
+    f"SELECT UPPER(label) l, COUNT(*) FROM sales JOIN rates USING (grade) WHERE {BUILT} GROUP BY l",
+    "SELECT n, label FROM (SELECT * FROM (SELECT grade g, COUNT(*) n FROM sales "
+    f"WHERE {BUILT} GROUP BY 1) a JOIN rates ON grade = g) b",
+    f"WITH a (g, n) AS (SELECT grade & 1, COUNT(*) FROM sales WHERE {BUILT} GROUP BY 1) "
+    "SELECT x.g, y.n FROM a x, a y WHERE x.n < (SELECT MAX(rate) * 1000 FROM rates "
+    "WHERE grade = x.g)",
 ]
 
 
@@ -197,6 +203,17 @@ def test_what_does_not_combine_is_not_split(served):
     ):
         assert assert_same_answer(client, direct, sql).engine == "starrocks"
     assert "range_not_built" in error_of(client, f"/* turnout:kylin */ {TOTAL}")[1]
+
+
+def test_an_alias_is_not_taken_for_a_column_that_a_subquery_reads(served):
+    """turnout knows the columns of shops, and not those of rates."""
+    _, client, direct = served
+    for rows in ("shops WHERE city", "rates WHERE label"):
+        sql = (
+            "SELECT REVERSE(channel) AS channel, SUM(amount) FROM sales GROUP BY sales.channel "
+            f"HAVING 0 < (SELECT COUNT(*) FROM {rows} > channel)"
+        )
+        assert assert_same_answer(client, direct, sql).engine == "starrocks"
 
 
 def test_prepared_statements_keep_their_parameters(served, box, starrocks):

@@ -1,4 +1,4 @@
-#include "policy/planner/split/inline.h"
+#include "policy/planner/emit/inline.h"
 #include "tests/unit/catalog_support.h"
 #include "tests/unit/plan_support.h"
 #include "tests/unit/source_support.h"
@@ -94,15 +94,18 @@ static void test_the_tail_is_left_to_starrocks(void **state)
     static const struct split_case cases[] = {
         {"SELECT kind, SUM(price) FROM sales GROUP BY kind",
          REASON_SPLIT_RANGE,
-         {"SELECT turnout_0 AS `kind`, SUM(turnout_1) FROM (/* Kylin's rows */ UNION ALL SELECT "
+         {"SELECT turnout_0 AS turnout_c0, sum(turnout_1) AS turnout_c1 FROM (/* Kylin's rows */ "
+          "UNION ALL SELECT "
           "t0.`kind` AS turnout_0, sum(t0.`price`) AS turnout_1 FROM "
-          "`default_catalog`.`s`.`sales` AS t0 WHERE (t0.`day` >= '2023-03-10') GROUP BY 1) AS "
+          "`default_catalog`.`s`.`sales` AS t0 WHERE t0.`day` >= '2023-03-10' GROUP BY 1) AS "
           "turnout_parts GROUP BY turnout_0"},
          "< DATE '2023-03-10'"},
         {"SELECT COUNT(*), AVG(price), MIN(price) FROM sales",
          REASON_SPLIT_RANGE,
-         {"COALESCE(SUM(turnout_0), 0), (SUM(turnout_1) / SUM(turnout_2)), min(turnout_3)",
-          "HAVING COUNT(*) > 0"},
+         {"coalesce(sum(turnout_0), 0) AS turnout_c0, sum(turnout_1) / sum(turnout_2) AS "
+          "turnout_c1, "
+          "min(turnout_3)",
+          "HAVING count(*) > 0"},
          NULL},
         {"SELECT SUM(price) FROM sales WHERE day < '2023-01-01'", REASON_COVERED, {0}, NULL},
         {"SELECT SUM(price) FROM sales WHERE day > '2023-03-11'",
@@ -112,27 +115,34 @@ static void test_the_tail_is_left_to_starrocks(void **state)
         /* This index has no dates, so it cannot be filtered. */
         {"SELECT city, SUM(price) FROM sales LEFT JOIN shop ON shop = id GROUP BY 1",
          REASON_SPLIT_RANGE,
-         {"LEFT JOIN `default_catalog`.`s`.`shop` AS t1 ON (t0.`shop` = t1.`id`) WHERE (t0.`day`"},
+         {"LEFT JOIN `default_catalog`.`s`.`shop` AS t1 ON t0.`shop` = t1.`id` WHERE t0.`day`"},
          "\"ID\" GROUP BY"},
         {"SELECT SUM(price) FROM sales WHERE day <= NOW() AND day > CURRENT_DATE - INTERVAL 2 YEAR",
          REASON_SPLIT_RANGE,
-         {"<= CAST('2024-02-29 23:30:00' AS DATETIME)", "> CAST('2024-02-29' AS DATE) - INTERVAL"},
+         {"<= CAST('2024-02-29 23:30:00' AS DATETIME)", "> (CAST('2024-02-29' AS DATE) - INTERVAL"},
          NULL},
         {"SELECT SUM(price) FROM sales WHERE day <= NOW(6) AND day > DATE(CURRENT_TIMESTAMP(0)) - "
          "INTERVAL 2 YEAR AND UNIX_TIMESTAMP(NOW(1)) > 0",
          REASON_SPLIT_RANGE,
          {"<= CAST('2024-02-29 23:30:00.123000' AS DATETIME)",
-          "> DATE(CAST('2024-02-29 23:30:00' AS DATETIME)) - INTERVAL"},
+          "> (date(CAST('2024-02-29 23:30:00' AS DATETIME)) - INTERVAL"},
          NULL},
-        {"SELECT SUM(price) FROM sales WHERE day <= NOW(1 + 2)", REASON_RANGE_NOT_BUILT, {0}, NULL},
+        /* A clock is known by what it is, however it is spelled. */
+        {"SELECT SUM(price), `Unix_Timestamp`() FROM sales WHERE day <= `now`() AND day > "
+         "{fn `curdate`()} - INTERVAL 2 YEAR",
+         REASON_SPLIT_RANGE,
+         {"CAST(1709249400 AS BIGINT)", "<= CAST('2024-02-29 23:30:00' AS DATETIME)) AND (t0.`day` "
+                                        "> (CAST('2024-02-29' AS DATE)"},
+         NULL},
         {"WITH v AS (SELECT kind k, price * 2 p, note FROM sales WHERE kind <> 'x') "
          "SELECT v.k, SUM(p) FROM v GROUP BY 1",
          REASON_SPLIT_RANGE,
-         {"SELECT turnout_0 AS `k`, SUM(turnout_1) FROM (", "WHERE (t0.`kind` <> 'x') AND"},
+         {"SELECT turnout_0 AS turnout_c3, sum(turnout_1) AS turnout_c4 FROM (",
+          "WHERE (t0.`kind` <> 'x') AND"},
          NULL},
         {"SELECT SUM(price) FROM sales UNION ALL SELECT COUNT(*) FROM sales",
          REASON_SPLIT_RANGE,
-         {"turnout_parts UNION ALL SELECT COALESCE("},
+         {"turnout_parts UNION ALL SELECT coalesce("},
          ";\n"},
     };
     (void)state;
@@ -149,12 +159,13 @@ static void test_each_range_is_a_branch_of_its_own(void **state)
     static const struct split_case cases[] = {
         {"SELECT SUM(price) FROM sales",
          REASON_SPLIT_RANGE,
-         {"WHERE (t0.`day` >= '2021-01-01' AND t0.`day` < '2022-01-01') HAVING COUNT(*) > 0 UNION",
+         {"WHERE (t0.`day` >= '2021-01-01') AND (t0.`day` < '2022-01-01') HAVING count(*) > 0 "
+          "UNION",
           "WHERE t0.`day` IS NULL"},
          ">= DATE '2022-01-01'"},
         {"SELECT SUM(price) FROM sales WHERE day >= '2022-06-01'",
          REASON_SPLIT_RANGE,
-         {"AND (t0.`day` >= '2023-03-10') HAVING COUNT(*) > 0) AS"},
+         {"AND (t0.`day` >= '2023-03-10') HAVING count(*) > 0) AS"},
          NULL},
         /* Nothing keeps the changed segment out of an index that has no dates. */
         {"SELECT city, SUM(price) FROM sales LEFT JOIN shop ON shop = id GROUP BY 1",
@@ -206,7 +217,7 @@ static void test_distinct_counts_need_whole_groups(void **state)
         /* Values of a dimension are counted after the parts are put together. */
         {"SELECT COUNT(DISTINCT kind) FROM sales",
          REASON_SPLIT_RANGE,
-         {"SELECT COUNT(DISTINCT turnout_0) FROM"},
+         {"SELECT count(DISTINCT turnout_0) AS"},
          NULL},
     };
     (void)state;
@@ -218,57 +229,59 @@ static void test_starrocks_finishes_what_kylin_cannot(void **state)
     static const struct split_case cases[] = {
         {"SELECT NEXT_DAY(day, 'Su') w, SUM(price) FROM sales GROUP BY w ORDER BY w DESC LIMIT 5",
          REASON_SPLIT_FINISH,
-         {"SELECT NEXT_DAY(turnout_0, 'Su') w, SUM(turnout_1) FROM (/* Kylin's rows */) AS "
-          "turnout_parts GROUP BY w ORDER BY w DESC LIMIT 5"},
+         {"SELECT next_day(turnout_0, 'Su') AS turnout_c0, sum(turnout_1) AS turnout_c1 FROM "
+          "(/* Kylin's rows */) AS "
+          "turnout_parts GROUP BY turnout_c0 ORDER BY turnout_c0 DESC LIMIT 5"},
          "LIMIT 101"},
         {"SELECT RPAD(MONTH(day), 2, '0'), udf(SUM(price)) FROM sales "
          "WHERE day >= '2021-01-01' AND kind REGEXP '^a' GROUP BY RPAD(month( day ), 2, '0')",
          REASON_SPLIT_FINISH,
-         {"RPAD(turnout_0, 2, '0'), udf(SUM(turnout_1))", "WHERE (turnout_2 REGEXP '^a') GROUP BY"},
+         {"rpad(turnout_0, 2, '0') AS turnout_c0, udf(sum(turnout_1))",
+          "WHERE turnout_2 REGEXP '^a' GROUP BY"},
          ">= DATE '2021-01-01'"},
         {"SELECT SUM(CASE HEX(kind) WHEN 'A' THEN price WHEN 'B' THEN 1 END), "
          "COUNT(LOWER(kind)) FROM sales",
          REASON_SPLIT_FINISH,
-         {"SUM(CASE HEX(turnout_0) WHEN 'A' THEN turnout_1 WHEN 'B' THEN turnout_2 END)",
-          "SUM(IF((LOWER(turnout_0)) IS NULL, 0, turnout_3))"},
+         {"sum(CASE hex(turnout_0) WHEN 'A' THEN turnout_1 WHEN 'B' THEN turnout_2 END)",
+          "sum(if(lower(turnout_0) IS NULL, 0, turnout_3))"},
          NULL},
         {"SELECT SUM(IF(HEX(kind) = 'A', price, IF(HEX(kind) = 'B', 0, price))) FROM sales",
          REASON_SPLIT_FINISH,
-         {"'A', turnout_1, IF(HEX(turnout_0) = 'B', turnout_2, turnout_1)"},
+         {"'A', turnout_1, if(hex(turnout_0) = 'B', turnout_2, turnout_1)"},
          NULL},
         {"SELECT SUM(IF(r.on_sale, price * r.rate, 0)) FROM sales JOIN rates r ON name = kind",
          REASON_SPLIT_FINISH,
-         {"IF(r.on_sale, turnout_0 * (r.rate), turnout_1)"},
+         {"if(t1.`on_sale`, turnout_0 * t1.`rate`, turnout_1)"},
          NULL},
         {"SELECT k.label, t FROM (SELECT kind, SUM(price) t FROM sales GROUP BY 1) a "
          "JOIN kinds k USING (kind)",
          REASON_SPLIT_FINISH,
-         {"turnout_parts GROUP BY 1) a JOIN kinds k USING (kind)"},
+         {"turnout_parts GROUP BY 1) AS t1 JOIN `kinds` AS t2 ON t1.turnout_c0 = t2.`kind`"},
          NULL},
         {"SELECT label, SUM(price * r.rate) FROM sales s JOIN x.rates r ON r.day = s.day "
          "LEFT JOIN (SELECT * FROM kinds LIMIT 9) k ON k.name = kind GROUP BY label",
          REASON_SPLIT_FINISH,
-         {"SUM(turnout_0 * (r.rate))",
-          "CROSS JOIN `x`.`rates` AS `r` LEFT JOIN (SELECT * FROM kinds LIMIT 9) AS `k` ON "
-          "(k.name = turnout_1) WHERE (r.day = turnout_2)"},
+         {"sum(turnout_0 * t1.`rate`)", "CROSS JOIN `x`.`rates` AS t1 LEFT JOIN (SELECT t2.* FROM "
+                                        "`kinds` AS t2 LIMIT 9) AS t3 ON "
+                                        "t3.`name` = turnout_1 WHERE t1.`day` = turnout_2"},
          NULL},
         {"SELECT DISTINCT({fn UCASE(kind)}) FROM sales",
          REASON_SPLIT_FINISH,
-         {"DISTINCT({fn UCASE(turnout_0)})"},
+         {"DISTINCT ucase(turnout_0)"},
          NULL},
         {"SELECT w, one, COUNT(*) FROM (SELECT TO_ISO8601(day) w, 1 one FROM sales) v GROUP BY w, "
          "one",
          REASON_SPLIT_FINISH,
-         {"GROUP BY (TO_ISO8601(turnout_0)), COALESCE(1)"},
+         {"GROUP BY to_iso8601(turnout_0), coalesce(1)"},
          NULL},
         {"SELECT COUNT(*) FROM sales WHERE kind = 'a\\\\b'",
          REASON_SPLIT_FINISH,
-         {"WHERE (turnout_1 = 'a\\\\b')"},
+         {"WHERE turnout_1 = 'a\\\\b'"},
          NULL},
         {"SELECT MONTH(day) + 1 & 3, COUNT(*) FROM sales GROUP BY 1",
          REASON_SPLIT_FINISH,
-         {"turnout_0 + 1 & 3"},
-         NULL},
+         {"turnout_0 & 3"},
+         "+ 1)"},
     };
     (void)state;
     expect(NULL, 0, cases, COUNT_OF(cases));
@@ -289,7 +302,12 @@ static void test_what_groups_cannot_stand_for_stays_on_starrocks(void **state)
         "SELECT label, COUNT(*) FROM kinds FULL JOIN sales ON name = kind GROUP BY 1",
         "SELECT UPPER(kind) kind, COUNT(*) FROM sales GROUP BY kind ORDER BY LOWER(kind)",
         "SELECT UPPER(kind), COUNT(*) FROM sales GROUP BY 1 UNION SELECT note, 1 FROM sales",
-        "SELECT UPPER(kind) turnout_0, COUNT(*) FROM sales GROUP BY 1",
+        "SELECT turnout_0, COUNT(*) FROM sales, kinds, rates GROUP BY 1",
+        "SELECT `a b`(COUNT(*)) FROM sales",
+        "SELECT CAST(COUNT(*) AS x - - y) FROM sales",
+        /* The parser would put the brackets elsewhere than StarRocks. */
+        "SELECT COUNT(*) | 1 & 2 FROM sales",
+        "SELECT MIN(day) REGEXP 1 | 2 FROM sales",
         "SELECT * FROM (SELECT UPPER(kind), COUNT(*) FROM sales GROUP BY 1) v WHERE 1 = 0",
         "SELECT UPPER(kind), COUNT(*) FROM sales GROUP BY 1 LIMIT 0",
         /* StarRocks would add these up as doubles. */
@@ -305,6 +323,157 @@ static void test_what_groups_cannot_stand_for_stays_on_starrocks(void **state)
             fail_msg("%s", cases[i]);
         plan_free(plan);
     }
+}
+
+#define KINDS "(SELECT HEX(kind) k, COUNT(*) n FROM sales GROUP BY 1) v"
+
+static void test_the_client_s_operations_are_written_as_they_are(void **state)
+{
+    static const char *const cases[][2] = {
+        {"n % 2, MOD(n, 2), n DIV 2", "N % 2 AS _, mod(N, 2) AS _, N DIV 2"},
+        {"- -n, !n, NOT n, 1 - (2 - n), (n | 1) & 2",
+         "-(-N) AS _, !N AS _, NOT N AS _, 1 - (2 - N) AS _, (N | 1) & 2"},
+        {"n NOT IN (1, 2), n IS NOT NULL, n NOT BETWEEN 1 AND 2 + 3, NOT n LIKE 'a\\_'",
+         "N NOT IN (1, 2) AS _, N IS NOT NULL AS _, N NOT BETWEEN 1 AND (2 + 3) AS _, "
+         "NOT (N LIKE 'a\\\\_')"},
+        {"CASE n + 1 WHEN 1 THEN TRUE END, CASE WHEN n THEN \"it's\" ELSE NULL END",
+         "CASE (N + 1) WHEN 1 THEN TRUE END AS _, CASE WHEN N THEN 'it''s' ELSE NULL END"},
+        {"DATE '2020-01-01', CONVERT(n, DECIMAL(9, 2)), 1e3, @@time_zone",
+         "DATE '2020-01-01' AS _, CAST(N AS DECIMAL(9,2)) AS _, 1e3 AS _, @@time_zone"},
+        {"TIMESTAMPDIFF(day, n, n), TIME_SLICE(n, INTERVAL n - 1 HOUR, ceil), EXTRACT(YEAR FROM n)",
+         "timestampdiff(DAY, N, N) AS _, time_slice(N, INTERVAL (N - 1) HOUR, ceil) AS _, year(N)"},
+        {"SUM(n) OVER (PARTITION BY n ORDER BY n DESC NULLS FIRST ROWS 2 PRECEDING), COUNT(*) "
+         "OVER ()",
+         "sum(N) OVER (PARTITION BY N ORDER BY N DESC NULLS FIRST ROWS BETWEEN 2 PRECEDING AND "
+         "CURRENT ROW) AS _, count(*) OVER ()"},
+    };
+    g_autoptr(GRegex) column = g_regex_new("t1\\.turnout_c1", 0, 0, NULL);
+    g_autoptr(GRegex) alias = g_regex_new("turnout_c\\d+", 0, 0, NULL);
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        g_autofree char *sql = g_strdup_printf("SELECT %s FROM " KINDS, cases[i][0]);
+        struct plan *plan = plan_with((struct plan_request){.sql = sql}, NULL, 0, 0);
+        const char *written = plan->split ? plan->split->starrocks_sql : plan->verdict.detail.text;
+        g_autofree char *short_names = g_regex_replace(column, written, -1, 0, "N", 0, NULL);
+        g_autofree char *plain = g_regex_replace(alias, short_names, -1, 0, "_", 0, NULL);
+
+        plan_free(plan);
+        if (!has(plain, cases[i][1]))
+            fail_msg("%s", plain);
+    }
+}
+
+static void test_names_keep_their_meaning(void **state)
+{
+    static const struct split_case cases[] = {
+        /* The subquery reads a column that the groups do not have, and not the alias. */
+        {"SELECT LOWER(kind) kind, SUM(price) FROM sales GROUP BY sales.kind "
+         "HAVING 1 < (SELECT COUNT(*) FROM shop WHERE city > kind)",
+         REASON_UNRESOLVED_NAME,
+         {0},
+         NULL},
+        /* If the foreign table lacks the column, StarRocks refuses the split. */
+        {"SELECT LOWER(kind) kind, SUM(price) FROM sales GROUP BY sales.kind "
+         "HAVING 1 < (SELECT COUNT(*) FROM kinds WHERE name > kind)",
+         REASON_SPLIT_FINISH,
+         {"WHERE t1.`name` > t1.`kind`"},
+         NULL},
+        {"SELECT COUNT(*) FROM sales WHERE kind IN (SELECT kind FROM kinds, rates)",
+         REASON_NO_MODEL,
+         {0},
+         NULL},
+        {"SELECT COUNT(*) FROM sales WHERE kind IN (SELECT name FROM kinds, rates)",
+         REASON_SPLIT_FINISH,
+         {"turnout_1 IN (SELECT `name` AS"},
+         NULL},
+        {"SELECT (SELECT MAX(rate) FROM rates WHERE name = v.k) FROM " KINDS,
+         REASON_SPLIT_FINISH,
+         {"WHERE t2.`name` = t1.turnout_c0"},
+         NULL},
+        /* Only StarRocks knows whether the foreign table has a column that beats the alias. */
+        {"SELECT UPPER(label) l, COUNT(*) FROM sales JOIN kinds ON name = kind GROUP BY l",
+         REASON_SPLIT_FINISH,
+         {"upper(t1.`label`) AS `l`", "GROUP BY `l`"},
+         NULL},
+        {"SELECT n, label FROM (SELECT * FROM " KINDS " JOIN kinds ON name = k) w",
+         REASON_SPLIT_FINISH,
+         {"SELECT t3.turnout_c3 AS turnout_c5, t3.`label`", "t1.turnout_c1 AS turnout_c3, t2.*"},
+         NULL},
+        /* A CTE hides a table, but not from the part that reads the table. */
+        {"WITH s AS (SELECT kind FROM sales), sales AS (SELECT HEX(kind) k FROM s GROUP BY 1) "
+         "SELECT * FROM sales a, sales b",
+         REASON_SPLIT_FINISH,
+         {"WITH turnout_w2 AS (SELECT hex(turnout_0)",
+          "FROM turnout_w2 AS t2 CROSS JOIN turnout_w2"},
+         NULL},
+        {"SELECT HEX(kind), COUNT(*) FROM sales GROUP BY 1 ORDER BY knid",
+         REASON_UNRESOLVED_NAME,
+         {0},
+         NULL},
+        {"SELECT m FROM " KINDS, REASON_UNRESOLVED_NAME, {0}, NULL},
+    };
+    (void)state;
+    expect(NULL, 0, cases, COUNT_OF(cases));
+}
+
+static void test_arithmetic_is_not_moved_across_a_split(void **state)
+{
+    static const struct {
+        const char *key, *condition;
+        bool split;
+    } cases[] = {
+        {"CAST(DAY(day) AS DOUBLE) + 0.1", "JOIN rates ON rate = x WHERE rate > 1.3", false},
+        {"CAST(DAY(day) AS DOUBLE) + 0.1", "WHERE x > 1.3", false},
+        {"CAST(DAY(day) AS DOUBLE) + 0.1", "WHERE x IN (SELECT rate FROM rates)", false},
+        {"CAST(DAY(day) AS DOUBLE)", "JOIN rates ON rate = x + 0.1 WHERE rate > 1.3", false},
+        {"DAY(day)", "JOIN rates ON rate - 0.1 = x WHERE x > 1", false},
+        {"SQRT(DAY(day)) / 3", "WHERE x <= SQRT(2)", false},
+        {"NEXT_DAY(day, 'Su') + INTERVAL 1 MONTH", "WHERE x >= '2021-03-31'", false},
+        {"QUARTERS_ADD(day, 1)", "ORDER BY x + INTERVAL 1 QUARTER", false},
+        {"day - INTERVAL 1 DAY", "WHERE x <= '9999-12-31'", false},
+        {"CAST(DAY(day) AS DOUBLE)", "WHERE x + 0.1 > 1.3", true},
+        {"CAST(DAY(day) AS DOUBLE) + 0.1", "JOIN rates ON rate < x", true},
+        {"ROUND(SQRT(DAY(day)), 1)", "WHERE x IN (0.1, 0.5)", true},
+        {"DAY(day) + 1", "JOIN rates ON rate = x WHERE x > 1", true},
+        {"DAY(day)", "JOIN rates ON rate = n / 3", true},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        g_autofree char *sql = g_strdup_printf(
+            "SELECT HEX(n) FROM (SELECT %s x, COUNT(*) n FROM sales GROUP BY 1) v %s", cases[i].key,
+            cases[i].condition);
+        struct plan *plan = plan_with((struct plan_request){.sql = sql}, NULL, 0, 0);
+        bool split = plan->split;
+
+        plan_free(plan);
+        if (split != cases[i].split)
+            fail_msg("%s", sql);
+    }
+}
+
+static bool splits_copies(int copies)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT HEX(1)");
+
+    for (int copy = 0; copy < copies; copy++) {
+        g_string_append(sql, " UNION ALL SELECT COUNT(*) FROM sales WHERE YEAR(day) IN (0");
+        for (int year = 1; year < 500; year++)
+            g_string_append_printf(sql, ", %d", 1700 + year);
+        g_string_append_c(sql, ')');
+    }
+    struct plan *plan = plan_with((struct plan_request){.sql = sql->str}, NULL, 0, 0);
+    bool split = plan->split;
+    plan_free(plan);
+    return split;
+}
+
+static void test_the_parts_share_one_budget(void **state)
+{
+    (void)state;
+    assert_true(splits_copies(1));
+    assert_false(splits_copies(SPLIT_MAX_PARTS));
 }
 
 static void test_a_setting_can_make_an_aggregate_read_an_alias(void **state)
@@ -341,6 +510,8 @@ static void test_parameters_stay_parameters(void **state)
     assert_null(strstr(plan->split->starrocks_sql, "b'"));
     assert_non_null(strstr(plan->kylin_sql, "'b'''"));
     assert_null(strchr(plan->split->parts[0].types_sql, '?'));
+    assert_int_equal(plan->split->parts[0].plan->parameter_count, 1);
+    assert_string_equal(plan->split->parts[0].plan->parameters[0].text, "b'");
     plan_free(plan);
 }
 
@@ -434,6 +605,10 @@ int main(void)
         cmocka_unit_test(test_distinct_counts_need_whole_groups),
         cmocka_unit_test(test_starrocks_finishes_what_kylin_cannot),
         cmocka_unit_test(test_what_groups_cannot_stand_for_stays_on_starrocks),
+        cmocka_unit_test(test_the_client_s_operations_are_written_as_they_are),
+        cmocka_unit_test(test_names_keep_their_meaning),
+        cmocka_unit_test(test_arithmetic_is_not_moved_across_a_split),
+        cmocka_unit_test(test_the_parts_share_one_budget),
         cmocka_unit_test(test_a_setting_can_make_an_aggregate_read_an_alias),
         cmocka_unit_test(test_parameters_stay_parameters),
         cmocka_unit_test(test_rules_and_statistics_can_rule_it_out),

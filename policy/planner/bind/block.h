@@ -1,4 +1,4 @@
-/* The query tree: blocks that each do one step, nested as derived tables. */
+/* A query as Kylin is asked for it: blocks that each do one step, nested as derived tables. */
 #pragma once
 
 #include "policy/catalog/source.h"
@@ -50,25 +50,9 @@ struct block *block_new(struct analysis *an);
 
 /* A new block that reads inner as its only relation. */
 struct block *block_over(struct analysis *an, struct block *inner);
-struct relation *relation_over(struct analysis *an, struct block *inner);
 
 const struct expr *relation_column(struct analysis *an, const struct relation *relation,
                                    size_t column);
-
-/* Makes e an output of the derived table, unless it is one, and returns how to read it from above.
- */
-const struct expr *relation_export(struct analysis *an, const struct relation *relation,
-                                   const struct expr *e);
-
-/* Adds a condition to a list of them, one entry for each term of an AND. */
-void conditions_add(struct analysis *an, expr_list *conditions, const struct expr *condition);
-
-/* Groups a block by these keys, and returns a new block over it. */
-struct block *block_group(struct analysis *an, struct block *block, expr_list keys);
-
-/* Rewrites e, an expression over the rows of the grouped block under `above`, into one for above.
- * Fails if it reads a column that is neither grouped nor aggregated. */
-const struct expr *block_lift(struct analysis *an, const struct block *above, const struct expr *e);
 
 bool block_has_relation(const struct block *block, const struct relation *relation);
 bool block_reads_tables(const struct block *block);

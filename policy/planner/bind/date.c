@@ -41,7 +41,7 @@ static bool is_time_unit(enum unit unit)
 
 static _Noreturn void refuse_calendar(struct analysis *an)
 {
-    analysis_fail(an, FAULT_TYPE, "a date could fall outside the years 1 to 9999");
+    analysis_fail(an, FAULT_CALENDAR, "a date could fall outside the years 1 to 9999");
 }
 
 static const struct expr *constant(struct analysis *an, struct sql_type type, int128 time)
@@ -250,7 +250,7 @@ const struct expr *date_add(struct analysis *an, enum unit unit, const struct ex
     amount = number_whole(an, amount);
     if (unit < UNIT_WEEK && amount->op == OP_CONSTANT && amount->number &&
         (e->clamped || optimizer_may_move_months(e)))
-        analysis_fail(an, FAULT_FUNCTION,
+        analysis_fail(an, FAULT_OPTIMIZER,
                       "StarRocks may merge two additions of months, which changes a month's end");
     e = date_narrow(an, e);
     if (e->op == OP_NULL || amount->op == OP_NULL)

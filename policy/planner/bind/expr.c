@@ -34,10 +34,7 @@ const struct expr *expr_finish(struct analysis *an, struct expr *node)
         node->has_window |= arg->has_window;
         args = commutes(node) ? args + arg->hash : mix(args, arg->hash);
     }
-    if (node->size > EXPR_MAX_SIZE)
-        analysis_fail(an, FAULT_COMPLEX, "an expression has more than %d parts", EXPR_MAX_SIZE);
-    if (node->depth > EXPR_MAX_DEPTH)
-        analysis_fail(an, FAULT_COMPLEX, "an expression nests more than %d deep", EXPR_MAX_DEPTH);
+    expr_check_limits(an, node->size, node->depth);
     node->hash = mix(mix(mix(node->op, args), (uint64_t)node->number + node->unit + node->column),
                      (uintptr_t)node->relation + (node->text ? g_str_hash(node->text) : 0));
     return node;

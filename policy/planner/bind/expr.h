@@ -133,6 +133,14 @@ struct expr {
 #define TYPE_DATETIME ((struct sql_type){SQL_TYPE_DATETIME, 0, 0})
 #define TYPE_DECIMAL(precision, scale) ((struct sql_type){SQL_TYPE_DECIMAL, precision, scale})
 
+static inline void expr_check_limits(struct analysis *an, size_t size, size_t depth)
+{
+    if (size > EXPR_MAX_SIZE)
+        analysis_fail(an, FAULT_COMPLEX, "an expression has more than %d parts", EXPR_MAX_SIZE);
+    if (depth > EXPR_MAX_DEPTH)
+        analysis_fail(an, FAULT_COMPLEX, "an expression nests more than %d deep", EXPR_MAX_DEPTH);
+}
+
 /* For expr_make() alone, which is inline so that a node is built in place. */
 const struct expr *expr_finish(struct analysis *an, struct expr *node);
 

@@ -17,6 +17,8 @@ enum {
     AGGREGATE = 2,
     NEGATED = 4, /* subtracts its amount */
     SHIFTS = 8,  /* takes an INTERVAL as its second argument */
+    CLOCK = 16,
+    CLOCK_BY_DEFAULT = 32, /* with no argument */
     MANY = 100000,
 };
 

@@ -16,17 +16,29 @@ int64_t call_small_constant(const struct call *c, const struct expr *e)
     return (int64_t)e->number;
 }
 
-/* Not translated, but known to be no aggregates: an unused column may call them. */
+/* Opaque, but known to be no aggregates and to give the same for the same arguments. An unused
+ * column may call them, and StarRocks may apply them to groups of rows in place of the rows. */
 /* clang-format off */
 static const char *const other_scalars[] = {
-    "interval", "bitand", "bitor", "bitxor", "bitnot", "regexp", "rpad", "reverse", "md5", "sha2",
-    "crc32", "hex", "unhex", "ascii", "repeat", "space", "format", "money_format", "starts_with",
-    "ends_with", "strleft", "strright", "find_in_set", "split_part", "substring_index", "pow",
-    "power", "sqrt", "exp", "ln", "log", "log2", "log10", "truncate", "conv", "sin", "cos", "tan",
-    "pi", "time_slice", "date_slice", "date_diff", "add_months", "hours_add", "hours_sub",
-    "minutes_add", "minutes_sub", "seconds_add", "seconds_sub", "time_to_sec", "regexp_replace",
-    "regexp_extract", "get_json_string", "get_json_int", "get_json_double", "parse_json",
-    "json_query", "array_length", "array_contains", NULL};
+    "acos", "add_months", "append_trailing_char_if_absent", "array_contains", "array_length",
+    "ascii", "asin", "atan", "atan2", "bin", "bit_shift_left", "bit_shift_right",
+    "bit_shift_right_logical", "bitand", "bitnot", "bitor", "bitxor", "cbrt", "char", "conv", "cos",
+    "cosh", "cot", "crc32", "date_diff", "date_slice", "days_diff", "degrees", "divide", "e",
+    "ends_with", "exp", "field", "find_in_set", "format", "format_bytes", "from_base64",
+    "get_json_bool", "get_json_double", "get_json_int", "get_json_string", "hex",
+    "hex_decode_string", "hours_add", "hours_diff", "hours_sub", "initcap", "interval", "isnotnull",
+    "jodatime_format", "json_exists", "json_length", "json_query", "ln", "log", "log10", "log2",
+    "md5", "md5sum", "microseconds_add", "microseconds_sub", "milliseconds_add", "milliseconds_sub",
+    "minutes_add", "minutes_diff", "minutes_sub", "money_format", "months_diff", "murmur_hash3_32",
+    "negative", "next_day", "null_or_empty", "parse_json", "parse_url", "pi", "pmod", "positive",
+    "pow", "power", "previous_day", "radians", "regexp", "regexp_count", "regexp_extract",
+    "regexp_replace", "repeat", "reverse", "rpad", "sec_to_time", "seconds_add", "seconds_diff",
+    "seconds_sub", "sha2", "sin", "sinh", "sm3", "space", "split_part", "sqrt", "square",
+    "starts_with", "str_to_jodatime", "strcmp", "strleft", "strpos", "strright", "substring_index",
+    "tan", "tanh", "time_slice", "time_to_sec", "timediff", "to_base64", "to_iso8601",
+    "to_tera_date", "to_tera_timestamp", "translate", "truncate", "unhex", "url_decode",
+    "url_encode", "url_extract_host", "url_extract_parameter", "weekday", "weeks_diff",
+    "xx_hash3_64", "years_diff", NULL};
 /* clang-format on */
 
 static const struct function *find(const char *name)
@@ -70,22 +82,17 @@ const struct expr *function_call(struct analysis *an, const struct function_cont
     return c.function->make(&c);
 }
 
-static bool is_interval(const struct syntax *node)
+int function_interval_sign(const char *name)
 {
-    return node->kind == SYNTAX_CALL && strcmp(node->text, "interval") == 0 &&
-           node->args.count == 2;
+    const struct function *f = find(name);
+
+    return !f || !(f->flags & SHIFTS) ? 0 : f->flags & NEGATED ? -1 : 1;
 }
 
-struct interval_call function_interval(const struct syntax *call)
+bool function_reads_clock(const char *name, size_t arguments)
 {
-    const struct function *f = call->args.count == 2 && !call->window ? find(call->text) : NULL;
-
-    if (!f || !(f->flags & SHIFTS))
-        return (struct interval_call){0};
-    if (strcmp(f->name, "+") == 0 && is_interval(call->args.at[0]))
-        return (struct interval_call){call->args.at[1], call->args.at[0], 1};
-    if (is_interval(call->args.at[1]))
-        return (struct interval_call){call->args.at[0], call->args.at[1],
-                                      f->flags & NEGATED ? -1 : 1};
-    return (struct interval_call){0};
+    for (const struct function *f = clock_functions; f->name; f++)
+        if (f->name[0] == name[0] && strcmp(f->name, name) == 0)
+            return f->flags & CLOCK || (f->flags & CLOCK_BY_DEFAULT && !arguments);
+    return false;
 }

@@ -15,7 +15,7 @@ struct function_context {
 
 enum function_kind {
     FUNCTION_UNKNOWN, /* it could be an aggregate */
-    FUNCTION_SCALAR,
+    FUNCTION_SCALAR,  /* it gives the same for the same arguments, throughout a statement */
     FUNCTION_AGGREGATE,
 };
 
@@ -25,11 +25,7 @@ enum function_kind function_kind(const char *name);
 const struct expr *function_call(struct analysis *an, const struct function_context *context,
                                  const char *name, expr_list args, bool distinct);
 
-/* `date + INTERVAL amount unit` and the functions that take an INTERVAL. date and interval are NULL
- * unless the call is one of those; sign is 1 or -1. */
-struct interval_call {
-    const struct syntax *date, *interval;
-    int sign;
-};
+/* 1 if it adds an INTERVAL that is its second argument, -1 if it subtracts it, and otherwise 0. */
+int function_interval_sign(const char *name);
 
-struct interval_call function_interval(const struct syntax *call);
+bool function_reads_clock(const char *name, size_t arguments);

@@ -176,6 +176,8 @@ const struct function date_functions[] = {
     {"weeks_sub", 2, 2, make_add, UNIT_WEEK, NEGATED},
     {"months_add", 2, 2, make_add, UNIT_MONTH, 0},
     {"months_sub", 2, 2, make_add, UNIT_MONTH, NEGATED},
+    {"quarters_add", 2, 2, make_add, UNIT_QUARTER, 0},
+    {"quarters_sub", 2, 2, make_add, UNIT_QUARTER, NEGATED},
     {"years_add", 2, 2, make_add, UNIT_YEAR, 0},
     {"years_sub", 2, 2, make_add, UNIT_YEAR, NEGATED},
     {"timestampadd", 3, 3, make_timestampadd, 0, 0},

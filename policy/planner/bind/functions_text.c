@@ -76,7 +76,7 @@ static const struct expr *make_length(const struct call *c)
     return text_call(c->an, OP_CHAR_LENGTH, c->args);
 }
 
-/* Only of a constant. bind_matching.c takes a column where it is matched against constants. */
+/* Only of a constant. lower_call.c takes a column where it is matched against constants. */
 static const struct expr *make_case_change(const struct call *c)
 {
     const struct expr *e = text_operand(c->an, c->a);

@@ -75,7 +75,7 @@ static void check_dates(struct analysis *an, const struct expr *e, const struct 
         check_dates(an, origin(e, n), bound);
     if (months && !is_first_of_month(e) &&
         civil_split((int64_t)bound->number).day > LAST_REVERSIBLE_DAY)
-        analysis_fail(an, FAULT_FUNCTION,
+        analysis_fail(an, FAULT_OPTIMIZER,
                       "StarRocks moves the added months to the other side of the comparison, which "
                       "changes it at the end of a month");
     if (shifts)
@@ -103,7 +103,7 @@ static void check_integers(struct analysis *an, const struct expr *e, int128 bou
     for (size_t i = 1; i < COUNT_OF(limits); i++)
         if (fits(bound, limits[i]) && !fits(moved, limits[i]) &&
             (limits[i] == INT64_MAX || fits(c, limits[i - 1])))
-            analysis_fail(an, FAULT_FUNCTION,
+            analysis_fail(an, FAULT_OPTIMIZER,
                           "StarRocks moves the arithmetic to the other side of the comparison, "
                           "where it overflows");
     check_integers(an, expr_arg(e, first), moved);
@@ -116,7 +116,7 @@ static void check_text(struct analysis *an, enum op op, const struct expr *e, co
 
     if (!stored && (op == OP_LE || op == OP_GT) &&
         (strcmp(bound, "9999-12-31") == 0 || strcmp(bound, "99991231") == 0))
-        analysis_fail(an, FAULT_FUNCTION, "StarRocks may compare with the day after %s", bound);
+        analysis_fail(an, FAULT_OPTIMIZER, "StarRocks may compare with the day after %s", bound);
 }
 
 static bool is_whole(const struct expr *e)
@@ -156,7 +156,7 @@ static void check_doubles(struct analysis *an, enum op op, const struct expr *e,
         double v = is_whole(x) && fabs(moved) < 0x1p52 ? round(moved) + (double)i - 1 : near[i];
         if (logic_constants_pass(an, op, expr_double(an, value_at(e, v)), expr_double(an, bound)) !=
             logic_constants_pass(an, moved_op, expr_double(an, v), expr_double(an, moved)))
-            analysis_fail(an, FAULT_FUNCTION,
+            analysis_fail(an, FAULT_OPTIMIZER,
                           "StarRocks moves the arithmetic to the other side of the comparison, "
                           "where it rounds otherwise");
     }
@@ -176,13 +176,19 @@ void optimizer_check_comparison(struct analysis *an, enum op op, const struct ex
         check_text(an, op, e, bound->text);
 }
 
-void optimizer_check_key(struct analysis *an, const struct expr *e)
+bool optimizer_may_rewrite(struct analysis *an, const struct expr *e)
 {
     analysis_spend(an, 1);
     for (size_t n = 0; origin(e, n); n++)
-        optimizer_check_key(an, origin(e, n));
-    if (optimizer_may_move_months(e) || (expr_is(e, SQL_TYPE_DOUBLE) && moves_constant(e)))
-        analysis_fail(an, FAULT_FUNCTION,
+        if (optimizer_may_rewrite(an, origin(e, n)))
+            return true;
+    return optimizer_may_move_months(e) || (expr_is(e, SQL_TYPE_DOUBLE) && moves_constant(e));
+}
+
+void optimizer_check_key(struct analysis *an, const struct expr *e)
+{
+    if (optimizer_may_rewrite(an, e))
+        analysis_fail(an, FAULT_OPTIMIZER,
                       "StarRocks may carry a bound across the equality, and then move the "
                       "arithmetic to its side");
 }

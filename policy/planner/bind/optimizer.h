@@ -1,5 +1,6 @@
 /* Rewrites by which StarRocks' optimiser changes what an expression means. Whether it applies one
- * depends on its plan, so an expression whose value would change is left to StarRocks. */
+ * depends on its plan, so an expression whose value would change is left to StarRocks: the
+ * checks fail with FAULT_OPTIMIZER, or with FAULT_CALENDAR for a bound that is moved too far. */
 #pragma once
 
 #include "policy/planner/bind/expr.h"
@@ -8,6 +9,9 @@
  * into `x < k * c`. Fails the analysis unless `e op bound` means the same afterwards. */
 void optimizer_check_comparison(struct analysis *an, enum op op, const struct expr *e,
                                 const struct expr *bound);
+
+/* Whether e ends in arithmetic that makes a comparison with some bound mean something else. */
+bool optimizer_may_rewrite(struct analysis *an, const struct expr *e);
 
 /* For each side of an equality that has no constant: StarRocks gives each the bounds of the other.
  * Fails the analysis unless e would pass with any bound. */

@@ -1,6 +1,6 @@
 #include "policy/planner/match/candidates.h"
 
-#include "policy/planner/match/regroup.h"
+#include "policy/planner/rewrite/regroup.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static void match_in_two_steps(void *arg)
     struct listing *l = arg;
     struct block *inner;
 
-    regroup(l->an, l->block, l->match, &inner);
+    regroup(l->an, l->block, &(struct stored){index_stores, l->match}, &inner);
     l->inner = match_for(l->match, inner);
 }
 

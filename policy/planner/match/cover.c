@@ -3,9 +3,9 @@
 #include "policy/planner/bind/aggregate.h"
 #include "policy/planner/bind/contradiction.h"
 #include "policy/planner/match/candidates.h"
-#include "policy/planner/match/regroup.h"
 #include "policy/planner/match/search.h"
 #include "policy/planner/match/segment_pruning.h"
+#include "policy/planner/rewrite/regroup.h"
 
 #include <assert.h>
 #include <glib.h>

@@ -199,9 +199,9 @@ static bool has_measure(const struct match *m, const struct catalog_index *index
     return false;
 }
 
-bool index_groups_by(const struct match *m, const struct expr *e)
+static bool groups_by(const struct match *m, const struct expr *e)
 {
-    int column = m ? match_column(m, e) : -1;
+    int column = match_column(m, e);
 
     for (size_t i = 0; column >= 0 && i < m->model->index_count; i++)
         if (!m->model->indexes[i].detail &&
@@ -210,7 +210,7 @@ bool index_groups_by(const struct match *m, const struct expr *e)
     return false;
 }
 
-bool index_stores(const struct match *m, const struct expr *aggregate)
+static bool measures(const struct match *m, const struct expr *aggregate)
 {
     enum catalog_function function = function_of(aggregate);
 
@@ -220,6 +220,11 @@ bool index_stores(const struct match *m, const struct expr *aggregate)
              has_measure(m, &m->model->indexes[i], CATALOG_DISTINCT_APPROX, aggregate)))
             return true;
     return false;
+}
+
+bool index_stores(const void *match, const struct expr *e)
+{
+    return op_is_aggregate(e->op) ? measures(match, e) : groups_by(match, e);
 }
 
 static const struct expr *measured_argument(void *context, const struct expr *arg)

@@ -34,8 +34,6 @@ struct fit {
 bool index_fits(const struct cover_context *context, const struct match *match,
                 const struct catalog_index *index, struct fit *fit, struct verdict *verdict);
 
-/* Whether e is a column that some index of the model has as a dimension. False with no match. */
-bool index_groups_by(const struct match *match, const struct expr *e);
-
-/* Whether some index of the model stores this aggregate as a measure, exact or not. */
-bool index_stores(const struct match *match, const struct expr *aggregate);
+/* Whether some index of the match's model stores e: an aggregate as a measure, exact or not, or a
+ * column as a dimension. */
+bool index_stores(const void *match, const struct expr *e);

@@ -1,7 +1,7 @@
 #include "policy/planner/match/match.h"
 
-#include "policy/planner/bind/bind.h"
 #include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/lower.h"
 #include "policy/planner/bind/text.h"
 
 #include <string.h>
@@ -136,11 +136,11 @@ static void read_computed(void *arg)
     const struct match *m = ((struct reading *)arg)->match;
     int at = ((struct reading *)arg)->column;
     const struct catalog_column *column = &m->model->columns[at];
-    const struct expr *e = bind_computed(m->an, m->model, m->relations, column->parsed);
+    const struct expr *e = lower_computed(m->an, m->model, m->relations, column->parsed);
 
     /* Kylin types the result by its own rules, so only the kind and the scale must agree. */
-    if (e->has_column && e->op != OP_COLUMN && !e->has_aggregate && column->type.id == e->type.id &&
-        column->type.scale == e->type.scale)
+    if (e && e->has_column && e->op != OP_COLUMN && !e->has_aggregate &&
+        column->type.id == e->type.id && column->type.scale == e->type.scale)
         LIST_ADD(m->an, m->computed->all, ((struct computed){at, e}));
 }
 

@@ -5,7 +5,6 @@ sources += files(
   'match.c',
   'overflow.c',
   'prefilter.c',
-  'regroup.c',
   'search.c',
   'segment_pruning.c',
 )

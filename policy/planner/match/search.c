@@ -1,7 +1,7 @@
 #include "policy/planner/match/search.h"
 
 #include "policy/planner/match/prefilter.h"
-#include "policy/planner/match/regroup.h"
+#include "policy/planner/rewrite/regroup.h"
 
 #include <glib.h>
 #include <string.h>
@@ -223,7 +223,7 @@ static void try_in_two_steps(void *arg)
         if (!top) {
             if (!(match = match_once(s, source, NULL)))
                 return;
-            top = regroup(s->an, s->block, match, &inner);
+            top = regroup(s->an, s->block, &(struct stored){index_stores, match}, &inner);
             match = match_for(match, inner);
         }
         try_index(s, match, &source->model->indexes[i], top, &s->closest);
