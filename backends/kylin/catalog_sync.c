@@ -11,8 +11,8 @@
 enum {
     MAX_TABLES = 20000, /* in a project */
     MAX_BUILT_ENTRIES =
-        1000000,          /* in a model, over its segments: of indexes, and of sub-partitions */
-    SLOW_MODEL_REST = 10, /* time-outs to let pass before a model that had one is tried again */
+        1000000,             /* in a model, over its segments: of indexes, and of sub-partitions */
+    SLOW_MODEL_BACKOFF = 10, /* time-outs to let pass before a model that had one is tried again */
     MODEL_ATTEMPTS = 2,
     SEGMENT_KEY_SIZE = 32,
     SMALL_PAGE = 100,
@@ -24,12 +24,12 @@ enum {
 struct known_model {
     const struct catalog_model *model;
     uint64_t digest;
-    bool lasting;        /* false if a request failed: try again, changed or not */
-    int64_t rests_until; /* steady time */
-    json_t *table_keys;  /* DB.TABLE of each table */
-    json_t *built;       /* the digest of a segment to the ids of its indexes */
-    json_t *parts;       /* the same, to its sub-partitions */
-    uint64_t round;      /* the last load that saw it */
+    bool lasting;       /* false if a request failed: try again, changed or not */
+    int64_t retry_at;   /* steady time */
+    json_t *table_keys; /* DB.TABLE of each table */
+    json_t *built;      /* the digest of a segment to the ids of its indexes */
+    json_t *parts;      /* the same, to its sub-partitions */
+    uint64_t round;     /* the last load that saw it */
 };
 
 struct kylin_catalog_sync {
@@ -43,7 +43,7 @@ struct load {
     const struct kylin_lease *lease;
     const struct kylin_config *config;
     struct kylin_findings findings;
-    GPtrArray *models; /* borrowed from survey->known */
+    GPtrArray *models; /* borrowed from catalog_sync->known */
     struct zone *zone;
     uint64_t zone_digest;
 
@@ -55,7 +55,7 @@ struct load {
 };
 
 /* The replies about one model. */
-struct dossier {
+struct model_metadata {
     json_t *summary, *definitions, *definition, *segments, *indexes;
     json_t *built, *parts; /* by segment id */
     bool served;           /* the summary says that queries may use it */
@@ -136,7 +136,7 @@ static enum kylin_fetched fetch(struct load *load, struct kylin_list list, const
     return outcome;
 }
 
-static enum kylin_fetched fetch_segments(struct load *load, struct dossier *d)
+static enum kylin_fetched fetch_segments(struct load *load, struct model_metadata *d)
 {
     static const char *const keep[] = {"id",
                                        "name",
@@ -164,7 +164,7 @@ static enum kylin_fetched fetch_segments(struct load *load, struct dossier *d)
     return fetch(load, list, text_at(d->summary, "uuid"), "", &d->segments, &d->problem);
 }
 
-static enum kylin_fetched fetch_definition(struct load *load, struct dossier *d)
+static enum kylin_fetched fetch_definition(struct load *load, struct model_metadata *d)
 {
     struct kylin_list list = {.what = "models",
                               .path = "/models?model_name=%s&exact=true&lite=false",
@@ -186,8 +186,8 @@ static enum kylin_fetched fetch_definition(struct load *load, struct dossier *d)
 }
 
 /* With a segment, each index's status and size are those in that segment alone. */
-static enum kylin_fetched fetch_indexes(struct load *load, struct dossier *d, const char *segment,
-                                        json_t **indexes)
+static enum kylin_fetched fetch_indexes(struct load *load, struct model_metadata *d,
+                                        const char *segment, json_t **indexes)
 {
     static const char *const keep[] = {"col_order", "last_modified", "id",
                                        "status",    "data_size",     NULL};
@@ -226,7 +226,7 @@ static void segment_key(json_t *segment, char key[SEGMENT_KEY_SIZE])
 }
 
 /* Asks about a segment only if it is new or changed, and its count of indexes leaves a doubt. */
-static enum kylin_fetched find_built(struct load *load, struct dossier *d,
+static enum kylin_fetched find_built(struct load *load, struct model_metadata *d,
                                      struct known_model *known)
 {
     enum kylin_fetched outcome = KYLIN_FETCHED;
@@ -269,7 +269,7 @@ static enum kylin_fetched find_built(struct load *load, struct dossier *d,
 
 /* The list of segments only counts their sub-partitions. Asks about those that are new or changed.
  */
-static enum kylin_fetched find_parts(struct load *load, struct dossier *d,
+static enum kylin_fetched find_parts(struct load *load, struct model_metadata *d,
                                      struct known_model *known)
 {
     static const char *const keep[] = {"id", "status", NULL};
@@ -336,7 +336,7 @@ static uint64_t input_digest(const struct load *load, const json_t *keys, uint64
     return own;
 }
 
-static uint64_t own_digest(const struct load *load, const struct dossier *d)
+static uint64_t own_digest(const struct load *load, const struct model_metadata *d)
 {
     uint64_t sum = digest(d->summary, load->project_digest);
     json_t *segment;
@@ -346,7 +346,8 @@ static uint64_t own_digest(const struct load *load, const struct dossier *d)
     return sum;
 }
 
-static void rebuild(struct load *load, struct dossier *d, bool whole, struct known_model *known)
+static void rebuild(struct load *load, struct model_metadata *d, bool whole,
+                    struct known_model *known)
 {
     const struct catalog_model *old = known->model;
     const struct catalog_model *model = catalog_model_build(&(struct catalog_input){
@@ -374,19 +375,19 @@ static void rebuild(struct load *load, struct dossier *d, bool whole, struct kno
     }
 }
 
-static void clear_dossier(struct dossier *d)
+static void clear_metadata(struct model_metadata *d)
 {
     json_decref(d->definitions);
     json_decref(d->segments);
     json_decref(d->indexes);
     json_decref(d->built);
     json_decref(d->parts);
-    *d = (struct dossier){.summary = d->summary};
+    *d = (struct model_metadata){.summary = d->summary};
 }
 
 /* Segments are read first, so a change during the later requests shows in the next load. */
-static enum kylin_fetched read_dossier(struct load *load, struct dossier *d,
-                                       struct known_model *known)
+static enum kylin_fetched read_metadata(struct load *load, struct model_metadata *d,
+                                        struct known_model *known)
 {
     d->served = catalog_model_is_served(d->summary, &d->problem);
     enum kylin_fetched outcome = d->served ? fetch_segments(load, d) : KYLIN_FETCHED;
@@ -416,24 +417,24 @@ static bool kylin_answers(struct load *load)
 
 /* A failure is the model's only if Kylin answers otherwise, and an error only if it repeats. Any
  * other gives KYLIN_FETCH_LOST. */
-static enum kylin_fetched read_or_blame(struct load *load, struct dossier *d,
-                                        struct known_model *known)
+static enum kylin_fetched read_or_set_aside(struct load *load, struct model_metadata *d,
+                                            struct known_model *known)
 {
     for (int attempt = 1;; attempt++) {
-        enum kylin_fetched outcome = read_dossier(load, d, known);
+        enum kylin_fetched outcome = read_metadata(load, d, known);
         if (outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE)
             return outcome;
         if (outcome == KYLIN_FETCH_LOST || !kylin_answers(load))
             return KYLIN_FETCH_LOST;
         if (outcome == KYLIN_FETCH_TIMED_OUT || attempt == MODEL_ATTEMPTS)
             return outcome;
-        clear_dossier(d);
+        clear_metadata(d);
     }
 }
 
-static bool update_model(struct load *load, struct dossier *d, struct known_model *known)
+static bool update_model(struct load *load, struct model_metadata *d, struct known_model *known)
 {
-    enum kylin_fetched outcome = read_or_blame(load, d, known);
+    enum kylin_fetched outcome = read_or_set_aside(load, d, known);
 
     if (d->unchanged)
         return true;
@@ -444,7 +445,7 @@ static bool update_model(struct load *load, struct dossier *d, struct known_mode
     if (outcome == KYLIN_FETCH_TIMED_OUT) {
         error_set(&d->problem, "Kylin took longer than %g s to describe it",
                   (double)load->config->metadata_timeout / US_PER_SECOND);
-        known->rests_until = clock_steady_us() + SLOW_MODEL_REST * load->config->metadata_timeout;
+        known->retry_at = clock_steady_us() + SLOW_MODEL_BACKOFF * load->config->metadata_timeout;
     }
     rebuild(load, d, d->served && outcome == KYLIN_FETCHED, known);
     json_decref(known->table_keys);
@@ -458,7 +459,7 @@ static bool load_model(struct load *load, json_t *summary)
 {
     char *key = g_strconcat(load->project_name, "/", text_at(summary, "uuid"), NULL);
     struct known_model *known = g_hash_table_lookup(load->catalog_sync->known, key);
-    struct dossier d = {.summary = summary};
+    struct model_metadata d = {.summary = summary};
 
     if (known) {
         g_free(key);
@@ -471,10 +472,10 @@ static bool load_model(struct load *load, json_t *summary)
         return true;
     known->round = load->catalog_sync->round;
     bool ok =
-        (known->model && clock_steady_us() < known->rests_until) || update_model(load, &d, known);
+        (known->model && clock_steady_us() < known->retry_at) || update_model(load, &d, known);
     if (ok)
         g_ptr_array_add(load->models, (void *)known->model);
-    clear_dossier(&d);
+    clear_metadata(&d);
     return ok;
 }
 

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define STOP_TIMEOUT (10 * US_PER_SECOND)
-#define FAREWELL_TIMEOUT US_PER_SECOND
+#define SHUTDOWN_TIMEOUT US_PER_SECOND
 
 enum {
     MAX_STOPPING = 256, /* past this, Kylin's own time limit ends an abandoned query */
@@ -144,7 +144,7 @@ static void abandon(struct kylin_query *q)
 }
 
 /* A query that never left can go to another node. */
-static bool try_elsewhere(struct kylin_query *q, CURLcode code)
+static bool try_another_node(struct kylin_query *q, CURLcode code)
 {
     struct kylin_lease next;
     struct error why;
@@ -161,7 +161,7 @@ static bool try_elsewhere(struct kylin_query *q, CURLcode code)
 }
 
 /* Overrules the reply's own verdict where the transfer says more. */
-static void judge_transfer(struct kylin_query *q, CURLcode code, long status, bool sent,
+static void check_transfer(struct kylin_query *q, CURLcode code, long status, bool sent,
                            struct verdict *v)
 {
     struct error why;
@@ -184,7 +184,7 @@ static void judge_transfer(struct kylin_query *q, CURLcode code, long status, bo
 }
 
 /* Whether another request is now under way. Otherwise q->result is final. */
-static bool go_on(struct kylin_query *q, CURLcode code, long status, bool sent)
+static bool send_next_request(struct kylin_query *q, CURLcode code, long status, bool sent)
 {
     struct verdict verdict = {REASON_COVERED, {""}};
     bool listed = q->segment_list;
@@ -200,7 +200,7 @@ static bool go_on(struct kylin_query *q, CURLcode code, long status, bool sent)
         if (sent && !q->result.query_id[0])
             g_strlcpy(q->result.query_id, q->id, sizeof q->result.query_id);
     }
-    judge_transfer(q, code, status, sent, &verdict);
+    check_transfer(q, code, status, sent, &verdict);
     q->result.verdict = verdict;
     if (verdict.reason != REASON_COVERED || !q->expected || (listed && q->answered))
         return false;
@@ -226,13 +226,13 @@ static void on_done(void *owner, CURLcode code)
     bool sent = request_size > 0 && code != CURLE_COULDNT_CONNECT;
     /* With no status, Kylin may still be working. */
     bool running = sent && status == 0 && !q->segment_list;
-    if ((code != CURLE_OK && !sent && !q->answered && try_elsewhere(q, code)) ||
-        go_on(q, code, status, sent))
+    if ((code != CURLE_OK && !sent && !q->answered && try_another_node(q, code)) ||
+        send_next_request(q, code, status, sent))
         return;
 
     if (result->verdict.reason == REASON_KYLIN_UNAVAILABLE ||
         result->verdict.reason == REASON_KYLIN_TIMEOUT)
-        kylin_cluster_poke(q->client->cluster);
+        kylin_cluster_wake(q->client->cluster);
     if (result->verdict.reason != REASON_COVERED)
         result->rows = NULL;
 
@@ -268,7 +268,7 @@ void kylin_client_free(struct kylin_client *client)
         abandon(q);
     }
     if (client->stopping.length > 0)
-        kylin_transfers_drain(client->transfers, FAREWELL_TIMEOUT);
+        kylin_transfers_drain(client->transfers, SHUTDOWN_TIMEOUT);
     for (GList *link; (link = g_queue_pop_head_link(&client->stopping));) {
         struct kylin_query *q = link->data;
         q->queue = NULL;

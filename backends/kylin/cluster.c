@@ -22,8 +22,8 @@ struct kylin_node {
 
 struct kylin_cluster {
     GMutex lock;
-    GCond poked;
-    uint64_t pokes;
+    GCond woken;
+    uint64_t wakeups;
     struct kylin_settings *settings;
     size_t running; /* on draining nodes too */
     size_t turn;    /* spreads queries over nodes that are equally busy */
@@ -180,10 +180,10 @@ static struct kylin_node *adopt_node(const struct kylin_settings *old, const cha
     return node;
 }
 
-static void poke_locked(struct kylin_cluster *cluster)
+static void wake_locked(struct kylin_cluster *cluster)
 {
-    cluster->pokes++;
-    g_cond_broadcast(&cluster->poked);
+    cluster->wakeups++;
+    g_cond_broadcast(&cluster->woken);
 }
 
 bool kylin_cluster_reconfigure(struct kylin_cluster *cluster, const struct kylin_config *config,
@@ -203,7 +203,7 @@ bool kylin_cluster_reconfigure(struct kylin_cluster *cluster, const struct kylin
     if (!same_login || cluster->locked)
         cluster->refused = cluster->locked = false;
     cluster->settings = settings;
-    poke_locked(cluster);
+    wake_locked(cluster);
     g_mutex_unlock(&cluster->lock);
 
     unref_settings(old);
@@ -214,7 +214,7 @@ struct kylin_cluster *kylin_cluster_new(const struct kylin_config *config, struc
 {
     struct kylin_cluster *cluster = g_new0(struct kylin_cluster, 1);
     g_mutex_init(&cluster->lock);
-    g_cond_init(&cluster->poked);
+    g_cond_init(&cluster->woken);
     if (kylin_cluster_reconfigure(cluster, config, err))
         return cluster;
     kylin_cluster_free(cluster);
@@ -227,7 +227,7 @@ void kylin_cluster_free(struct kylin_cluster *cluster)
         return;
     unref_settings(cluster->settings);
     g_mutex_clear(&cluster->lock);
-    g_cond_clear(&cluster->poked);
+    g_cond_clear(&cluster->woken);
     g_free(cluster);
 }
 
@@ -397,7 +397,7 @@ void kylin_node_down(const struct kylin_lease *lease, const char *why)
     bool news = current && (node->status.up || !node->status.checked);
     if (current) {
         if (node->status.up)
-            poke_locked(lease->cluster);
+            wake_locked(lease->cluster);
         node->status.up = false;
         node->status.checked = true;
         error_set(&node->status.trouble, "%s", why);
@@ -430,15 +430,15 @@ void kylin_cluster_sleep(struct kylin_cluster *cluster, uint64_t *seen, int64_t 
     int64_t until = g_get_monotonic_time() + timeout;
 
     g_mutex_lock(&cluster->lock);
-    while (cluster->pokes == *seen && g_cond_wait_until(&cluster->poked, &cluster->lock, until))
+    while (cluster->wakeups == *seen && g_cond_wait_until(&cluster->woken, &cluster->lock, until))
         continue;
-    *seen = cluster->pokes;
+    *seen = cluster->wakeups;
     g_mutex_unlock(&cluster->lock);
 }
 
-void kylin_cluster_poke(struct kylin_cluster *cluster)
+void kylin_cluster_wake(struct kylin_cluster *cluster)
 {
     g_mutex_lock(&cluster->lock);
-    poke_locked(cluster);
+    wake_locked(cluster);
     g_mutex_unlock(&cluster->lock);
 }

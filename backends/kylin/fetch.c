@@ -11,7 +11,7 @@
 enum {
     MAX_PAGE_BYTES = 16 << 20,
     MAX_LIST_BYTES = 128 << 20, /* over all pages of one reading */
-    MAX_BARREN_PAGES = 4,       /* in a row, with no new entry */
+    MAX_PAGES_WITHOUT_NEW = 4,  /* in a row, with no new entry */
     MAX_READINGS = 4,           /* of a list whose pages shift */
     HTTP_OK = 200,
     HTTP_SERVER_ERROR = 500,
@@ -273,7 +273,7 @@ static enum kylin_fetched add_page(struct reading *r, const json_t *data, struct
 static enum kylin_fetched read_pages(struct kylin_fetcher *f, const struct kylin_lease *lease,
                                      struct reading *r, struct error *trouble)
 {
-    for (size_t page = 0, barren = 0; barren < MAX_BARREN_PAGES; page++) {
+    for (size_t page = 0, without_new = 0; without_new < MAX_PAGES_WITHOUT_NEW; page++) {
         char *path = g_strdup_printf("%s&page_offset=%zu&page_size=%zu", r->list->path, page,
                                      r->list->page_size);
         const struct kylin_answer *answer;
@@ -293,7 +293,7 @@ static enum kylin_fetched read_pages(struct kylin_fetcher *f, const struct kylin
             r->suspect |= page > 0 && r->seen != json_object_size(r->entries);
             return KYLIN_FETCHED;
         }
-        barren = json_object_size(r->entries) == known ? barren + 1 : 0;
+        without_new = json_object_size(r->entries) == known ? without_new + 1 : 0;
     }
     error_set(trouble, "Kylin's list of %s repeats itself without end", r->list->what);
     return KYLIN_FETCH_FAILED;

@@ -51,10 +51,10 @@ bool kylin_jobs_may_add_group(struct kylin_cluster *cluster, struct kylin_fetche
     json_auto_t *same = json_pack("{ss,ss,sO}", "project", project, "model_id", model_uuid,
                                   "aggregation_groups", groups);
     g_autofree char *text = json_dumps(same, JSON_COMPACT);
-    const struct kylin_get trial = {
+    const struct kylin_get dry_run = {
         .path = "/index_plans/rule_based_index_diff", .method = "PUT", .body = text};
     error_set(err, "Kylin's account of the model's aggregate groups cannot be read");
-    answer = text ? ask(cluster, fetcher, &trial, err) : NULL;
+    answer = text ? ask(cluster, fetcher, &dry_run, err) : NULL;
     if (!answer || json_unpack(answer->data, "{sI,sI}", "increase_layouts", &added,
                                "decrease_layouts", &removed) != 0)
         return false;

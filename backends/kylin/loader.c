@@ -54,7 +54,7 @@ static void *check_health(void *arg)
 {
     struct kylin_loader *loader = arg;
     struct kylin_lease lease;
-    uint64_t pokes = 0;
+    uint64_t wakeups = 0;
     bool loading = false;
 
     do {
@@ -70,7 +70,7 @@ static void *check_health(void *arg)
             kylin_loader_refresh(loader);
         loading = true;
         if (rest(loader, HEALTH_REST, false))
-            kylin_cluster_sleep(loader->cluster, &pokes,
+            kylin_cluster_sleep(loader->cluster, &wakeups,
                                 kylin_cluster_limits(loader->cluster).health_interval);
     } while (rest(loader, 0, false));
     return NULL;
@@ -140,7 +140,7 @@ static void *load_catalogs(void *arg)
             found = kylin_catalog_sync_run(catalog_sync, loader->load_fetcher, &lease);
             kylin_lease_release(&lease);
             if (!found.catalog)
-                kylin_cluster_poke(loader->cluster);
+                kylin_cluster_wake(loader->cluster);
         }
         if (kylin_fetcher_is_stopped(loader->load_fetcher)) {
             catalog_unref(found.catalog);
@@ -196,7 +196,7 @@ void kylin_loader_stop(struct kylin_loader *loader)
     loader->stopping = true;
     g_cond_broadcast(&loader->changed);
     g_mutex_unlock(&loader->lock);
-    kylin_cluster_poke(loader->cluster);
+    kylin_cluster_wake(loader->cluster);
 
     join(loader->health_thread, loader->health_fetcher);
     join(loader->load_thread, loader->load_fetcher);

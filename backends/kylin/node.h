@@ -64,7 +64,7 @@ void kylin_node_refused(const struct kylin_lease *lease, bool locked);
 /* A copy of the settings' numbers; its pointers are NULL. */
 struct kylin_config kylin_cluster_limits(struct kylin_cluster *cluster);
 
-/* Sleeps for timeout µs, or until *seen is behind: kylin_cluster_poke() was called, the settings
+/* Sleeps for timeout µs, or until *seen is behind: kylin_cluster_wake() was called, the settings
  * changed, or a node went down. */
 void kylin_cluster_sleep(struct kylin_cluster *cluster, uint64_t *seen, int64_t timeout);
-void kylin_cluster_poke(struct kylin_cluster *cluster);
+void kylin_cluster_wake(struct kylin_cluster *cluster);

@@ -132,7 +132,7 @@ struct kylin_reply {
 
     /* The first of each kind; REASON_COVERED while there is none. Only the first kind ends the
      * reading: the others may yet be explained by a flag. */
-    struct verdict broken, unsafe, misfit;
+    struct verdict broken, unsafe, mismatch;
 };
 
 static bool note(struct verdict *verdict, enum reason reason, const char *format, ...)
@@ -212,7 +212,7 @@ static bool add_cell(struct kylin_reply *r, const char *text, size_t len)
         return malformed(r, "has a row with too many values");
     /* The value stays out of the sentence, which is logged. */
     if (!kylin_rows_add(&r->rows, text, len))
-        note(&r->misfit, REASON_CELL_MISMATCH,
+        note(&r->mismatch, REASON_CELL_MISMATCH,
              "the value in row %llu, column %zu does not fit that column's type, %s",
              (unsigned long long)r->rows.count + 1, r->rows.cell,
              sql_type_name(r->rows.columns[r->rows.cell - 1].plan.type.id));
@@ -252,7 +252,7 @@ static void check_column(struct kylin_reply *r, int64_t type)
 {
     size_t i = r->meta_count;
     if (i < r->rows.column_count && !kylin_cell_accepts(&r->rows.columns[i], (int)type))
-        note(&r->misfit, REASON_CELL_MISMATCH,
+        note(&r->mismatch, REASON_CELL_MISMATCH,
              "Kylin gives column %zu the JDBC type %d, which cannot stand for %s", i + 1, (int)type,
              sql_type_name(r->rows.columns[i].plan.type.id));
 }
@@ -566,7 +566,7 @@ static bool check_shape(const struct kylin_reply *r, struct verdict *v)
     if (r->row_count != (int64_t)r->rows.count)
         return verdict_miss(v, REASON_KYLIN_BAD_REPLY, "Kylin's reply has %llu of its %lld rows",
                             (unsigned long long)r->rows.count, (long long)r->row_count);
-    *v = r->misfit;
+    *v = r->mismatch;
     return v->reason == REASON_COVERED;
 }
 

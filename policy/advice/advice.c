@@ -13,10 +13,10 @@ enum {
 };
 
 /* The least that one model needs for one miss. */
-struct wish {
+struct demand {
     struct miss *miss;
     const struct build_steps *steps;
-    GArray *items; /* of size_t, in works->at */
+    GArray *items; /* of size_t, in steps->at */
 };
 
 struct advice {
@@ -25,8 +25,8 @@ struct advice {
     void *arg;
     GHashTable *steps;  /* by source model */
     GHashTable *wanted; /* the indexes that some miss could come to read */
-    GHashTable *found;  /* the least index of the last miss of each likeness_of() */
-    GArray *wishes;
+    GHashTable *found;  /* the least index of the last miss of each shape_key() */
+    GArray *demands;
     GPtrArray *proposals, *lists;
 };
 
@@ -95,7 +95,7 @@ static bool would_route(const struct advice *advice, const struct miss *miss,
     return covered;
 }
 
-struct trial {
+struct search {
     const struct advice *advice;
     const struct miss *miss;
     const struct build_steps *steps;
@@ -103,13 +103,13 @@ struct trial {
     struct verdict *why_not; /* of the last plan that failed */
 };
 
-static bool still_routes(const struct trial *t)
+static bool still_routes(const struct search *t)
 {
     return would_route(t->advice, t->miss, t->steps, t->chosen, t->why_not);
 }
 
-/* Drops as many of these works as the query can do without: all at once, or else by halves. */
-static void shrink(const struct trial *t, size_t first, size_t count)
+/* Drops as many of these steps as the query can do without: all at once, or else by halves. */
+static void shrink(const struct search *t, size_t first, size_t count)
 {
     if (!memchr(t->chosen + first, true, count))
         return;
@@ -125,7 +125,7 @@ static void shrink(const struct trial *t, size_t first, size_t count)
 }
 
 /* Queries that name the same columns and functions mostly need the same index. */
-static char *likeness_of(const struct trial *t)
+static char *shape_key(const struct search *t)
 {
     const struct catalog_model *model = t->steps->source->model;
     struct lexer lexer = lexer_start(t->miss->query.request.sql, t->miss->query.request.sql_len);
@@ -150,10 +150,10 @@ static char *likeness_of(const struct trial *t)
     return g_string_free(key, FALSE);
 }
 
-/* Whether shrink() would end at this index, at one plan for each of its works and one more: the
- * index must do, and nothing that comes later may stand in for one of its works. If so, it is
+/* Whether shrink() would end at this index, at one plan for each of its steps and one more: the
+ * index must do, and nothing that comes later may stand in for one of its steps. If so, it is
  * chosen. */
-static bool confirm(const struct trial *t, const bool *guess)
+static bool confirm(const struct search *t, const bool *guess)
 {
     size_t count = t->steps->index_count;
     g_autofree bool *all = g_memdup2(t->chosen, count);
@@ -172,18 +172,18 @@ static bool confirm(const struct trial *t, const bool *guess)
     return right;
 }
 
-static void shrink_index(const struct trial *t)
+static void shrink_index(const struct search *t)
 {
-    char *likeness = likeness_of(t);
-    const bool *guess = g_hash_table_lookup(t->advice->found, likeness);
+    char *key = shape_key(t);
+    const bool *guess = g_hash_table_lookup(t->advice->found, key);
 
     if (!guess || !confirm(t, guess))
         shrink(t, 0, t->steps->index_count);
-    g_hash_table_replace(t->advice->found, likeness, g_memdup2(t->chosen, t->steps->index_count));
+    g_hash_table_replace(t->advice->found, key, g_memdup2(t->chosen, t->steps->index_count));
 }
 
 /* An estimate in an index keeps exact counts from it, so estimates are tried only second. */
-static bool choose_all(const struct trial *t, bool estimates)
+static bool choose_all(const struct search *t, bool estimates)
 {
     const struct catalog_model *model = t->steps->source->model;
 
@@ -197,7 +197,7 @@ static bool choose_all(const struct trial *t, bool estimates)
 
 /* Kylin takes no index without a dimension. The partition column costs least: a segment has few
  * values of it. */
-static bool ensure_dimension(const struct trial *t)
+static bool ensure_dimension(const struct search *t)
 {
     const struct catalog_model *model = t->steps->source->model;
     size_t pick = SIZE_MAX;
@@ -218,7 +218,7 @@ static bool ensure_dimension(const struct trial *t)
 
 /* An index can hold only what its model declares, and changing a model is a person's decision. Of
  * several models that could be changed, the one with the fewest joins is named. */
-static bool is_declared(const struct trial *t, struct miss *miss)
+static bool is_declared(const struct search *t, struct miss *miss)
 {
     const struct catalog_model *model = t->steps->source->model;
     g_autoptr(GString) names = g_string_new("");
@@ -249,8 +249,8 @@ static void report_obstacle(struct miss *miss, const struct verdict *verdict)
     verdict_miss(&miss->verdict, verdict->reason, "%s", detail->str);
 }
 
-static void study_model(struct advice *advice, struct miss *miss, const struct source_model *source,
-                        bool nearest)
+static void analyse_model(struct advice *advice, struct miss *miss,
+                          const struct source_model *source, bool nearest)
 {
     struct build_steps *steps = g_hash_table_lookup(advice->steps, source);
 
@@ -260,7 +260,7 @@ static void study_model(struct advice *advice, struct miss *miss, const struct s
     }
     g_autofree bool *chosen = g_new(bool, steps->count);
     struct verdict why_not = miss->verdict;
-    const struct trial t = {advice, miss, steps, chosen, &why_not};
+    const struct search t = {advice, miss, steps, chosen, &why_not};
     if (!choose_all(&t, false) && !choose_all(&t, true)) {
         if (nearest)
             report_obstacle(miss, &why_not);
@@ -272,12 +272,12 @@ static void study_model(struct advice *advice, struct miss *miss, const struct s
         !memchr(chosen, true, steps->count))
         return;
 
-    struct wish wish = {miss, steps, g_array_new(FALSE, FALSE, sizeof(size_t))};
+    struct demand demand = {miss, steps, g_array_new(FALSE, FALSE, sizeof(size_t))};
     for (size_t i = 0; i < steps->count; i++)
         if (chosen[i])
-            g_array_append_val(wish.items, i);
-    g_array_append_val(advice->wishes, wish);
-    miss->prospect = MISS_CURABLE;
+            g_array_append_val(demand.items, i);
+    g_array_append_val(advice->demands, demand);
+    miss->prospect = MISS_FIXABLE;
 }
 
 static void add_once(GPtrArray *list, const struct source_model *source)
@@ -286,7 +286,7 @@ static void add_once(GPtrArray *list, const struct source_model *source)
         g_ptr_array_add(list, (void *)source);
 }
 
-void advice_study(struct advice *advice, struct miss *miss)
+void advice_analyse(struct advice *advice, struct miss *miss)
 {
     struct plan *plan =
         route_against(advice, miss, miss->query.request.sources, true, &miss->verdict);
@@ -294,7 +294,7 @@ void advice_study(struct advice *advice, struct miss *miss)
 
     miss->others = g_ptr_array_new();
     g_ptr_array_add(advice->lists, miss->others);
-    miss->prospect = miss->verdict.reason == REASON_COVERED ? MISS_COVERED : MISS_INCURABLE;
+    miss->prospect = miss->verdict.reason == REASON_COVERED ? MISS_COVERED : MISS_UNFIXABLE;
     for (size_t p = 0; plan && miss->prospect != MISS_COVERED && p < plan->parts.count; p++) {
         const struct candidate_part *part = &plan->parts.at[p];
         for (size_t i = 0; i < part->candidate_count && models->len < MAX_MODELS; i++) {
@@ -309,25 +309,26 @@ void advice_study(struct advice *advice, struct miss *miss)
     }
     plan_free(plan);
     for (unsigned i = 0; i < models->len; i++)
-        study_model(advice, miss, models->pdata[i], i == 0);
+        analyse_model(advice, miss, models->pdata[i], i == 0);
 }
 
-static size_t item(const struct wish *wish, unsigned i)
+static size_t item(const struct demand *demand, unsigned i)
 {
-    return g_array_index(wish->items, size_t, i);
+    return g_array_index(demand->items, size_t, i);
 }
 
-/* How many dimensions the wish would add to what is chosen; -1 if it does not belong with that. */
-static int cost_of_joining(const struct wish *wish, const bool *chosen, bool has_index)
+/* How many dimensions the demand would add to what is chosen; -1 if it does not belong with that.
+ */
+static int cost_of_joining(const struct demand *demand, const bool *chosen, bool has_index)
 {
     int added = 0, shared = 0;
 
-    for (unsigned i = 0; i < wish->items->len; i++) {
-        size_t at = item(wish, i);
-        bool dimension = wish->steps->at[at].kind == STEP_DIMENSION;
+    for (unsigned i = 0; i < demand->items->len; i++) {
+        size_t at = item(demand, i);
+        bool dimension = demand->steps->at[at].kind == STEP_DIMENSION;
         /* Building a new index completes the others too. */
-        bool have = chosen[at] || (has_index && wish->steps->at[at].kind == STEP_COMPLETE);
-        if (!have && (!has_index || at >= wish->steps->index_count))
+        bool have = chosen[at] || (has_index && demand->steps->at[at].kind == STEP_COMPLETE);
+        if (!have && (!has_index || at >= demand->steps->index_count))
             return -1;
         added += dimension && !have;
         shared += dimension && have;
@@ -335,13 +336,13 @@ static int cost_of_joining(const struct wish *wish, const bool *chosen, bool has
     return added && !shared ? -1 : added;
 }
 
-static void join(struct proposal *proposal, const struct wish *wish)
+static void join(struct proposal *proposal, const struct demand *demand)
 {
-    for (unsigned i = 0; i < wish->items->len; i++)
-        proposal->chosen[item(wish, i)] = true;
-    g_ptr_array_add(proposal->misses, wish->miss);
-    proposal->count += wish->miss->count;
-    proposal->cost += wish->miss->cost;
+    for (unsigned i = 0; i < demand->items->len; i++)
+        proposal->chosen[item(demand, i)] = true;
+    g_ptr_array_add(proposal->misses, demand->miss);
+    proposal->count += demand->miss->count;
+    proposal->cost += demand->miss->cost;
 }
 
 static void proposal_free(void *data)
@@ -355,9 +356,9 @@ static void proposal_free(void *data)
     g_free(proposal);
 }
 
-/* The seed's works, with those of the other wishes that fit in. With `prove`, a wish joins only if
- * the planner then still routes it and all before it. */
-static struct proposal *gather(const struct advice *advice, const struct wish *seed, bool prove)
+/* The seed's steps, with those of the other demands that fit in. With `prove`, a demand joins only
+ * if the planner then still routes it and all before it. */
+static struct proposal *gather(const struct advice *advice, const struct demand *seed, bool prove)
 {
     const struct build_steps *steps = seed->steps;
     struct proposal *p = g_new0(struct proposal, 1);
@@ -366,22 +367,22 @@ static struct proposal *gather(const struct advice *advice, const struct wish *s
 
     *p = (struct proposal){steps, g_new0(bool, steps->count), g_ptr_array_new(), 0, 0};
     join(p, seed);
-    for (unsigned i = 0; i < advice->wishes->len; i++) {
-        const struct wish *wish = &g_array_index(advice->wishes, struct wish, i);
-        int added = wish == seed || wish->steps != steps || wish->miss->taken
+    for (unsigned i = 0; i < advice->demands->len; i++) {
+        const struct demand *demand = &g_array_index(advice->demands, struct demand, i);
+        int added = demand == seed || demand->steps != steps || demand->miss->taken
                         ? -1
-                        : cost_of_joining(wish, p->chosen, has_index);
+                        : cost_of_joining(demand, p->chosen, has_index);
         if (added < 0 || added > room)
             continue;
         g_autofree bool *with = prove ? g_memdup2(p->chosen, steps->count) : NULL;
-        for (unsigned k = 0; prove && k < wish->items->len; k++)
-            with[item(wish, k)] = true;
-        bool fits = !prove || would_route(advice, wish->miss, steps, with, NULL);
+        for (unsigned k = 0; prove && k < demand->items->len; k++)
+            with[item(demand, k)] = true;
+        bool fits = !prove || would_route(advice, demand->miss, steps, with, NULL);
         bool changed = prove && memcmp(with, p->chosen, steps->count) != 0;
         for (unsigned k = 0; fits && changed && k < p->misses->len; k++)
             fits = would_route(advice, p->misses->pdata[k], steps, with, NULL);
         if (fits) {
-            join(p, wish);
+            join(p, demand);
             room -= added;
         }
     }
@@ -389,8 +390,8 @@ static struct proposal *gather(const struct advice *advice, const struct wish *s
 }
 
 /* Of equal gain, the less to build. */
-static bool is_better(const struct proposal *a, const struct wish *a_seed, const struct proposal *b,
-                      const struct wish *b_seed)
+static bool is_better(const struct proposal *a, const struct demand *a_seed,
+                      const struct proposal *b, const struct demand *b_seed)
 {
     if (a->cost != b->cost)
         return a->cost > b->cost;
@@ -402,17 +403,17 @@ static bool is_better(const struct proposal *a, const struct wish *a_seed, const
 const struct proposal *advice_next(struct advice *advice)
 {
     struct proposal *best = NULL;
-    struct wish *seed = NULL;
+    struct demand *seed = NULL;
 
-    for (unsigned i = 0; i < advice->wishes->len && !advice->give_up(advice->arg); i++) {
-        struct wish *wish = &g_array_index(advice->wishes, struct wish, i);
-        if (wish->miss->taken)
+    for (unsigned i = 0; i < advice->demands->len && !advice->give_up(advice->arg); i++) {
+        struct demand *demand = &g_array_index(advice->demands, struct demand, i);
+        if (demand->miss->taken)
             continue;
-        struct proposal *p = gather(advice, wish, false);
-        if (!best || is_better(p, wish, best, seed)) {
+        struct proposal *p = gather(advice, demand, false);
+        if (!best || is_better(p, demand, best, seed)) {
             proposal_free(best);
             best = p;
-            seed = wish;
+            seed = demand;
         } else {
             proposal_free(p);
         }
@@ -428,9 +429,9 @@ const struct proposal *advice_next(struct advice *advice)
     return best;
 }
 
-static void clear_wish(void *wish)
+static void clear_demand(void *demand)
 {
-    g_array_unref(((struct wish *)wish)->items);
+    g_array_unref(((struct demand *)demand)->items);
 }
 
 struct advice *advice_new(int64_t civil_now, bool (*give_up)(void *arg), void *arg)
@@ -444,11 +445,11 @@ struct advice *advice_new(int64_t civil_now, bool (*give_up)(void *arg), void *a
         .steps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)build_steps_free),
         .wanted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .wishes = g_array_new(FALSE, FALSE, sizeof(struct wish)),
+        .demands = g_array_new(FALSE, FALSE, sizeof(struct demand)),
         .proposals = g_ptr_array_new_with_free_func(proposal_free),
         .lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
     };
-    g_array_set_clear_func(advice->wishes, clear_wish);
+    g_array_set_clear_func(advice->demands, clear_demand);
     return advice;
 }
 
@@ -457,7 +458,7 @@ void advice_free(struct advice *advice)
     g_hash_table_unref(advice->steps);
     g_hash_table_unref(advice->wanted);
     g_hash_table_unref(advice->found);
-    g_array_unref(advice->wishes);
+    g_array_unref(advice->demands);
     g_ptr_array_unref(advice->proposals);
     g_ptr_array_unref(advice->lists);
     g_free(advice);

@@ -1,7 +1,7 @@
 /* Finds the builds that would move missed queries to Kylin.
  *
  * It has no rules of its own about what covers a query. It routes each query against a model as it
- * would be with everything built, and then takes work away for as long as Kylin still gets
+ * would be with everything built, and then takes steps away for as long as Kylin still gets
  * the query. */
 #pragma once
 
@@ -13,11 +13,11 @@ struct miss {
     struct simulation query; /* one of them, with no ruleset */
     int64_t count, cost;
 
-    /* Set by advice_study(). */
+    /* Set by advice_analyse(). */
     enum {
         MISS_COVERED, /* it would go to Kylin by now */
-        MISS_CURABLE,
-        MISS_INCURABLE,
+        MISS_FIXABLE,
+        MISS_UNFIXABLE,
     } prospect;
     struct verdict verdict;
 
@@ -29,7 +29,7 @@ struct miss {
 
 struct proposal {
     const struct build_steps *steps;
-    bool *chosen;      /* for each work */
+    bool *chosen;      /* for each step */
     GPtrArray *misses; /* those that it was shown to move */
     int64_t count, cost;
 };
@@ -42,7 +42,7 @@ struct advice *advice_new(int64_t civil_now, bool (*give_up)(void *arg), void *a
 void advice_free(struct advice *advice);
 
 /* All misses have the same sources, and outlive the advice. */
-void advice_study(struct advice *advice, struct miss *miss);
+void advice_analyse(struct advice *advice, struct miss *miss);
 
 /* The best proposal for the misses that no earlier one moves, or NULL. It lives as long as the
  * advice. */

@@ -48,6 +48,6 @@ struct forecast {
     GPtrArray *memory;
 };
 
-/* chosen has a flag for each work. Do not move the forecast before forecast_clear(). */
+/* chosen has a flag for each step. Do not move the forecast before forecast_clear(). */
 void forecast_make(struct forecast *out, const struct build_steps *steps, const bool *chosen);
 void forecast_clear(struct forecast *forecast);

@@ -45,7 +45,7 @@ static const size_t *add_segments(struct forecast *f, const struct build_steps *
     return places;
 }
 
-/* The positions of the chosen works of one kind, ascending. `always` is in too, unless it is -1. */
+/* The positions of the chosen steps of one kind, ascending. `always` is in too, unless it is -1. */
 static const int *positions(struct forecast *f, const struct build_steps *steps, const bool *chosen,
                             enum build_step_kind kind, size_t limit, int always, size_t *count)
 {
@@ -103,7 +103,7 @@ static void add_indexes(struct forecast *f, const struct build_steps *steps, con
     f->model.indexes = indexes;
 }
 
-/* Adds what is left of a fault after the chosen works. */
+/* Adds what is left of a fault after the chosen steps. */
 static void add_remains(GArray *faults, struct freshness_fault fault,
                         const struct build_steps *steps, const bool *chosen)
 {

@@ -162,11 +162,11 @@ static bool read_script(const struct arguments *args, struct buf *text, struct s
         error_set(err, "%s, line %zu: %s", name, script->line, err->text);
         return false;
     }
-    struct script trial = *script;
-    while ((step = script_next(&trial, &statement)) == SCRIPT_STATEMENT)
+    struct script ahead = *script;
+    while ((step = script_next(&ahead, &statement)) == SCRIPT_STATEMENT)
         count++;
     if (step == SCRIPT_UNCLOSED)
-        error_set(err, "%s, line %zu: a quote or comment is never closed", name, trial.line);
+        error_set(err, "%s, line %zu: a quote or comment is never closed", name, ahead.line);
     else if (count == 0)
         error_set(err, "%s holds no statement", name);
     return step == SCRIPT_END && count > 0;

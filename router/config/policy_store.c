@@ -126,7 +126,7 @@ static void tell_history(struct policy_store *store, const struct policy_change 
 }
 
 /* A rule keeps its count for as long as it keeps its name. */
-static void lend_counters(struct ruleset *ruleset, const struct ruleset *old)
+static void share_counters(struct ruleset *ruleset, const struct ruleset *old)
 {
     ruleset->hits = g_new(_Atomic uint64_t *, ruleset->rule_count);
     for (size_t i = 0; i < ruleset->rule_count; i++) {
@@ -145,7 +145,7 @@ static void enforce(struct policy_store *store, struct ruleset *ruleset,
     struct ruleset *old = store->ruleset;
     const char *caveat = policy_caveat(store->settings, ruleset);
 
-    lend_counters(ruleset, old);
+    share_counters(ruleset, old);
     policy_version_clear(&store->version);
     store->version = version;
     store->applied(store->arg, ruleset);

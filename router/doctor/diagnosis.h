@@ -27,7 +27,7 @@ struct diagnosis {
     size_t nodes_up;
 };
 
-/* The text lasts as long as the exam. */
+/* The text lasts as long as the diagnosis. */
 const char *diagnosis_text(struct diagnosis *e, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void diagnosis_ok(struct diagnosis *e, const char *check, const char *format, ...)

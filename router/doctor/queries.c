@@ -166,7 +166,7 @@ static bool check_answer(struct diagnosis *e, const struct query *q, const struc
         struct tolerance tolerance = tolerance_of(q->plan, reference->width);
         struct comparison c =
             compare_answers(reply.grid, &(struct reference){reference, true, -1, 0}, &tolerance);
-        ok = c.likeness != LIKENESS_DIFFERENT;
+        ok = c.agreement != AGREEMENT_DIFFERENT;
         if (!ok)
             diagnosis_fail(e, "answer", remedy, "%s gives %s, in: %s", node,
                            describe_difference(e, reply.grid, reference, real, &c), q->sql);

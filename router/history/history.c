@@ -109,7 +109,7 @@ void history_update_full(struct history *h)
         atomic_store_explicit(&h->full_from, from, memory_order_relaxed);
 }
 
-void history_nudge(struct history *h)
+void history_wake_writer(struct history *h)
 {
     if (h->idle)
         g_cond_signal(&h->wake);
@@ -180,7 +180,7 @@ uint64_t history_record(struct history *h, const struct history_entry *entry)
         gap_add(&h->overflow, 1, whole.time, whole.time + whole.duration_us,
                 "the queue overflowed");
     }
-    history_nudge(h);
+    history_wake_writer(h);
     g_mutex_unlock(&h->lock);
 
     if (!ticket) {

@@ -12,7 +12,7 @@ enum {
     NOTE_SIZE = 512
 };
 
-static int open_claim(const char *history_path, int flags)
+static int open_lock_file(const char *history_path, int flags)
 {
     g_autofree char *path = g_strconcat(history_path, "-lock", NULL);
     return open(path, flags | O_CLOEXEC, 0600);
@@ -35,7 +35,7 @@ static void read_note(int lock_file, struct gap *gap)
 
 int lock_file_take(const char *history_path, struct gap *left, struct error *err)
 {
-    int lock_file = open_claim(history_path, O_RDWR | O_CREAT);
+    int lock_file = open_lock_file(history_path, O_RDWR | O_CREAT);
 
     if (lock_file >= 0 && fcntl(lock_file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0) {
         read_note(lock_file, left);
@@ -64,7 +64,7 @@ void lock_file_note(int lock_file, const struct gap *gap)
 bool lock_file_is_held(const char *history_path)
 {
     struct flock lock = {.l_type = F_WRLCK};
-    int lock_file = open_claim(history_path, O_RDONLY);
+    int lock_file = open_lock_file(history_path, O_RDONLY);
     bool held =
         lock_file >= 0 && fcntl(lock_file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 

@@ -27,15 +27,15 @@ static const char *without_literals(const char *sql, bool kylin, struct buf *out
 }
 
 /* Sentences have no grammar that would tell the values in them. */
-static void drop_sentences(struct history_entry *entry, const char *excuse)
+static void drop_sentences(struct history_entry *entry, const char *replacement)
 {
     entry->parameter_count = 0;
     entry->ranges = NULL;
     entry->detail = reason_summary(entry->reason);
     if (entry->kylin_error)
-        entry->kylin_error = excuse;
+        entry->kylin_error = replacement;
     if (entry->error && entry->reason != REASON_HISTORY_UNAVAILABLE)
-        entry->error = excuse;
+        entry->error = replacement;
 }
 
 size_t redact(struct history_entry *entry, enum history_mask mask, struct redaction *r)

@@ -38,7 +38,7 @@ static void note_change(struct history *h, struct running *running)
 {
     running->taken = false;
     h->running_changed = true;
-    history_nudge(h);
+    history_wake_writer(h);
 }
 
 void running_announce(struct history *h, const struct history_entry *entry,

@@ -42,7 +42,7 @@ bool history_start_shipping(struct history *h, struct error *err);
 void history_update_full(struct history *h);
 
 /* Wakes the writer if it has nothing to do. */
-void history_nudge(struct history *h);
+void history_wake_writer(struct history *h);
 
 /* Forgets a statement that has ended, and passes on to its record what was learned of it. */
 void running_end(struct history *h, const char *query_id, struct record *record);

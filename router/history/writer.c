@@ -31,7 +31,7 @@ struct writer {
     struct gap span; /* what losing them would mean */
 
     struct gap gap;
-    int64_t noted; /* the start of the gap in the claim's note; 0 if there is none */
+    int64_t noted; /* the start of the gap in the lock file's note; 0 if there is none */
     enum store_result last_result;
     bool recovered;
     struct error trouble;
@@ -54,7 +54,7 @@ static bool has_news(const struct history *h)
     return h->first || h->running_changed || h->overflow.records;
 }
 
-static bool is_urged(const struct writer *w)
+static bool is_urgent(const struct writer *w)
 {
     return w->history->stopping || w->history->syncs_asked > w->history->syncs_done;
 }
@@ -64,14 +64,14 @@ static void wait_for_work(struct writer *w)
     struct history *h = w->history;
     int64_t due = w->next_tidy;
 
-    while (!is_urged(w) && (w->held || !history_is_full(h)) &&
+    while (!is_urgent(w) && (w->held || !history_is_full(h)) &&
            g_cond_wait_until(&h->wake, &h->lock, w->rested))
         continue;
     if (w->last_result != STORE_DONE || w->lock_file < 0)
         due = MIN(due, g_get_monotonic_time() + RETRY);
     else if (g_hash_table_size(h->running))
         due = MIN(due, w->next_heartbeat);
-    for (h->idle = true; !is_urged(w) && !has_news(h); h->idle = true) {
+    for (h->idle = true; !is_urgent(w) && !has_news(h); h->idle = true) {
         if (!g_cond_wait_until(&h->wake, &h->lock, due))
             break;
     }

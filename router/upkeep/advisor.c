@@ -8,13 +8,13 @@
 
 #include <string.h>
 
-#define STUDY_TIME (10 * US_PER_SECOND)
+#define ANALYSIS_TIME (10 * US_PER_SECOND)
 #define CHOICE_TIME (5 * US_PER_SECOND)
 
 enum {
-    MAX_SHAPES = 2000, /* read from the history */
-    MAX_STUDIED = 300, /* of those that name a model's table */
-    MAX_SHOWN = 10,    /* of a proposal, and of the obstacles */
+    MAX_SHAPES = 2000,  /* read from the history */
+    MAX_ANALYSED = 300, /* of those that name a model's table */
+    MAX_SHOWN = 10,     /* of a proposal, and of the obstacles */
     MAX_UNUSED = 200,
 };
 
@@ -28,7 +28,7 @@ struct run {
     int64_t deadline, missed_count, missed_cost;
     bool incomplete;
     struct advice *advice;
-    struct shape shapes[MAX_STUDIED + 1]; /* the last is only looked at */
+    struct shape shapes[MAX_ANALYSED + 1]; /* the last is only looked at */
     size_t shape_count;
 };
 
@@ -63,7 +63,7 @@ static bool missed_by_plan(const char *code)
 }
 
 /* For the next shape, whose simulation has started. False if it is not kept. */
-static bool study(struct run *run, json_t *entry)
+static bool analyse(struct run *run, json_t *entry)
 {
     struct miss *miss = &run->shapes[run->shape_count].miss;
 
@@ -74,12 +74,12 @@ static bool study(struct run *run, json_t *entry)
     miss->cost = json_integer_value(json_object_get(entry, "starrocks_us"));
     run->missed_count += miss->count;
     run->missed_cost += miss->cost;
-    run->incomplete |= run->shape_count == MAX_STUDIED;
-    if (run->shape_count == MAX_STUDIED || give_up(run))
+    run->incomplete |= run->shape_count == MAX_ANALYSED;
+    if (run->shape_count == MAX_ANALYSED || give_up(run))
         return false;
     simulate_bind(&miss->query, json_object_get(entry, "parameters"));
-    advice_study(run->advice, miss);
-    return miss->prospect != MISS_INCURABLE || !give_up(run);
+    advice_analyse(run->advice, miss);
+    return miss->prospect != MISS_UNFIXABLE || !give_up(run);
 }
 
 static void add_shape(struct run *run, struct plan_request request, json_t *entry)
@@ -92,7 +92,7 @@ static void add_shape(struct run *run, struct plan_request request, json_t *entr
                                            .database = text_at(entry, "database")},
                             .entry = entry};
     simulate_start(&shape->miss.query);
-    if (study(run, entry))
+    if (analyse(run, entry))
         run->shape_count++;
     else
         simulate_clear(&shape->miss.query);
@@ -129,7 +129,7 @@ static json_t *list_obstacles(const struct run *run)
 
     for (size_t i = 0; i < run->shape_count && json_array_size(list) < MAX_SHOWN; i++) {
         const struct miss *miss = &run->shapes[i].miss;
-        if (miss->prospect != MISS_INCURABLE)
+        if (miss->prospect != MISS_UNFIXABLE)
             continue;
         json_t *item = describe_shape(&run->shapes[i]);
         const char *then = text_at(run->shapes[i].entry, "reason");
@@ -191,7 +191,7 @@ static json_t *advise(const struct advisor_request *request, json_t *misses,
     g_autofree struct run *run = g_new0(struct run, 1);
 
     run->request = request;
-    run->deadline = base.now_steady + STUDY_TIME;
+    run->deadline = base.now_steady + ANALYSIS_TIME;
     run->incomplete = json_array_size(misses) == MAX_SHAPES;
     run->advice = advice_new(zone_to_civil(zone, base.now_unix), give_up, run);
     for (size_t i = 0; i < json_array_size(misses); i++)

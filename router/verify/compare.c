@@ -13,7 +13,7 @@ enum {
     DECIMALS_NOT_FIXED = 31
 };
 
-enum treatment {
+enum column_mode {
     AS_TEXT,
     AS_NUMBER, /* within a tolerance */
     AS_SUM,    /* within a wider one */
@@ -22,7 +22,7 @@ enum treatment {
 
 struct pass {
     const struct grid *answer, *reference;
-    enum treatment *treatments; /* for each column */
+    enum column_mode *modes; /* for each column */
 };
 
 /* A stretch of a grid's rows. */
@@ -65,18 +65,18 @@ static bool is_roughly_equal(const char *a, const char *b)
            fabsl(number_of(a) - number_of(b)) <= SUM_ERROR * fmaxl(1, fabsl(number_of(b)));
 }
 
-static bool is_numeric(enum treatment treatment)
+static bool is_numeric(enum column_mode column_mode)
 {
-    return treatment == AS_NUMBER || treatment == AS_SUM;
+    return column_mode == AS_NUMBER || column_mode == AS_SUM;
 }
 
 static bool cells_agree(const struct pass *p, size_t column, const char *const *a,
                         const char *const *b)
 {
-    return p->treatments[column] == IGNORED || g_strcmp0(a[column], b[column]) == 0 ||
-           (is_numeric(p->treatments[column]) &&
+    return p->modes[column] == IGNORED || g_strcmp0(a[column], b[column]) == 0 ||
+           (is_numeric(p->modes[column]) &&
             is_close(&p->answer->columns[column], a[column], b[column])) ||
-           (p->treatments[column] == AS_SUM && is_roughly_equal(a[column], b[column]));
+           (p->modes[column] == AS_SUM && is_roughly_equal(a[column], b[column]));
 }
 
 static int order_by_text(const struct pass *p, const char *const *a, const char *const *b)
@@ -84,7 +84,7 @@ static int order_by_text(const struct pass *p, const char *const *a, const char 
     int order = 0;
 
     for (size_t i = 0; !order && i < p->answer->width; i++)
-        order = p->treatments[i] == AS_TEXT ? g_strcmp0(a[i], b[i]) : 0;
+        order = p->modes[i] == AS_TEXT ? g_strcmp0(a[i], b[i]) : 0;
     return order;
 }
 
@@ -111,7 +111,7 @@ static int order_wholly(const void *left, const void *right, void *pass)
     int order = order_entries(left, right, pass);
 
     for (size_t i = 0; !order && i < p->answer->width; i++) {
-        if (!is_numeric(p->treatments[i]) || g_strcmp0(a->cells[i], b->cells[i]) == 0)
+        if (!is_numeric(p->modes[i]) || g_strcmp0(a->cells[i], b->cells[i]) == 0)
             continue;
         order = number_of(a->cells[i]) < number_of(b->cells[i]) ? -1 : 1;
     }
@@ -122,7 +122,7 @@ static size_t first_number(const struct pass *p)
 {
     size_t column = 0;
 
-    while (column < p->answer->width && !is_numeric(p->treatments[column]))
+    while (column < p->answer->width && !is_numeric(p->modes[column]))
         column++;
     return column;
 }
@@ -211,17 +211,17 @@ static struct slice expected_slice(const struct reference *reference)
 }
 
 /* The answer has the right keys in the right places, but other rows than the LIMIT kept here. */
-static enum likeness judge_ties(const struct pass *p, const struct reference *reference,
-                                const struct tolerance *tolerance)
+static enum agreement compare_ties(const struct pass *p, const struct reference *reference,
+                                   const struct tolerance *tolerance)
 {
     const struct grid *all = reference->grid;
 
     if (!pair_up(p, (struct slice){0, all->height}).unexpected.count)
-        return tolerance->keys_complete ? LIKENESS_SAME : LIKENESS_DOUBTFUL;
+        return tolerance->keys_complete ? AGREEMENT_SAME : AGREEMENT_DOUBTFUL;
     bool has_every_tie =
         reference->whole || !keys_agree(p, tolerance, grid_row(p->answer, p->answer->height - 1),
                                         grid_row(all, all->height - 1));
-    return has_every_tie ? LIKENESS_DIFFERENT : LIKENESS_DOUBTFUL;
+    return has_every_tie ? AGREEMENT_DIFFERENT : AGREEMENT_DOUBTFUL;
 }
 
 /* Ignores the columns whose grade is worse than `worst`, and is lenient with sums if they are the
@@ -229,21 +229,21 @@ static enum likeness judge_ties(const struct pass *p, const struct reference *re
 static struct comparison run_pass(const struct grid *answer, const struct reference *reference,
                                   const struct tolerance *tolerance, enum tolerance_grade worst)
 {
-    g_autofree enum treatment *treatments = g_new(enum treatment, answer->width);
-    struct pass p = {answer, reference->grid, treatments};
+    g_autofree enum column_mode *modes = g_new(enum column_mode, answer->width);
+    struct pass p = {answer, reference->grid, modes};
     struct slice slice = expected_slice(reference);
 
     for (size_t i = 0; i < answer->width; i++) {
         const struct kylin_column *column = &answer->columns[i];
         bool inexact =
             is_floating(column) || (is_decimal(column) && tolerance->grades[i] != TOLERANCE_EXACT);
-        treatments[i] = tolerance->grades[i] > worst ? IGNORED : inexact ? AS_NUMBER : AS_TEXT;
+        modes[i] = tolerance->grades[i] > worst ? IGNORED : inexact ? AS_NUMBER : AS_TEXT;
         if (worst == TOLERANCE_SUMMED && tolerance->grades[i] == worst)
-            treatments[i] = inexact ? AS_SUM : IGNORED;
+            modes[i] = inexact ? AS_SUM : IGNORED;
     }
     struct comparison c = pair_up(&p, slice);
     c.expected_rows = slice.count;
-    c.likeness = LIKENESS_DIFFERENT;
+    c.agreement = AGREEMENT_DIFFERENT;
     if (answer->height != slice.count)
         return c;
     for (size_t i = 0; i < slice.count; i++) {
@@ -256,9 +256,9 @@ static struct comparison run_pass(const struct grid *answer, const struct refere
         return c;
     }
     if (!c.unexpected.count)
-        c.likeness = LIKENESS_SAME;
+        c.agreement = AGREEMENT_SAME;
     else if (slice.count < p.reference->height || !reference->whole)
-        c.likeness = judge_ties(&p, reference, tolerance);
+        c.agreement = compare_ties(&p, reference, tolerance);
     return c;
 }
 
@@ -267,10 +267,10 @@ struct comparison compare_answers(const struct grid *answer, const struct refere
 {
     struct comparison full = run_pass(answer, reference, tolerance, TOLERANCE_LOOSE);
 
-    if (full.likeness != LIKENESS_DIFFERENT)
+    if (full.agreement != AGREEMENT_DIFFERENT)
         return full;
     if (tolerance->rows_open ||
-        run_pass(answer, reference, tolerance, TOLERANCE_SUMMED).likeness != LIKENESS_DIFFERENT)
-        full.likeness = LIKENESS_DOUBTFUL;
+        run_pass(answer, reference, tolerance, TOLERANCE_SUMMED).agreement != AGREEMENT_DIFFERENT)
+        full.agreement = AGREEMENT_DOUBTFUL;
     return full;
 }

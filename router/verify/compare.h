@@ -15,10 +15,10 @@ struct reference {
     int64_t limit, offset; /* the statement's own; limit is -1 if there is none */
 };
 
-enum likeness {
-    LIKENESS_SAME,
-    LIKENESS_DOUBTFUL, /* they differ, and both may be right */
-    LIKENESS_DIFFERENT,
+enum agreement {
+    AGREEMENT_SAME,
+    AGREEMENT_DOUBTFUL, /* they differ, and both may be right */
+    AGREEMENT_DIFFERENT,
 };
 
 struct examples {
@@ -27,7 +27,7 @@ struct examples {
 };
 
 struct comparison {
-    enum likeness likeness;
+    enum agreement agreement;
     size_t expected_rows;
     struct examples unexpected, missing; /* rows of the answer, and of the reference */
 };

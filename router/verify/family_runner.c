@@ -443,38 +443,37 @@ static struct outcome try_family(struct run *run, enum family family)
 
 /* Of the families that differ and are not barred yet, the one whose check leans least on others.
  * FAMILY_COUNT if there is none. */
-static enum family find_culprit(const struct run *run, const struct outcome *outcomes)
+static enum family find_cause(const struct run *run, const struct outcome *outcomes)
 {
-    enum family culprit = FAMILY_COUNT;
+    enum family cause = FAMILY_COUNT;
 
     for (size_t i = 0; i < FAMILY_COUNT; i++) {
         enum family family = family_checks_order(i);
         if (outcomes[family].finding.state == FAMILY_STATE_DIFFERS &&
             !(run->barred & family_bit(family)) &&
-            (culprit == FAMILY_COUNT ||
-             needs_less(outcomes[family].needs, outcomes[culprit].needs)))
-            culprit = family;
+            (cause == FAMILY_COUNT || needs_less(outcomes[family].needs, outcomes[cause].needs)))
+            cause = family;
     }
-    return culprit;
+    return cause;
 }
 
-/* A check that needed the culprit says nothing about its own family, which is tried again without
- * it. So is one that failed, since the culprit may have picked its rows. */
-static family_set bar(struct run *run, enum family culprit, struct outcome *outcomes)
+/* A check that needed the cause says nothing about its own family, which is tried again without
+ * it. So is one that failed, since the cause may have picked its rows. */
+static family_set bar(struct run *run, enum family cause, struct outcome *outcomes)
 {
     family_set again = 0;
 
-    run->barred |= family_bit(culprit);
+    run->barred |= family_bit(cause);
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
         enum family_state state = outcomes[family].finding.state;
         if ((run->barred & family_bit(family)) ||
             !(state == FAMILY_STATE_FAILED ||
-              (state == FAMILY_STATE_DIFFERS && (outcomes[family].needs & family_bit(culprit)))))
+              (state == FAMILY_STATE_DIFFERS && (outcomes[family].needs & family_bit(cause)))))
             continue;
         outcomes[family] = (struct outcome){0};
         again |= family_bit(family);
     }
-    if (culprit == FAMILY_COMPARISONS)
+    if (cause == FAMILY_COMPARISONS)
         forget_keys(run); /* no segment can be picked now */
     return again;
 }
@@ -495,10 +494,10 @@ void family_runner_run(const struct family_runner *runner,
             if (runner->passed && outcomes[family].finding.state == FAMILY_STATE_PASSED)
                 runner->passed(runner->arg, family, &outcomes[family].finding);
         }
-        enum family culprit = find_culprit(&run, outcomes);
-        if (culprit == FAMILY_COUNT)
+        enum family cause = find_cause(&run, outcomes);
+        if (cause == FAMILY_COUNT)
             break;
-        due = bar(&run, culprit, outcomes);
+        due = bar(&run, cause, outcomes);
     }
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         found[family] = outcomes[family].finding;

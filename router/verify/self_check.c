@@ -29,7 +29,7 @@ struct self_check {
     /* A family is shown by its difference if it has one, and otherwise by its latest attempt. */
     struct family_finding shown[FAMILY_COUNT];
     family_set unproven, differing;
-    family_set requested, running; /* by self_check_blames() */
+    family_set requested, running; /* by self_check_finds_difference() */
     struct connection *conn;       /* during a round */
 
     /* The thread's own. */
@@ -214,7 +214,7 @@ static const char *project_in_use(const struct sources *sources)
     return NULL;
 }
 
-static void follow_releases(struct self_check *check, const char *project)
+static void follow_versions(struct self_check *check, const char *project)
 {
     enum engine_versions_change change = engine_versions_poll(check->versions, project);
 
@@ -237,7 +237,7 @@ static void take_turn(struct self_check *check, family_set requested)
     const char *project = project_in_use(sources);
 
     if (project)
-        follow_releases(check, project);
+        follow_versions(check, project);
     if (clock_steady_us() - check->differed_at > RETRY_OF_DIFFERENCE)
         check->due |= check->differing;
 
@@ -367,7 +367,7 @@ bool self_check_is_ready(const struct self_check *check)
     return !check || check->ready;
 }
 
-bool self_check_blames(struct self_check *check, family_set families)
+bool self_check_finds_difference(struct self_check *check, family_set families)
 {
     g_mutex_lock(&check->lock);
     if (check->limits.self_check && !(check->differing & families)) {
@@ -376,9 +376,9 @@ bool self_check_blames(struct self_check *check, family_set families)
         while (!check->stopping && ((check->requested | check->running) & families))
             g_cond_wait(&check->changed, &check->lock);
     }
-    bool blamed = check->differing & families;
+    bool differs = check->differing & families;
     g_mutex_unlock(&check->lock);
-    return blamed;
+    return differs;
 }
 
 void self_check_status(struct self_check *check, struct self_check_status *status)

@@ -14,7 +14,7 @@ struct self_check *self_check_start(const struct settings *settings,
                                     struct accelerator *accelerator, struct budget *budget,
                                     struct error *err);
 
-/* Prompt. It also ends the wait of self_check_blames(). Both accept NULL. */
+/* Prompt. It also ends the wait of self_check_finds_difference(). Both accept NULL. */
 void self_check_stop(struct self_check *check);
 void self_check_free(struct self_check *check);
 
@@ -35,7 +35,7 @@ bool self_check_is_ready(const struct self_check *check);
 
 /* For a query whose answer differed: tries its families again, and waits for the verdict. True if
  * one of them differs. */
-bool self_check_blames(struct self_check *check, family_set families);
+bool self_check_finds_difference(struct self_check *check, family_set families);
 
 struct self_check_status {
     bool enabled;

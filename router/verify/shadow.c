@@ -36,8 +36,8 @@ struct shadow {
     struct budget *budget;
     struct shadow_checker *shadow_checker;
     bool masked;
-    GThread *judge, *keeper;
-    _Atomic uint64_t one_in, lots;
+    GThread *check_thread, *quarantine_thread;
+    _Atomic uint64_t one_in, draws;
     struct sampled_shapes shapes;
 
     GMutex lock;
@@ -73,7 +73,7 @@ static bool settles_shape(enum shadow_outcome outcome)
     return outcome != SHADOW_WRONG && outcome != SHADOW_CHANGED && outcome != SHADOW_OVER_BUDGET;
 }
 
-static void *judge_samples(void *arg)
+static void *check_samples(void *arg)
 {
     struct shadow *shadow = arg;
 
@@ -108,7 +108,7 @@ static void *judge_samples(void *arg)
     return NULL;
 }
 
-static void *tend_quarantine(void *arg)
+static void *maintain_quarantine(void *arg)
 {
     struct shadow *shadow = arg;
 
@@ -145,7 +145,7 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
     shadow->accelerator = accelerator;
     shadow->quarantine = quarantine;
     shadow->masked = settings->history.mask == HISTORY_MASK_LITERALS;
-    shadow->lots = (uint64_t)g_random_int() << 32;
+    shadow->draws = (uint64_t)g_random_int() << 32;
     shadow->budget = budget;
     g_mutex_init(&shadow->lock);
     g_cond_init(&shadow->changed);
@@ -153,10 +153,11 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
 
     shadow->shadow_checker = shadow_checker_new(accelerator, quarantine, self_check);
     if (shadow->shadow_checker)
-        shadow->judge = g_thread_try_new("shadow", judge_samples, shadow, &failure);
-    if (shadow->judge)
-        shadow->keeper = g_thread_try_new("quarantine", tend_quarantine, shadow, &failure);
-    if (shadow->keeper)
+        shadow->check_thread = g_thread_try_new("shadow", check_samples, shadow, &failure);
+    if (shadow->check_thread)
+        shadow->quarantine_thread =
+            g_thread_try_new("quarantine", maintain_quarantine, shadow, &failure);
+    if (shadow->quarantine_thread)
         return shadow;
     error_set(err, "cannot start shadow verification: %s",
               failure ? failure->message : "out of file descriptors");
@@ -173,12 +174,12 @@ void shadow_stop(struct shadow *shadow)
     shadow->stopping = true;
     g_cond_broadcast(&shadow->changed);
     g_mutex_unlock(&shadow->lock);
-    if (shadow->judge) {
+    if (shadow->check_thread) {
         shadow_checker_interrupt(shadow->shadow_checker);
-        g_thread_join(shadow->judge);
+        g_thread_join(shadow->check_thread);
     }
-    if (shadow->keeper)
-        g_thread_join(shadow->keeper);
+    if (shadow->quarantine_thread)
+        g_thread_join(shadow->quarantine_thread);
     g_queue_clear_full(&shadow->waiting, free_queued);
     shadow_checker_free(shadow->shadow_checker);
     g_cond_clear(&shadow->changed);
@@ -208,8 +209,8 @@ bool shadow_wants(struct shadow *shadow, uint64_t shape)
         return false;
     if (!sampled_shapes_has(&shadow->shapes, shape))
         return true;
-    uint64_t lot = atomic_fetch_add_explicit(&shadow->lots, 1, memory_order_relaxed);
-    return XXH3_64bits(&lot, sizeof lot) % one_in == 0;
+    uint64_t draw = atomic_fetch_add_explicit(&shadow->draws, 1, memory_order_relaxed);
+    return XXH3_64bits(&draw, sizeof draw) % one_in == 0;
 }
 
 static size_t size_of(const struct shadow_sample *sample)
@@ -310,8 +311,8 @@ static struct queued *copy_sample(const struct shadow *shadow, const struct shad
     return q;
 }
 
-/* With the lock held. SHADOW_SAME if there is no objection. */
-static enum shadow_outcome objection_to(struct shadow *shadow, const struct shadow_sample *sample)
+/* With the lock held. SHADOW_SAME if there is no obstacle. */
+static enum shadow_outcome obstacle_to(struct shadow *shadow, const struct shadow_sample *sample)
 {
     for (size_t i = 0; i < sample->plan->read_count; i++)
         if (sample->plan->reads[i].model_options.freshness != FRESHNESS_STRICT)
@@ -328,15 +329,15 @@ static enum shadow_outcome objection_to(struct shadow *shadow, const struct shad
 void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample)
 {
     g_mutex_lock(&shadow->lock);
-    enum shadow_outcome objection = objection_to(shadow, sample);
-    struct queued *queued = objection == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
+    enum shadow_outcome obstacle = obstacle_to(shadow, sample);
+    struct queued *queued = obstacle == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
     if (queued) {
         queued->shape = sample->shape;
         queued->first = sampled_shapes_add(&shadow->shapes, sample->shape);
         g_queue_push_tail(&shadow->waiting, queued);
         g_cond_broadcast(&shadow->changed);
     } else {
-        enum shadow_outcome outcome = objection == SHADOW_SAME ? SHADOW_TOO_LARGE : objection;
+        enum shadow_outcome outcome = obstacle == SHADOW_SAME ? SHADOW_TOO_LARGE : obstacle;
         if (settles_shape(outcome))
             sampled_shapes_add(&shadow->shapes, sample->shape);
         shadow->stats.samples[outcome]++;

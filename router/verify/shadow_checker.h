@@ -29,5 +29,5 @@ enum shadow_outcome shadow_checker_run(struct shadow_checker *shadow_checker,
                                        const struct shadow_case *sample,
                                        const struct settings_shadow *limits, int64_t *starrocks_us);
 
-/* From any thread: the running trial ends at once, and so does every later one. */
+/* From any thread: the running check ends at once, and so does every later one. */
 void shadow_checker_interrupt(struct shadow_checker *shadow_checker);

@@ -60,11 +60,11 @@ static bool is_exact(struct sql_type type)
 
 static bool can_write(const struct source_model *source, int column)
 {
-    struct model_sql trial = model_sql_start(source, false);
+    struct model_sql attempt = model_sql_start(source, false);
 
-    model_sql_add_column(&trial, column);
-    bool ok = !trial.sql.failed;
-    buf_free(&trial.sql);
+    model_sql_add_column(&attempt, column);
+    bool ok = !attempt.sql.failed;
+    buf_free(&attempt.sql);
     return ok;
 }
 
@@ -158,9 +158,9 @@ const char *totals_obstacle(const struct source_model *source)
     if (!source->model->segment_count)
         return "it has no built segment";
 
-    struct model_sql trial = write_source_sql(source, NULL, NULL);
-    bool failed = trial.sql.failed;
-    buf_free(&trial.sql);
+    struct model_sql attempt = write_source_sql(source, NULL, NULL);
+    bool failed = attempt.sql.failed;
+    buf_free(&attempt.sql);
     return failed ? "a join or its partition column has no equal form in StarRocks" : NULL;
 }
 

@@ -28,7 +28,7 @@ static const char description[] =
 struct compare_case {
     const char *name, *sql, *answer;
     const char *reference; /* without the LIMIT; a final + means that there are more rows */
-    enum likeness want;
+    enum agreement want;
 };
 
 static struct grid *grid_of(const struct kylin_column *columns, size_t width, const char *text)
@@ -104,7 +104,7 @@ static void expect(void **state, const struct compare_case *cases, size_t count)
     size_t wrong = 0;
 
     for (size_t i = 0; i < count; i++) {
-        enum likeness got = compare(*state, &cases[i]).likeness;
+        enum agreement got = compare(*state, &cases[i]).agreement;
         if (got != cases[i].want)
             print_error("%s: got %d, wanted %d\n", cases[i].name, got, cases[i].want);
         wrong += got != cases[i].want;
@@ -117,21 +117,21 @@ static void test_rows_and_their_order(void **state)
     static const char any[] = BY_KIND("COUNT(*)", ""), sorted[] = BY_KIND("COUNT(*)", "ORDER BY 2");
     static const char counts[] = "SELECT COUNT(*) FROM sales GROUP BY kind";
     static const struct compare_case cases[] = {
-        {"no rows", any, "", "", LIKENESS_SAME},
-        {"unordered", any, "b 2;~ 3;a 1", "a 1;b 2;~ 3", LIKENESS_SAME},
-        {"another value", any, "a 1;b 3", "a 1;b 2", LIKENESS_DIFFERENT},
-        {"swapped values", any, "a 2;b 1", "a 1;b 2", LIKENESS_DIFFERENT},
-        {"a row too few", any, "a 1", "a 1;b 2", LIKENESS_DIFFERENT},
-        {"a row too many", any, "a 1", "", LIKENESS_DIFFERENT},
-        {"more rows than were read", any, "a 1", "a 1;b 2;+", LIKENESS_DIFFERENT},
-        {"NULL is not empty", any, " 1", "~ 1", LIKENESS_DIFFERENT},
-        {"text is not a number", any, "1.0 1", "1 1", LIKENESS_DIFFERENT},
-        {"case counts", any, "A 1", "a 1", LIKENESS_DIFFERENT},
+        {"no rows", any, "", "", AGREEMENT_SAME},
+        {"unordered", any, "b 2;~ 3;a 1", "a 1;b 2;~ 3", AGREEMENT_SAME},
+        {"another value", any, "a 1;b 3", "a 1;b 2", AGREEMENT_DIFFERENT},
+        {"swapped values", any, "a 2;b 1", "a 1;b 2", AGREEMENT_DIFFERENT},
+        {"a row too few", any, "a 1", "a 1;b 2", AGREEMENT_DIFFERENT},
+        {"a row too many", any, "a 1", "", AGREEMENT_DIFFERENT},
+        {"more rows than were read", any, "a 1", "a 1;b 2;+", AGREEMENT_DIFFERENT},
+        {"NULL is not empty", any, " 1", "~ 1", AGREEMENT_DIFFERENT},
+        {"text is not a number", any, "1.0 1", "1 1", AGREEMENT_DIFFERENT},
+        {"case counts", any, "A 1", "a 1", AGREEMENT_DIFFERENT},
         {"past a double's digits", any, "a 9007199254740993", "a 9007199254740992",
-         LIKENESS_DIFFERENT},
-        {"repeats count", counts, "1;1;2", "1;2;2", LIKENESS_DIFFERENT},
-        {"ties in any order", sorted, "b 1;a 1;c 2", "a 1;b 1;c 2", LIKENESS_SAME},
-        {"out of order", sorted, "c 2;a 1", "a 1;c 2", LIKENESS_DIFFERENT},
+         AGREEMENT_DIFFERENT},
+        {"repeats count", counts, "1;1;2", "1;2;2", AGREEMENT_DIFFERENT},
+        {"ties in any order", sorted, "b 1;a 1;c 2", "a 1;b 1;c 2", AGREEMENT_SAME},
+        {"out of order", sorted, "c 2;a 1", "a 1;c 2", AGREEMENT_DIFFERENT},
     };
     expect(state, cases, COUNT_OF(cases));
 }
@@ -147,23 +147,23 @@ static void test_ties_under_a_limit(void **state)
     static const char numbered[] = BY_KIND("ROW_NUMBER() OVER (ORDER BY COUNT(*))", "");
     static const char ranked[] = BY_KIND("RANK() OVER (ORDER BY COUNT(*))", "");
     static const struct compare_case cases[] = {
-        {"the other tie", top, "a 1;c 2", "a 1;b 2;c 2;d 3", LIKENESS_SAME},
-        {"no tie", top, "a 1;d 3", "a 1;b 2;c 2;d 3", LIKENESS_DIFFERENT},
-        {"an invented tie", top, "a 1;x 2", "a 1;b 2;c 2;d 3", LIKENESS_DIFFERENT},
-        {"one tie twice", top, "a 1;a 1", "a 1;b 1;c 1", LIKENESS_DIFFERENT},
-        {"a tie that was not read", top, "a 1;x 2", "a 1;b 2;c 2;+", LIKENESS_DOUBTFUL},
-        {"every tie was read", top, "a 1;x 2", "a 1;b 2;c 3;+", LIKENESS_DIFFERENT},
-        {"short of the limit", top, "a 1", "a 1;b 2", LIKENESS_DIFFERENT},
-        {"fewer rows than the limit", top, "a 1", "a 1", LIKENESS_SAME},
-        {"ties at both ends", page, "a 1;d 2", "a 1;b 1;c 2;d 2", LIKENESS_SAME},
-        {"the wrong page", page, "a 1;b 1", "a 1;b 1;c 2;d 2", LIKENESS_DIFFERENT},
-        {"past the end", page, "", "a 1", LIKENESS_SAME},
-        {"any row will do", any, "c 3", "a 1;b 2;c 3", LIKENESS_SAME},
-        {"but no other", any, "c 4", "a 1;b 2;c 3", LIKENESS_DIFFERENT},
-        {"a key that is not shown", unseen, "b 2", "a 1;b 2", LIKENESS_DOUBTFUL},
-        {"an inner limit", inner, "1", "2", LIKENESS_DOUBTFUL},
-        {"numbered ties", numbered, "a 2;b 1", "a 1;b 2", LIKENESS_DOUBTFUL},
-        {"ranked ties", ranked, "a 2;b 1", "a 1;b 2", LIKENESS_DIFFERENT},
+        {"the other tie", top, "a 1;c 2", "a 1;b 2;c 2;d 3", AGREEMENT_SAME},
+        {"no tie", top, "a 1;d 3", "a 1;b 2;c 2;d 3", AGREEMENT_DIFFERENT},
+        {"an invented tie", top, "a 1;x 2", "a 1;b 2;c 2;d 3", AGREEMENT_DIFFERENT},
+        {"one tie twice", top, "a 1;a 1", "a 1;b 1;c 1", AGREEMENT_DIFFERENT},
+        {"a tie that was not read", top, "a 1;x 2", "a 1;b 2;c 2;+", AGREEMENT_DOUBTFUL},
+        {"every tie was read", top, "a 1;x 2", "a 1;b 2;c 3;+", AGREEMENT_DIFFERENT},
+        {"short of the limit", top, "a 1", "a 1;b 2", AGREEMENT_DIFFERENT},
+        {"fewer rows than the limit", top, "a 1", "a 1", AGREEMENT_SAME},
+        {"ties at both ends", page, "a 1;d 2", "a 1;b 1;c 2;d 2", AGREEMENT_SAME},
+        {"the wrong page", page, "a 1;b 1", "a 1;b 1;c 2;d 2", AGREEMENT_DIFFERENT},
+        {"past the end", page, "", "a 1", AGREEMENT_SAME},
+        {"any row will do", any, "c 3", "a 1;b 2;c 3", AGREEMENT_SAME},
+        {"but no other", any, "c 4", "a 1;b 2;c 3", AGREEMENT_DIFFERENT},
+        {"a key that is not shown", unseen, "b 2", "a 1;b 2", AGREEMENT_DOUBTFUL},
+        {"an inner limit", inner, "1", "2", AGREEMENT_DOUBTFUL},
+        {"numbered ties", numbered, "a 2;b 1", "a 1;b 2", AGREEMENT_DOUBTFUL},
+        {"ranked ties", ranked, "a 2;b 1", "a 1;b 2", AGREEMENT_DIFFERENT},
     };
     expect(state, cases, COUNT_OF(cases));
 }
@@ -179,26 +179,26 @@ static void test_rounding(void **state)
     static const char estimate[] = BY_KIND("APPROX_COUNT_DISTINCT(buyer), COUNT(*)", "");
     static const char pairs[] = "SELECT COUNT(*) / 3, COUNT(price) / 3 FROM sales GROUP BY kind";
     static const struct compare_case cases[] = {
-        {"final zeros", cents, "a 1.50;b -0.00", "a 1.5;b 0", LIKENESS_SAME},
-        {"a cent", cents, "a 1000000.01", "a 1000000.02", LIKENESS_DIFFERENT},
-        {"a quotient's last digit", mean, "a 0.66666667", "a 0.66666666", LIKENESS_SAME},
-        {"and two", mean, "a 0.66666668", "a 0.66666666", LIKENESS_DIFFERENT},
-        {"a double's last digit", share, "a 0.30000000000000004", "a 0.3", LIKENESS_SAME},
-        {"another spelling", share, "a 1e-05;b -0", "a 0.00001;b 0", LIKENESS_SAME},
-        {"a millionth", share, "a 1.000001", "a 1", LIKENESS_DIFFERENT},
-        {"NULL is not zero", share, "a ~", "a 0", LIKENESS_DIFFERENT},
-        {"another order of adding", mass, "a 0.6000000000000001", "a 0.6", LIKENESS_SAME},
-        {"terms that cancel", mass, "a 1e-17", "a 0", LIKENESS_DOUBTFUL},
-        {"beside a wrong count", both, "a 1e-17 5", "a 0 4", LIKENESS_DIFFERENT},
+        {"final zeros", cents, "a 1.50;b -0.00", "a 1.5;b 0", AGREEMENT_SAME},
+        {"a cent", cents, "a 1000000.01", "a 1000000.02", AGREEMENT_DIFFERENT},
+        {"a quotient's last digit", mean, "a 0.66666667", "a 0.66666666", AGREEMENT_SAME},
+        {"and two", mean, "a 0.66666668", "a 0.66666666", AGREEMENT_DIFFERENT},
+        {"a double's last digit", share, "a 0.30000000000000004", "a 0.3", AGREEMENT_SAME},
+        {"another spelling", share, "a 1e-05;b -0", "a 0.00001;b 0", AGREEMENT_SAME},
+        {"a millionth", share, "a 1.000001", "a 1", AGREEMENT_DIFFERENT},
+        {"NULL is not zero", share, "a ~", "a 0", AGREEMENT_DIFFERENT},
+        {"another order of adding", mass, "a 0.6000000000000001", "a 0.6", AGREEMENT_SAME},
+        {"terms that cancel", mass, "a 1e-17", "a 0", AGREEMENT_DOUBTFUL},
+        {"beside a wrong count", both, "a 1e-17 5", "a 0 4", AGREEMENT_DIFFERENT},
         {"sums that nearly tie", heaviest, "b 0.3", "a 0.3;b 0.30000000000000004",
-         LIKENESS_DOUBTFUL},
+         AGREEMENT_DOUBTFUL},
         {"quotients that nearly tie", by_share, "b 0.3;a 0.30000000000000004",
-         "a 0.3;b 0.30000000000000004", LIKENESS_SAME},
-        {"a condition on a sum", heavy, "a 1", "", LIKENESS_DOUBTFUL},
-        {"an estimate", estimate, "a 98 100", "a 100 100", LIKENESS_SAME},
-        {"beside an estimate", estimate, "a 100 99", "a 100 100", LIKENESS_DIFFERENT},
+         "a 0.3;b 0.30000000000000004", AGREEMENT_SAME},
+        {"a condition on a sum", heavy, "a 1", "", AGREEMENT_DOUBTFUL},
+        {"an estimate", estimate, "a 98 100", "a 100 100", AGREEMENT_SAME},
+        {"beside an estimate", estimate, "a 100 99", "a 100 100", AGREEMENT_DIFFERENT},
         {"rounding changes the sorting", pairs, "0.3 2;0.30000000000000004 1",
-         "0.3 1;0.30000000000000004 2", LIKENESS_SAME},
+         "0.3 1;0.30000000000000004 2", AGREEMENT_SAME},
     };
     expect(state, cases, COUNT_OF(cases));
 }
@@ -218,20 +218,20 @@ static void test_a_wrong_quotient_is_no_rounding(void **state)
     static const char by_sum[] = BY_KIND("COUNT(*) / SUM(weight)", "");
     static const char of_sum[] = BY_KIND("FLOOR(SUM(weight) / 3)", "");
     static const struct compare_case cases[] = {
-        {"too few digits", third, "a 0.670000", "a 0.666667", LIKENESS_DIFFERENT},
-        {"in a product", percent, "a 67.000000", "a 66.666700", LIKENESS_DIFFERENT},
-        {"under FLOOR", floored, "a 0", "a -1", LIKENESS_DIFFERENT},
-        {"under ROUND", rounded, "a 0.6700", "a 0.6667", LIKENESS_DIFFERENT},
-        {"in HAVING", having, "", "a 2", LIKENESS_DIFFERENT},
-        {"in WHERE", where, "1", "2", LIKENESS_DIFFERENT},
-        {"as a key", key, "0.670000 5", "0.666667 5", LIKENESS_DIFFERENT},
-        {"in a sum of decimals", decimals, "a 1.340000", "a 1.333334", LIKENESS_DIFFERENT},
-        {"in a sum of doubles", doubles, "a 1.34", "a 1.3333333333333333", LIKENESS_DIFFERENT},
-        {"whose terms may cancel", doubles, "a 1e-16", "a 0", LIKENESS_DOUBTFUL},
-        {"of a sum of doubles", mean, "a 0.67", "a 0.6666666666666666", LIKENESS_DIFFERENT},
-        {"which may cancel too", mean, "a 1e-12", "a -1e-12", LIKENESS_DOUBTFUL},
-        {"by a sum that cancels", by_sum, "a 1e+17", "a ~", LIKENESS_DOUBTFUL},
-        {"a sum at a whole number", of_sum, "a 0", "a 1", LIKENESS_DOUBTFUL},
+        {"too few digits", third, "a 0.670000", "a 0.666667", AGREEMENT_DIFFERENT},
+        {"in a product", percent, "a 67.000000", "a 66.666700", AGREEMENT_DIFFERENT},
+        {"under FLOOR", floored, "a 0", "a -1", AGREEMENT_DIFFERENT},
+        {"under ROUND", rounded, "a 0.6700", "a 0.6667", AGREEMENT_DIFFERENT},
+        {"in HAVING", having, "", "a 2", AGREEMENT_DIFFERENT},
+        {"in WHERE", where, "1", "2", AGREEMENT_DIFFERENT},
+        {"as a key", key, "0.670000 5", "0.666667 5", AGREEMENT_DIFFERENT},
+        {"in a sum of decimals", decimals, "a 1.340000", "a 1.333334", AGREEMENT_DIFFERENT},
+        {"in a sum of doubles", doubles, "a 1.34", "a 1.3333333333333333", AGREEMENT_DIFFERENT},
+        {"whose terms may cancel", doubles, "a 1e-16", "a 0", AGREEMENT_DOUBTFUL},
+        {"of a sum of doubles", mean, "a 0.67", "a 0.6666666666666666", AGREEMENT_DIFFERENT},
+        {"which may cancel too", mean, "a 1e-12", "a -1e-12", AGREEMENT_DOUBTFUL},
+        {"by a sum that cancels", by_sum, "a 1e+17", "a ~", AGREEMENT_DOUBTFUL},
+        {"a sum at a whole number", of_sum, "a 0", "a 1", AGREEMENT_DOUBTFUL},
     };
     expect(state, cases, COUNT_OF(cases));
 }
@@ -294,7 +294,7 @@ static void test_any_right_page_passes_and_any_spoiled_one_fails(void **state)
         g_autofree char *all = random_page(random, counts, 0, ROWS, false);
         expect(state,
                &(struct compare_case){answer, sql, answer, all,
-                                      spoil ? LIKENESS_DIFFERENT : LIKENESS_SAME},
+                                      spoil ? AGREEMENT_DIFFERENT : AGREEMENT_SAME},
                1);
     }
 }

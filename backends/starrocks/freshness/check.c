@@ -133,7 +133,7 @@ struct slice check_slice(const struct check *c, int table, struct range range)
         slice.stamp = check_mix(slice.stamp, (uint64_t)partition->id);
         slice.stamp = check_mix(slice.stamp, (uint64_t)partition->version);
         slice.changed_at = MAX(slice.changed_at, partition->changed_at);
-        slice.blurred |= bounds.start < range.start || range.end < bounds.end;
+        slice.inexact |= bounds.start < range.start || range.end < bounds.end;
     }
     return slice;
 }

@@ -1,4 +1,4 @@
-/* Compares one model with its tables, from their inspections and from scans. It never waits: what
+/* Compares one model with its tables, from their readings and from scans. It never waits: what
  * has no answer yet is a fault for now, and the next round goes further. */
 #pragma once
 
@@ -11,7 +11,7 @@ struct check_table {
     const struct source_table *source;
     const struct table_info *table_info;
     bool view;
-    bool *inspect_again; /* set when the check needs a newer inspection */
+    bool *read_again; /* set when the check needs a newer reading */
 };
 
 struct check_input {

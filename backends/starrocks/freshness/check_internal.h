@@ -23,7 +23,7 @@ struct check_memory {
 struct slice {
     uint64_t stamp; /* differs if those rows are known to have changed */
     int64_t changed_at;
-    bool blurred; /* it may also differ when they have not, or fail to when they have */
+    bool inexact; /* it may also differ when they have not, or fail to when they have */
 };
 
 struct check {

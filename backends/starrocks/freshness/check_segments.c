@@ -2,7 +2,7 @@
  *
  * A segment is proved once: nothing behind it is known to have changed since its build began, and
  * the source has as many rows as the build read. From then on it stays fresh while its stamp does
- * not move. Where a stamp is blurred, a checksum taken with the proof tells which segments a change
+ * not move. Where a stamp is inexact, a checksum taken with the proof tells which segments a change
  * really touched. A segment found changed stays so until Kylin replaces it.
  *
  * A later build of indexes can replace Kylin's count with the source's present one. So the count is
@@ -48,16 +48,16 @@ struct segment {
 
 /* A merge makes a segment with a new creation time out of old rows. A refresh may miss a change
  * made while it ran, which only the segment that it replaces has seen. */
-static void inherit(struct check *c, struct segment_memory *heir)
+static void inherit(struct check *c, struct segment_memory *successor)
 {
-    struct segment_memory merged = *heir, *old, *last = NULL;
+    struct segment_memory merged = *successor, *old, *last = NULL;
     size_t count = 0;
     GHashTableIter each;
 
     for (g_hash_table_iter_init(&each, c->memory->segments);
          g_hash_table_iter_next(&each, NULL, (void **)&old);) {
-        if (old->current || old->range.end <= heir->range.start ||
-            heir->range.end <= old->range.start)
+        if (old->current || old->range.end <= successor->range.start ||
+            successor->range.end <= old->range.start)
             continue;
         merged.begun_at = merged.cleared_at = MIN(merged.begun_at, old->cleared_at);
         merged.joined_at = MIN(merged.joined_at, old->joined_at);
@@ -67,18 +67,19 @@ static void inherit(struct check *c, struct segment_memory *heir)
         last = old;
         count++;
     }
-    bool same =
-        count == 1 && last->range.start == heir->range.start && last->range.end == heir->range.end;
+    bool same = count == 1 && last->range.start == successor->range.start &&
+                last->range.end == successor->range.end;
     if (!same) {
-        *heir = merged;
-    } else if (last->proved && last->matched_at >= heir->begun_at) {
-        heir->proved = last->parts == heir->parts && last->source_rows == heir->source_rows;
-        heir->changed = last->changed;
-        heir->checksummed = last->checksummed;
-        heir->tally = last->tally;
-        heir->matched_at = last->matched_at;
+        *successor = merged;
+    } else if (last->proved && last->matched_at >= successor->begun_at) {
+        successor->proved =
+            last->parts == successor->parts && last->source_rows == successor->source_rows;
+        successor->changed = last->changed;
+        successor->checksummed = last->checksummed;
+        successor->tally = last->tally;
+        successor->matched_at = last->matched_at;
     }
-    heir->current = true;
+    successor->current = true;
 }
 
 static gboolean is_gone(void *id, void *memory, void *unused)
@@ -299,7 +300,7 @@ static bool check_joined(struct check *c, struct segment *s)
 
 static void wait_for_fact(struct check *c, const struct segment *s)
 {
-    *c->tables[0].inspect_again |= c->tables[0].table_info->versioned;
+    *c->tables[0].read_again |= c->tables[0].table_info->versioned;
     c->waiting = true;
     check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN, "table %s of model %s is being checked",
                 check_name(c, 0), c->model->name);
@@ -307,7 +308,7 @@ static void wait_for_fact(struct check *c, const struct segment *s)
 
 /* Whether the fact table is known to have stood still until a scan ended. If it had not, the
  * scan's checksum would pass the change off as what Kylin holds. */
-static bool stood_still(struct check *c, const struct segment *s, int64_t until)
+static bool was_unchanged(struct check *c, const struct segment *s, int64_t until)
 {
     const struct check_table *fact = &c->tables[0];
 
@@ -371,7 +372,7 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     }
     if (!check_row_count(c, s, tally, checksum))
         return false;
-    if (!memory->proved && !stood_still(c, s, MAX(ended_at, memory->known_at))) {
+    if (!memory->proved && !was_unchanged(c, s, MAX(ended_at, memory->known_at))) {
         wait_for_fact(c, s);
         return false;
     }
@@ -406,7 +407,7 @@ static void check_strictly(struct check *c, struct segment *s, int64_t *checksum
                     c->model->name, s->when);
         return;
     }
-    bool may_checksum = s->slice.blurred && c->input->max_checksum_values &&
+    bool may_checksum = s->slice.inexact && c->input->max_checksum_values &&
                         kylin->source_rows <= *checksum_budget / width;
     if (may_checksum)
         *checksum_budget -= kylin->source_rows * width;

@@ -162,15 +162,14 @@ static bool add_model(struct monitor *monitor, const struct input *input,
                                     .max_staleness = config->max_staleness,
                                     .confirmed_at = input->confirmed_at};
     const char *problem = model->problem, *cause = model->problem;
-    struct error text, discreet;
+    struct error text, without_names;
     bool settled = true;
 
     for (size_t i = 0; i < model->table_count; i++) {
         struct table_view view;
         if (tables_ask(monitor->tables, model->project->name, &model->tables[i], &view)) {
             found[i] = add_table(sources, &view);
-            tables[i] =
-                (struct check_table){found[i], view.table_info, view.view, view.inspect_again};
+            tables[i] = (struct check_table){found[i], view.table_info, view.view, view.read_again};
             state.trouble[i] = view.trouble;
         } else if (view.database) {
             sources_add_unread(sources, view.catalog, view.database, model->tables[i].name, i == 0,
@@ -181,11 +180,11 @@ static bool add_model(struct monitor *monitor, const struct input *input,
             cause = text.text;
             state.trouble[i] = view.database && !view.waiting ? cause : NULL;
             /* Whoever may read the fact table is shown the problem. */
-            error_set(&discreet,
+            error_set(&without_names,
                       "model %s is not used, because turnout cannot find or read a table that it "
                       "joins; the log says which",
                       model->name);
-            problem = i == 0 ? cause : discreet.text;
+            problem = i == 0 ? cause : without_names.text;
         }
         settled &= !view.waiting;
     }

@@ -145,9 +145,9 @@ struct scan_answer scans_ask(struct scans *scans, const struct scan_request *req
 /* A tenth of the time, or up to half of it where that keeps a model in use. */
 int64_t scans_pace(int64_t cost, int64_t interval, int64_t max_staleness)
 {
-    int64_t gentle = MIN(10 * cost, max_staleness / 2);
+    int64_t spaced_out = MIN(10 * cost, max_staleness / 2);
     int64_t least = MAX(interval, 2 * cost);
-    return MAX(gentle, least);
+    return MAX(spaced_out, least);
 }
 
 int64_t scans_end_round(struct scans *scans)

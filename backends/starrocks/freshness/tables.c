@@ -5,7 +5,7 @@
 /* The least time between two readings of a table, however often it is written. */
 #define MIN_PAUSE (50 * US_PER_MS)
 
-/* A job's question and answer; a survey uses only the catalog and database of the target. */
+/* A job's question and answer. For a database, the target's name is unused. */
 struct reading {
     struct table_info_target target;
     int64_t began_at;
@@ -26,7 +26,7 @@ struct database {
     const char *catalog, *name;
     struct schedule schedule;
     struct database_info *database_info;
-    int64_t surveyed_at;
+    int64_t read_at;
     GHashTable *tables; /* by folded name */
 };
 
@@ -193,12 +193,12 @@ static void collect_database_info(struct database *db)
     if (r->database_info) {
         database_info_free(db->database_info);
         db->database_info = g_steal_pointer(&r->database_info);
-        db->surveyed_at = r->began_at;
+        db->read_at = r->began_at;
     }
     g_clear_pointer(&db->schedule.job, job_discard);
 }
 
-static void collect_inspection(struct table *table)
+static void collect_table_info(struct table *table)
 {
     struct reading *r = collect(&table->schedule);
 
@@ -227,14 +227,14 @@ static bool is_vouched(const struct monitor_config *config, const struct table_v
     return false;
 }
 
-static void judge_access(const struct tables *tables, const struct database *db,
+static void check_access(const struct tables *tables, const struct database *db,
                          struct table_view *view)
 {
     const char *why = db->database_info->access_problem;
 
     if (!why && view->view)
         why = "it is a view, which can show each user other rows; build the model on tables";
-    if (!why && clock_steady_us() - db->surveyed_at > tables->config->max_staleness)
+    if (!why && clock_steady_us() - db->read_at > tables->config->max_staleness)
         why = "its access control has not been read within max_staleness; see the log for why";
     if (why && !is_vouched(tables->config, view))
         error_set(&view->access_problem,
@@ -268,7 +268,7 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
     view->database = db->name;
     collect_database_info(db);
     struct table *table = find_table(db, kylin->name);
-    collect_inspection(table);
+    collect_table_info(table);
     if (!db->database_info)
         return report_unread(&db->schedule, db->name, kylin->name, view);
 
@@ -292,8 +292,8 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
     view->view = found->view;
     view->table_info = table->table_info;
     view->trouble = table->schedule.error;
-    view->inspect_again = &table->schedule.wanted;
-    judge_access(tables, db, view);
+    view->read_again = &table->schedule.wanted;
+    check_access(tables, db, view);
     return true;
 }
 
@@ -301,8 +301,8 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
 static int64_t keep_current(struct tables *tables, struct schedule *schedule,
                             const struct database *db, struct table_info_target target)
 {
-    bool hurry = schedule->wanted && !schedule->error;
-    int64_t due_at = schedule->tried_at + (hurry ? MIN_PAUSE : tables->config->interval);
+    bool urgent = schedule->wanted && !schedule->error;
+    int64_t due_at = schedule->tried_at + (urgent ? MIN_PAUSE : tables->config->interval);
 
     schedule->asked = schedule->wanted = false;
     if (schedule->job)
@@ -343,7 +343,7 @@ static int64_t keep_table_current(struct tables *tables, const struct database *
 }
 
 /* For what was not asked for in this round. True once it can be forgotten. */
-static bool lay_aside(struct schedule *schedule)
+static bool set_aside(struct schedule *schedule)
 {
     g_clear_pointer(&schedule->job, job_discard);
     return clock_steady_us() - schedule->asked_at > MEMORY_SPAN;
@@ -356,7 +356,7 @@ int64_t tables_end_round(struct tables *tables)
     for (guint i = tables->databases->len; i-- > 0;) {
         struct database *db = tables->databases->pdata[i];
         if (!db->schedule.asked) {
-            if (lay_aside(&db->schedule))
+            if (set_aside(&db->schedule))
                 g_ptr_array_remove_index_fast(tables->databases, i);
             continue;
         }
@@ -369,7 +369,7 @@ int64_t tables_end_round(struct tables *tables)
         for (g_hash_table_iter_init(&each, db->tables);
              g_hash_table_iter_next(&each, (void **)&key, (void **)&table);) {
             if (!table->schedule.asked) {
-                if (lay_aside(&table->schedule))
+                if (set_aside(&table->schedule))
                     g_hash_table_iter_remove(&each);
                 continue;
             }

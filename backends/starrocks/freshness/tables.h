@@ -1,4 +1,4 @@
-/* Keeps a current survey of each database, and a current inspection of each table, that is asked
+/* Keeps current the database_info of each database, and the table_info of each table, that is asked
  * for in every round. For one thread. */
 #pragma once
 
@@ -21,8 +21,8 @@ struct table_view {
     bool view;
     const struct table_info *table_info;
     struct error access_problem; /* empty if there is none */
-    const char *trouble;         /* why the last inspection failed, or NULL */
-    bool *inspect_again;         /* set it to get a newer inspection soon */
+    const char *trouble;         /* why the last reading failed, or NULL */
+    bool *read_again;            /* set it to get a newer reading soon */
 };
 
 struct tables;

@@ -8,7 +8,7 @@
 struct table_info_target {
     char *catalog, *database, *name;
     bool mysql, view;
-    bool first; /* there is no earlier inspection to compare with */
+    bool first; /* there is no earlier reading to compare with */
 };
 
 struct table_info_column {
@@ -46,7 +46,7 @@ struct table_info *table_info_read(struct connection *conn, const struct table_i
                                    struct error *err);
 void table_info_free(struct table_info *table_info); /* accepts NULL */
 
-/* Settles the times of changes by comparing with the inspection before. */
+/* Settles the times of changes by comparing with the reading before. */
 void table_info_follow(struct table_info *table_info, const struct table_info *before);
 
 /* Ignores case. NULL if there is none. */

@@ -179,7 +179,7 @@ static void serve_health(struct frontend *frontend)
     g_mutex_lock(&frontend->set->lock);
 }
 
-static void *attend(void *arg)
+static void *run_frontend(void *arg)
 {
     struct frontend *frontend = arg;
     struct frontends *set = frontend->set;
@@ -272,7 +272,7 @@ static struct frontend *frontend_new(struct frontends *set, const struct fronten
     if (frontend->config.user)
         frontend->connection = connection_new(&frontend->config);
     resolve(frontend);
-    frontend->thread = g_thread_try_new("frontend", attend, frontend, NULL);
+    frontend->thread = g_thread_try_new("frontend", run_frontend, frontend, NULL);
     if (frontend->thread)
         return frontend;
     frontend_free(frontend);

@@ -18,7 +18,7 @@ static bool wait_for(int fd, short events, int stop_fd, int64_t deadline)
     return false;
 }
 
-static const char *converse(int fd, bool proxy_header, int stop_fd, int64_t deadline)
+static const char *read_greeting(int fd, bool proxy_header, int stop_fd, int64_t deadline)
 {
     static const char header[] = "PROXY UNKNOWN\r\n";
     uint8_t greeting[256];
@@ -47,9 +47,10 @@ const char *greeting_check(const union wire_address *address, bool proxy_header,
     if (fd < 0)
         return strerrordesc_np(errno);
 
-    const char *trouble = connect(fd, &address->any, sizeof *address) == 0 || errno == EINPROGRESS
-                              ? converse(fd, proxy_header, stop_fd, clock_steady_us() + timeout)
-                              : strerrordesc_np(errno);
+    const char *trouble =
+        connect(fd, &address->any, sizeof *address) == 0 || errno == EINPROGRESS
+            ? read_greeting(fd, proxy_header, stop_fd, clock_steady_us() + timeout)
+            : strerrordesc_np(errno);
     close(fd);
     return trouble;
 }
