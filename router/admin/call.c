@@ -216,11 +216,11 @@ bool api_unpack(struct api_call *api, const char *format, ...)
 void api_sync_history(struct api_call *call)
 {
     const struct admin_parts *parts = call->parts;
-    const struct server *server = server_slot_hold(parts->slot);
+    const struct shared *shared = server_slot_hold(parts->slot);
 
     /* A worker sends the end of a reply first, and records the statement after. */
-    if (server)
-        server_sync(server, US_PER_SECOND);
+    if (shared)
+        workers_sync(shared, US_PER_SECOND);
     server_slot_release(parts->slot);
     history_sync(parts->history, US_PER_SECOND);
 }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "router/runtime/accelerator.h"
-#include "router/server/server.h"
+#include "router/worker/worker.h"
 
 #include <stdatomic.h>
 
 /* The server stops before the listener does, so that /readyz can tell of the stop. */
 struct server_slot {
     pthread_rwlock_t lock;
-    struct server *server;
+    const struct shared *shared;
     atomic_bool stopping; /* the server still serves, but balancers should leave it */
 };
 
@@ -29,10 +29,10 @@ struct admin_parts {
 };
 
 /* NULL once the stop has begun. Either way, call server_slot_release() soon: the stop waits. */
-static inline struct server *server_slot_hold(struct server_slot *slot)
+static inline const struct shared *server_slot_hold(struct server_slot *slot)
 {
     pthread_rwlock_rdlock(&slot->lock);
-    return slot->server;
+    return slot->shared;
 }
 
 static inline void server_slot_release(struct server_slot *slot)

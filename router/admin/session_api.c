@@ -125,22 +125,14 @@ static enum login log_in_at(const struct settings *settings, const struct addres
                             const char *user, const char *password, struct error *err)
 {
     const struct settings_starrocks *starrocks = &settings->starrocks;
-    const struct connection_config config = {
-        .frontends = &(struct connection_frontend){address->host, (uint16_t)address->port},
-        .frontend_count = 1,
-        .user = user,
-        .password = password,
-        .tls = !starrocks->tls.enabled ? CONNECTION_TLS_OFF
-               : starrocks->tls.verify ? CONNECTION_TLS_VERIFIED
-                                       : CONNECTION_TLS_UNVERIFIED,
-        .ca_file = starrocks->tls.ca_file,
-        .connect_timeout = starrocks->connect_timeout,
-        .proxy_header = starrocks->send_proxy_protocol,
-        .as_client = true,
-        /* As on the MySQL port: a password that came encrypted may go on as LDAP needs it. */
-        .cleartext =
-            settings->admin.tls.certificate_file || settings->clients.allow_cleartext_login,
-    };
+    struct connection_config config = connection_config_for(starrocks, user, password);
+
+    config.frontends = &(struct connection_frontend){address->host, (uint16_t)address->port};
+    config.frontend_count = 1;
+    config.as_client = true;
+    /* As on the MySQL port: a password that came encrypted may go on as LDAP needs it. */
+    config.cleartext =
+        settings->admin.tls.certificate_file || settings->clients.allow_cleartext_login;
     struct connection *connection = connection_new(&config);
 
     error_set(err, "out of file descriptors");

@@ -19,14 +19,14 @@ static uint64_t resident_bytes(void)
 
 static void read_server(struct server_slot *slot, struct status *status)
 {
-    const struct server *server = server_slot_hold(slot);
+    const struct shared *shared = server_slot_hold(slot);
 
-    status->stopping = !server || slot->stopping;
-    if (server) {
-        status->starrocks_ready = server_is_ready(server);
-        status->connections = server_connection_count(server);
-        status->answers = answers_stats(server_answers(server));
-        status->frontend_count = frontends_status(server_frontends(server), status->frontends);
+    status->stopping = !shared || slot->stopping;
+    if (shared) {
+        status->starrocks_ready = frontends_ready(shared->frontends);
+        status->connections = workers_load(shared);
+        status->answers = answers_stats(shared->answers);
+        status->frontend_count = frontends_status(shared->frontends, status->frontends);
     }
     server_slot_release(slot);
 }

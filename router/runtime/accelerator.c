@@ -38,6 +38,21 @@ static struct kylin_config kylin_config_of(const struct accelerator *a,
     };
 }
 
+struct connection_config connection_config_for(const struct settings_starrocks *starrocks,
+                                               const char *user, const char *password)
+{
+    return (struct connection_config){
+        .user = user,
+        .password = password,
+        .tls = !starrocks->tls.enabled ? CONNECTION_TLS_OFF
+               : starrocks->tls.verify ? CONNECTION_TLS_VERIFIED
+                                       : CONNECTION_TLS_UNVERIFIED,
+        .ca_file = starrocks->tls.ca_file,
+        .connect_timeout = starrocks->connect_timeout,
+        .proxy_header = starrocks->send_proxy_protocol,
+    };
+}
+
 struct connection_config connection_config_of(const struct settings_starrocks *starrocks,
                                               struct connection_frontend *frontends)
 {
@@ -51,18 +66,11 @@ struct connection_config connection_config_of(const struct settings_starrocks *s
                     .host = frontend->address.host, .port = (uint16_t)frontend->address.port};
         }
     }
-    return (struct connection_config){
-        .frontends = frontends,
-        .frontend_count = count,
-        .user = starrocks->user,
-        .password = starrocks->password ? starrocks->password : "",
-        .tls = !starrocks->tls.enabled ? CONNECTION_TLS_OFF
-               : starrocks->tls.verify ? CONNECTION_TLS_VERIFIED
-                                       : CONNECTION_TLS_UNVERIFIED,
-        .ca_file = starrocks->tls.ca_file,
-        .connect_timeout = starrocks->connect_timeout,
-        .proxy_header = starrocks->send_proxy_protocol,
-    };
+    struct connection_config config = connection_config_for(
+        starrocks, starrocks->user, starrocks->password ? starrocks->password : "");
+    config.frontends = frontends;
+    config.frontend_count = count;
+    return config;
 }
 
 /* Fills a->monitor_config and a->projects. */

@@ -37,6 +37,10 @@ bool accelerator_reload(struct accelerator *a, const struct settings *newer, str
 /* The current snapshot, for sources_unref(). NULL without Kylin, and before its models are in. */
 struct sources *accelerator_sources(const struct accelerator *a);
 
+/* How this account reaches StarRocks. The caller adds the frontends. */
+struct connection_config connection_config_for(const struct settings_starrocks *starrocks,
+                                               const char *user, const char *password);
+
 /* For turnout's own connections. The result points into frontends, which has room for them all;
  * those that drain are tried last. */
 struct connection_config connection_config_of(const struct settings_starrocks *starrocks,

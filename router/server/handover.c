@@ -37,7 +37,7 @@ static bool warm_up(struct program *p, int peer, struct error *err)
 
     for (;;) {
         int64_t waited = clock_steady_us() - began;
-        bool reached = server_is_ready(p->server);
+        bool reached = frontends_ready(server_shared(p->server)->frontends);
         bool warm = !monitor || (monitor_is_ready(monitor) && self_check_is_ready(p->self_check));
 
         if (reached && !warm && waited >= WARM_UP)

@@ -44,8 +44,8 @@ static void forget_gone_frontends(struct program *p)
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 
     pthread_rwlock_rdlock(&p->slot.lock);
-    if (p->slot.server) {
-        size_t count = frontends_status(server_frontends(p->slot.server), frontends);
+    if (p->slot.shared) {
+        size_t count = frontends_status(p->slot.shared->frontends, frontends);
         for (size_t i = 0; i < count; i++)
             g_hash_table_add(names, frontends[i].name);
         problems_keep_only(p->problems, PROBLEM_BLACKLIST, names);
@@ -162,7 +162,7 @@ bool program_accept(struct program *p, struct error *err)
             .started_at = clock_unix_us(),
         };
         pthread_rwlock_wrlock(&p->slot.lock);
-        p->slot.server = p->server;
+        p->slot.shared = server_shared(p->server);
         pthread_rwlock_unlock(&p->slot.lock);
         p->admin = admin_start(&parts, p->sockets.admin, err);
         if (!p->admin)
@@ -186,7 +186,7 @@ void program_stop(struct program *p)
 {
     program_stop_accepting(p);
     pthread_rwlock_wrlock(&p->slot.lock);
-    p->slot.server = NULL;
+    p->slot.shared = NULL;
     pthread_rwlock_unlock(&p->slot.lock);
 
     server_stop(p->server, p->settings->shutdown_timeout);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "router/admin/parts.h"
+#include "router/server/server.h"
 #include "router/server/takeover.h"
 
 struct program {

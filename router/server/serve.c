@@ -84,7 +84,7 @@ static void withdraw(struct program *p, int signals)
 static void linger(struct program *p, int signals)
 {
     for (int64_t waited = 0; waited < MOST_LINGER; waited += LINGER_STEP) {
-        if ((waited >= LEAST_LINGER && server_connection_count(p->server) == 0) ||
+        if ((waited >= LEAST_LINGER && workers_load(server_shared(p->server)) == 0) ||
             take_signal(signals, LINGER_STEP))
             break;
     }

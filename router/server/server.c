@@ -7,6 +7,7 @@
 #include "router/connection/machine.h"
 #include "router/connection/sha2.h"
 #include "router/history/query_ids.h"
+#include "router/runtime/accelerator.h"
 #include "router/worker/worker.h"
 
 #include <errno.h>
@@ -24,37 +25,11 @@ enum {
 struct server {
     struct shared shared;
     struct query_ids *query_ids;
-    struct worker **workers;
-    size_t worker_count;
     int listener, stop_fd;
     int spare_fd; /* given up to tell a client that there are no more */
     GThread *acceptor;
     int64_t next_complaint;
 };
-
-size_t server_connection_count(const struct server *server)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; i < server->worker_count; i++)
-        count += server->workers[i]->load;
-    return count;
-}
-
-void server_sync(const struct server *server, int64_t timeout_us)
-{
-    int64_t deadline = clock_steady_us() + timeout_us;
-    GAsyncQueue *answers = g_async_queue_new();
-
-    for (size_t i = 0; i < server->worker_count; i++)
-        worker_ping(server->workers[i], answers);
-    for (size_t i = 0; i < server->worker_count; i++) {
-        int64_t left = deadline - clock_steady_us();
-        if (left <= 0 || !g_async_queue_timeout_pop(answers, (uint64_t)left))
-            break;
-    }
-    g_async_queue_unref(answers);
-}
 
 static void complain(struct server *server, const char *cause)
 {
@@ -81,16 +56,16 @@ static void turn_away(int fd, const char *cause)
 static void admit(struct server *server, int fd)
 {
     const struct settings *settings = server->shared.parts.settings;
-    struct worker *idlest = server->workers[0];
+    struct worker *idlest = server->shared.workers[0];
 
-    if (server_connection_count(server) >= (size_t)settings->clients.max_connections) {
+    if (workers_load(&server->shared) >= (size_t)settings->clients.max_connections) {
         complain(server, "clients.max_connections is reached");
         turn_away(fd, "clients.max_connections");
         return;
     }
-    for (size_t i = 1; i < server->worker_count; i++)
-        if (server->workers[i]->load < idlest->load)
-            idlest = server->workers[i];
+    for (size_t i = 1; i < server->shared.worker_count; i++)
+        if (server->shared.workers[i]->load < idlest->load)
+            idlest = server->shared.workers[i];
     worker_adopt(idlest, fd);
 }
 
@@ -173,14 +148,7 @@ static struct frontends *new_frontends(const struct settings_starrocks *starrock
                                        struct error *err)
 {
     struct frontends_config config = {
-        .connection = {.user = starrocks->user,
-                       .password = starrocks->password,
-                       .tls = !starrocks->tls.enabled ? CONNECTION_TLS_OFF
-                              : starrocks->tls.verify ? CONNECTION_TLS_VERIFIED
-                                                      : CONNECTION_TLS_UNVERIFIED,
-                       .ca_file = starrocks->tls.ca_file,
-                       .proxy_header = starrocks->send_proxy_protocol,
-                       .connect_timeout = starrocks->connect_timeout},
+        .connection = connection_config_for(starrocks, starrocks->user, starrocks->password),
         .health_interval = starrocks->health_interval,
     };
     return frontends_new(&config, err);
@@ -192,8 +160,7 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
     struct server *server = g_new0(struct server, 1);
     struct shared *shared = &server->shared;
 
-    server->stop_fd = eventfd(0, EFD_CLOEXEC);
-    server->workers = g_new(struct worker *, (size_t)settings->workers);
+    shared->workers = g_new(struct worker *, (size_t)settings->workers);
     shared->parts = *parts;
     shared->greeting_id_offset = g_random_int();
     shared->probes = probe_cache_new(settings->starrocks.probe_lifetime);
@@ -202,22 +169,26 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
     registry_init(&shared->registry);
     g_mutex_init(&shared->tls_lock);
 
-    error_set(err, "cannot start the listener: out of memory, threads or file descriptors");
-    if (server->stop_fd < 0 || !shared->probes)
+    server->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (server->stop_fd < 0) {
+        error_set(err, "cannot start the listener: %s", g_strerror(errno));
         goto fail;
+    }
     if (settings->starrocks.tls.enabled && settings->clients.tls.mode != SETTINGS_TLS_REQUIRED &&
-        !(shared->sha2_key = sha2_key_new()))
+        !(shared->sha2_key = sha2_key_new())) {
+        error_set(err, "cannot make an RSA key for logins");
         goto fail;
+    }
     shared->frontends = new_frontends(&settings->starrocks, err);
     if (!shared->frontends || !server_reload(server, settings, err))
         goto fail;
     server->query_ids =
         query_ids_start(parts->history, &frontends_config(shared->frontends)->connection);
-    while (server->worker_count < (size_t)settings->workers) {
+    while (shared->worker_count < (size_t)settings->workers) {
         struct worker *worker = worker_start(shared, &machine_handler, err);
         if (!worker)
             goto fail;
-        server->workers[server->worker_count++] = worker;
+        shared->workers[shared->worker_count++] = worker;
     }
     return server;
 
@@ -251,14 +222,14 @@ void server_stop(struct server *server, int64_t grace_us)
     if (server->stop_fd >= 0)
         close(server->stop_fd);
 
-    for (size_t i = 0; i < server->worker_count; i++)
-        worker_drain(server->workers[i], grace_us);
-    for (size_t i = 0; i < server->worker_count; i++)
-        worker_join(server->workers[i]);
+    for (size_t i = 0; i < server->shared.worker_count; i++)
+        worker_drain(server->shared.workers[i], grace_us);
+    for (size_t i = 0; i < server->shared.worker_count; i++)
+        worker_join(server->shared.workers[i]);
     query_ids_stop(server->query_ids);
     frontends_free(server->shared.frontends); /* its threads post to the workers */
-    for (size_t i = 0; i < server->worker_count; i++)
-        worker_free(server->workers[i]);
+    for (size_t i = 0; i < server->shared.worker_count; i++)
+        worker_free(server->shared.workers[i]);
 
     probe_cache_free(server->shared.probes);
     answers_free(server->shared.answers);
@@ -266,21 +237,11 @@ void server_stop(struct server *server, int64_t grace_us)
     sha2_key_free(server->shared.sha2_key);
     SSL_CTX_free(server->shared.tls);
     g_mutex_clear(&server->shared.tls_lock);
-    g_free(server->workers);
+    g_free(server->shared.workers);
     g_free(server);
 }
 
-struct frontends *server_frontends(const struct server *server)
+const struct shared *server_shared(const struct server *server)
 {
-    return server->shared.frontends;
-}
-
-struct answers *server_answers(const struct server *server)
-{
-    return server->shared.answers;
-}
-
-bool server_is_ready(const struct server *server)
-{
-    return frontends_ready(server->shared.frontends);
+    return &server->shared;
 }

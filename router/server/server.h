@@ -23,16 +23,5 @@ void server_stop(struct server *server, int64_t grace_us);
  * from one thread. */
 bool server_reload(struct server *server, const struct settings *settings, struct error *err);
 
-/* The rest may be called from any thread. */
-
-/* Whether a new client could be served: some StarRocks frontend is healthy and not draining. */
-bool server_is_ready(const struct server *server);
-
-struct frontends *server_frontends(const struct server *server);
-struct answers *server_answers(const struct server *server);
-
-size_t server_connection_count(const struct server *server);
-
-/* Waits, for timeout_us at most, until each worker has finished the step that it is in. Not for a
- * worker's thread. */
-void server_sync(const struct server *server, int64_t timeout_us);
+/* From any thread. It lasts until server_stop(). */
+const struct shared *server_shared(const struct server *server);

@@ -24,6 +24,8 @@ struct server_parts {
 
 struct shared {
     struct server_parts parts;
+    struct worker **workers;
+    size_t worker_count;
     struct frontends *frontends;
     struct probe_cache *probes;
     struct answers *answers;

@@ -99,12 +99,6 @@ static void deliver_ping(void *worker, struct worker_mail *mail)
     g_async_queue_unref(answers);
 }
 
-void worker_ping(struct worker *worker, GAsyncQueue *answers)
-{
-    post_own(worker, (struct own_mail){.mail.deliver = deliver_ping,
-                                       .answers = g_async_queue_ref(answers)});
-}
-
 static void deliver_drain(void *addressee, struct worker_mail *mail)
 {
     struct worker *worker = addressee;
@@ -149,8 +143,6 @@ struct worker *worker_start(struct shared *shared, const struct worker_handler *
     worker->deadline = evtimer_new(base, on_deadline, worker);
     if (shared->parts.kylin)
         worker->kylin = kylin_client_new(shared->parts.kylin, base);
-    if (shared->parts.kylin && !worker->kylin)
-        goto fail;
     worker->thread = g_thread_try_new("worker", run, worker, NULL);
     if (worker->thread)
         return worker;
@@ -180,4 +172,29 @@ void worker_free(struct worker *worker)
     g_async_queue_unref(worker->mail);
     g_hash_table_destroy(worker->clients);
     g_free(worker);
+}
+
+size_t workers_load(const struct shared *shared)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < shared->worker_count; i++)
+        count += shared->workers[i]->load;
+    return count;
+}
+
+void workers_sync(const struct shared *shared, int64_t timeout_us)
+{
+    int64_t deadline = clock_steady_us() + timeout_us;
+    GAsyncQueue *answers = g_async_queue_new();
+
+    for (size_t i = 0; i < shared->worker_count; i++)
+        post_own(shared->workers[i], (struct own_mail){.mail.deliver = deliver_ping,
+                                                       .answers = g_async_queue_ref(answers)});
+    for (size_t i = 0; i < shared->worker_count; i++) {
+        int64_t left = deadline - clock_steady_us();
+        if (left <= 0 || !g_async_queue_timeout_pop(answers, (uint64_t)left))
+            break;
+    }
+    g_async_queue_unref(answers);
 }

@@ -50,10 +50,6 @@ struct worker *worker_start(struct shared *shared, const struct worker_handler *
 void worker_post(struct worker *worker, struct worker_mail *mail);
 void worker_adopt(struct worker *worker, int fd);
 
-/* The worker pushes itself to `answers` once it is back in its loop. For any thread, but not after
- * worker_drain(). */
-void worker_ping(struct worker *worker, GAsyncQueue *answers);
-
 /* Closes clients as they become idle outside a transaction, and all that are left after the grace
  * time. */
 void worker_drain(struct worker *worker, int64_t grace);
@@ -66,3 +62,10 @@ void worker_forget(struct worker *worker, const uint64_t *client_id);
 
 /* After a client or a flight has ended. */
 void worker_stop_if_drained(struct worker *worker);
+
+/* The clients of all workers. From any thread. */
+size_t workers_load(const struct shared *shared);
+
+/* Waits, for timeout_us at most, until each worker has finished the step that it is in. Not for a
+ * worker's thread, nor after worker_drain(). */
+void workers_sync(const struct shared *shared, int64_t timeout_us);
