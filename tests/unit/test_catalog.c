@@ -309,7 +309,9 @@ static void test_recorded_tables_and_indexes(void **state)
     json_array_foreach (list_of(listed), i, table)
         assert_true(catalog_tables_add(tables, table));
 
+    struct zone *zone = zone_open("UTC");
     const struct catalog_model *m = catalog_model_build(&(struct catalog_input){
+        .zone = zone,
         .tables = tables,
         .model = model,
         .indexes = json_object_get(json_object_get(indexes, "data"), "indexes")});
@@ -318,6 +320,7 @@ static void test_recorded_tables_and_indexes(void **state)
     assert_string_equal(m->columns[m->indexes[1].dimensions[0]].name, "LO_ORDERKEY");
     assert_int_equal(m->indexes[1].measure_count, 1);
     catalog_model_unref(m);
+    zone_free(zone);
     json_decref(json_pack("[oooo]", listed, indexes, tables, model));
 }
 
