@@ -101,3 +101,16 @@ def test_there_is_no_weekday(admin):
 )
 def test_a_sum_of_integers_is_an_integer_wherever_it_stands(admin, sql, types):
     assert [column.type for column in query(admin, sql).columns] == types
+
+
+@pytest.mark.parametrize(
+    "window",
+    [
+        "LEAD(a.i) OVER (ORDER BY a.i)",
+        "SUM(a.i) OVER (ORDER BY a.i ROWS BETWEEN 1 FOLLOWING AND 1 FOLLOWING)",
+    ],
+)
+def test_the_nulls_of_a_window_are_sorted_as_asked(admin, window):
+    sql = f"SELECT {window} w, COUNT(DISTINCT b.n) FROM t a JOIN t b ON a.i = b.i GROUP BY a.i, b.d"
+    for order, values in (("DESC NULLS FIRST", [None, *"4321"]), ("NULLS LAST", [*"1234", None])):
+        assert [row[0] for row in query(admin, f"{sql} ORDER BY w {order}").text] == values

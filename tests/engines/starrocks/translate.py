@@ -22,7 +22,7 @@ from engines.starrocks.lexer import (
     split,
     walk,
 )
-from engines.starrocks.operands import TEMPORAL, Family, family_of
+from engines.starrocks.operands import TEMPORAL, Family, build, family_of
 from engines.starrocks.wire import SqlError, syntax_error
 
 SET_OPERATORS = {"UNION", "EXCEPT", "INTERSECT", "MINUS"}
@@ -34,6 +34,8 @@ OPERATOR_WORDS |= {"DIV", "MOD", "CASE", "WHEN", "THEN", "ELSE", "INTERVAL", "DI
 ARITHMETIC = {"+", "-", "*", "/", "%", "DIV", "MOD", "."}
 VALUE_WORDS = {"END", "NULL", "TRUE", "FALSE"}
 AGGREGATES = {"SUM", "COUNT", "MIN", "MAX", "AVG", "NDV", "APPROX_COUNT_DISTINCT"}
+NULL_MARKERS = {name: name for name in ("LEAD", "LAG", "FIRST_VALUE", "LAST_VALUE")}
+NULL_MARKERS |= dict.fromkeys(["SUM", "MIN", "MAX", "AVG"], "MAX")
 INFORMATION = re.compile(r"(?i)\b(?:(?:CURRENT_)?USER|CURRENT_ROLE|DATABASE|SCHEMA|CATALOG) \(\)")
 MAX_LIST_ITEMS = 10_000
 MYSQL_ONLY = {("WITH", "ROLLUP"), ("FOR", "UPDATE"), ("LOCK", "IN"), ("SOUNDS", "LIKE")}
@@ -136,6 +138,16 @@ def _by_ordinal(sort_key: Nodes, items: list[Item]) -> Nodes:
         ):
             return [Node("number", str(number)), *rest]
     return sort_key
+
+
+def _null_marks(nodes: Nodes) -> Nodes | None:
+    """For a window function, one that is NULL where it is, and 1 elsewhere. In a join with a
+    distinct aggregate, MariaDB 10.11 computes `f() OVER () IS NULL` before the window."""
+    if keys(nodes[2:3]) != ["OVER"] or len(nodes) != 4 or nodes[0].key not in NULL_MARKERS:
+        return None
+    value, *rest = split(nodes[1].children)
+    arguments = ", ".join(["IF(_0 IS NULL, NULL, 1)", *map(source, rest)])
+    return [*build(f"{NULL_MARKERS[nodes[0].key]}({arguments})", value), *nodes[2:]]
 
 
 def _aggregate_groups(nodes: Nodes, groups: list[Nodes]) -> list[Node]:
@@ -364,8 +376,10 @@ class Translation:
         item = _selected(key, items)
         if compound and item and key[0].kind == "number":
             value = quoted(item.alias or default_name(item.nodes))
+        elif marks := _null_marks(key := item.nodes if item and not compound else key):
+            return f"{self._expression(marks)} {'' if first else 'DESC'}, {self._expression(nodes)}"
         else:
-            value = self._expression(item.nodes if item and not compound else key)
+            value = self._expression(key)
         return f"({value}) IS NULL {'DESC' if first else ''}, {self._expression(nodes)}"
 
     def _tables(self, nodes: Nodes) -> str:
