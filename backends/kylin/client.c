@@ -41,7 +41,7 @@ struct kylin_query {
     struct kylin_reply *reply;
     struct kylin_result result;
     bool answered, lists_first, pinned;
-    const struct split_roster *expected;
+    const struct expected_segments *expected;
     struct kylin_segment_list *segment_list; /* while the segments are being listed */
     kylin_query_done *done;
     void *arg;
@@ -309,8 +309,8 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
     q->done = done;
     q->arg = arg;
     q->pinned = request->node != NULL;
-    q->expected = request->roster;
-    q->lists_first = request->roster && (request->roster->exact || request->unsettled);
+    q->expected = request->segments;
+    q->lists_first = request->segments && (request->segments->exact || request->unsettled);
     q->timeout = request->timeout > 0 ? request->timeout : config->query_timeout;
     q->deadline = clock_steady_us() + q->timeout;
     q->id = g_uuid_string_random();

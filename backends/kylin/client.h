@@ -22,7 +22,7 @@ struct kylin_request {
     int64_t timeout;  /* µs; 0 for the cluster's query_timeout */
     /* If set, the reply counts only if the node that gave it has these segments. It is borrowed
      * until the query ends. */
-    const struct split_roster *roster;
+    const struct expected_segments *segments;
     bool unsettled; /* they are so new that a node may not have them yet */
 };
 

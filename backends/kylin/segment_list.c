@@ -15,7 +15,7 @@ enum {
 };
 
 struct kylin_segment_list {
-    const struct split_roster *expected;
+    const struct expected_segments *expected;
     GHashTable *missing; /* the needed segments that have not been listed yet, by id */
     yajl_handle parser;
     size_t bytes;
@@ -99,7 +99,7 @@ static int on_close(void *arg)
     return true;
 }
 
-char *kylin_segment_list_path(const struct split_roster *expected)
+char *kylin_segment_list_path(const struct expected_segments *expected)
 {
     const struct catalog_model *model = expected->model;
     char *uuid = g_uri_escape_string(model->uuid, NULL, false);
@@ -112,7 +112,7 @@ char *kylin_segment_list_path(const struct split_roster *expected)
     return path;
 }
 
-struct kylin_segment_list *kylin_segment_list_new(const struct split_roster *expected)
+struct kylin_segment_list *kylin_segment_list_new(const struct expected_segments *expected)
 {
     static const yajl_callbacks callbacks = {
         .yajl_number = on_number,

@@ -30,7 +30,7 @@ struct index_bitmap {
 struct index_bitmap *index_bitmap_new(const struct catalog *catalog);
 void index_bitmap_free(struct index_bitmap *index_bitmap); /* accepts NULL */
 
-/* A bit for each entry, in sieve->words words. Ignores the case of name. */
+/* A bit for each entry, in index_bitmap->words words. Ignores the case of name. */
 const uint64_t *index_bitmap_feature(const struct index_bitmap *index_bitmap,
                                      enum index_bitmap_use use, const char *name);
 

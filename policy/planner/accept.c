@@ -128,10 +128,10 @@ bool plan_accept_part(struct plan *plan, size_t part, const struct plan_realizat
     if (!plan_accept(parts[part].plan, realizations, count, verdict))
         return false;
     const struct catalog_model *model = parts[part].plan->reads[0].source->model;
-    if (model != parts[part].roster.model)
+    if (model != parts[part].segments.model)
         return verdict_miss(verdict, REASON_KYLIN_UNSAFE_INDEX,
                             "Kylin answered from model %s, and the query was split for model %s",
-                            model->name, parts[part].roster.model->name);
+                            model->name, parts[part].segments.model->name);
     ((struct kylin_plan *)plan)->reads[part] = parts[part].plan->reads[0];
     plan->index = parts[0].plan->index;
     return true;

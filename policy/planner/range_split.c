@@ -216,7 +216,7 @@ static bool take_plan(const struct cutting *c, struct plan *plan, bool unfiltere
 
     for (size_t i = 0; i < model->segment_count; i++)
         needed[i] = unfiltered || range_set_overlaps(&read->need.range, model->segments[i].range);
-    c->part->result = (struct split_part){.plan = plan, .roster = {model, needed, unfiltered}};
+    c->part->result = (struct split_part){.plan = plan, .segments = {model, needed, unfiltered}};
     return read->model_options.split;
 }
 

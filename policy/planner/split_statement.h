@@ -9,7 +9,7 @@ enum {
 };
 
 /* The segments that a part's answer rests on. Kylin's reply does not name those that it read. */
-struct split_roster {
+struct expected_segments {
     const struct catalog_model *model;
     const bool *needed; /* for each of model->segments */
     bool exact;         /* no filter keeps other segments out, so there must be none */
@@ -19,7 +19,7 @@ struct split_part {
     /* Covered; its rows are partial aggregates. It lives as long as the statement's plan. */
     struct plan *plan;
     const char *types_sql; /* has StarRocks describe those rows' columns */
-    struct split_roster roster;
+    struct expected_segments segments;
 };
 
 /* Such as "lo_orderdate before 1998-01-01". Both lists are empty if Kylin has every row. */

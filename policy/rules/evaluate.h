@@ -55,7 +55,8 @@ const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rul
  * being an earlier rule about the model. Either may be NULL. */
 bool rule_lifts(const struct rule *for_plan, const struct rule *before);
 
-/* Changes the leeway that the settings give, by a judgement or by judging for this model. */
+/* Changes the options that the settings give, by a result or by evaluating the rules for this
+ * model. */
 void rule_result_model_options(const struct ruleset *ruleset, const struct rule_result *rule_result,
                                struct model_options *model_options);
 void rules_model_options(const struct ruleset *ruleset, const struct rule_facts *facts,

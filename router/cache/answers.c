@@ -14,7 +14,7 @@ enum {
 struct answer {
     struct wire_span key;
     int64_t asked_at;
-    void *asker;
+    void *requester;
     atomic_bool finished, abandoned;
     atomic_bool *doubt;
 
@@ -118,7 +118,7 @@ static struct answer *answer_new(const struct answers_search *search)
 
     answer->key = (struct wire_span){g_memdup2(search->key.data, search->key.len), search->key.len};
     answer->asked_at = search->now;
-    answer->asker = search->asker;
+    answer->requester = search->requester;
     answer->doubt = g_atomic_rc_box_new0(atomic_bool);
     return answer;
 }
@@ -251,9 +251,9 @@ int64_t answer_asked_at(const struct answer *answer)
     return answer->asked_at;
 }
 
-void *answer_asker(const struct answer *answer)
+void *answer_requester(const struct answer *answer)
 {
-    return answer->asker;
+    return answer->requester;
 }
 
 bool answer_is_abandoned(const struct answer *answer)

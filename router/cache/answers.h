@@ -47,7 +47,7 @@ struct answers_search {
     int64_t not_before, now; /* steady times */
     unsigned want;
     struct answer_waiter *waiter; /* joins the answer, unless that is a finished one */
-    void *asker;                  /* noted in a new one */
+    void *requester;              /* noted in a new one */
 };
 
 /* NULL if there is none of the wanted kinds. Otherwise sets *found, and the caller calls
@@ -68,7 +68,7 @@ struct answer *answer_ref(struct answer *answer);
 void answer_unref(struct answer *answer); /* accepts NULL */
 
 int64_t answer_asked_at(const struct answer *answer);
-void *answer_asker(const struct answer *answer);
+void *answer_requester(const struct answer *answer);
 bool answer_is_abandoned(const struct answer *answer);
 
 /* NULL until it is finished. Its `rows` is not set. */

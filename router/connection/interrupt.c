@@ -16,7 +16,7 @@ struct request {
     struct worker_mail mail;
     struct worker *worker;
     char query_id[HISTORY_QUERY_ID_SIZE];
-    GAsyncQueue *outcomes; /* a reference, since the asker may have given up */
+    GAsyncQueue *outcomes; /* a reference, since the requester may have given up */
 };
 
 static void answer(struct request *request, enum interrupt_result result, const char *trouble)

@@ -175,7 +175,7 @@ static void find(struct channel *ch, unsigned want)
         .now = a->found_at,
         .want = want,
         .waiter = &a->waiter,
-        .asker = ch->worker,
+        .requester = ch->worker,
     };
     a->answer = answers_find(ch->shared->answers, &search, &found);
     if (!a->answer)

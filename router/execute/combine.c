@@ -266,9 +266,9 @@ static void ask_kylin(struct channel *ch)
         .columns = columns,
         .column_count = part->plan->column_count,
         .spelling = {.starrocks = true, .ascii_only = cmd->route.facts.ascii_only},
-        .roster = &part->roster,
-        .unsettled = clock_steady_us() <
-                     part->roster.model->loaded_at + ch->shared->parts.settings->cache.settle_time,
+        .segments = &part->segments,
+        .unsettled = clock_steady_us() < part->segments.model->loaded_at +
+                                             ch->shared->parts.settings->cache.settle_time,
     };
 
     if (!columns) {

@@ -59,5 +59,5 @@ void flight_leave(struct answers *cache, struct answer *answer, struct answer_wa
         return;
     struct worker_mail *mail = g_new(struct worker_mail, 1);
     *mail = (struct worker_mail){.deliver = cancel_abandoned};
-    worker_post(answer_asker(answer), mail);
+    worker_post(answer_requester(answer), mail);
 }

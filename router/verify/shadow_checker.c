@@ -415,7 +415,7 @@ static enum shadow_outcome check_part(struct sample_check *t, const struct split
     struct sync_reply reply;
 
     /* Kylin's SQL then has no filter, and stands for the rows of its segments alone. */
-    if (part->roster.exact || !replay_write(t->sample->origin.query, &t->replay, &t->why))
+    if (part->segments.exact || !replay_write(t->sample->origin.query, &t->replay, &t->why))
         return try_every_total(t);
     t->replay.limit = -1; /* in place of the probe's 0 */
     if (!ask_starrocks(t))

@@ -52,18 +52,18 @@ static void check_rows(const struct kylin_result *result, bool binary)
     g_assert(!r.bad && !wire_left(&r) && result->realization_count);
 }
 
-static void read_roster(struct wire_span in)
+static void read_segment_list(struct wire_span in)
 {
     static const struct catalog_segment segments[] = {{.id = "s0"}, {.id = "s1"}};
     static const struct catalog_model model = {
         .name = "m", .segments = segments, .segment_count = COUNT_OF(segments)};
-    struct split_roster expected = {&model, (const bool[]){true, false}, true};
-    struct kylin_segment_list *roster = kylin_segment_list_new(&expected);
+    struct expected_segments expected = {&model, (const bool[]){true, false}, true};
+    struct kylin_segment_list *list = kylin_segment_list_new(&expected);
     struct verdict verdict = {0};
 
-    kylin_segment_list_feed(roster, (const char *)in.data, in.len);
-    g_assert(kylin_segment_list_finish(roster, &verdict) || verdict.detail.text[0]);
-    kylin_segment_list_free(roster);
+    kylin_segment_list_feed(list, (const char *)in.data, in.len);
+    g_assert(kylin_segment_list_finish(list, &verdict) || verdict.detail.text[0]);
+    kylin_segment_list_free(list);
 }
 
 /* The first byte gives the spelling, and the size of the pieces. */
@@ -83,6 +83,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     kylin_reply_free(first);
     kylin_reply_free(second);
-    read_roster(in);
+    read_segment_list(in);
     return 0;
 }

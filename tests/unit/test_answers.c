@@ -9,22 +9,22 @@ enum {
     MEGABYTE = 1 << 20,
 };
 
-struct asker {
+struct requester {
     struct answer_waiter waiter;
     struct answer *answer;
     enum answers_want found;
     atomic_int woken;
 };
 
-static void wake(void *asker)
+static void wake(void *requester)
 {
-    ((struct asker *)asker)->woken++;
+    ((struct requester *)requester)->woken++;
 }
 
-static bool find(struct answers *cache, struct asker *a, const char *key, unsigned want,
+static bool find(struct answers *cache, struct requester *a, const char *key, unsigned want,
                  int64_t not_before, int64_t now)
 {
-    *a = (struct asker){.waiter = {.wake = wake, .arg = a}};
+    *a = (struct requester){.waiter = {.wake = wake, .arg = a}};
     struct answers_search search = {wire_span_text(key), not_before, now, want, &a->waiter, NULL};
     a->answer = answers_find(cache, &search, &a->found);
     return a->answer;
@@ -45,7 +45,7 @@ static void finish(struct answers *cache, struct answer *answer, size_t size, en
 
 static void put(struct answers *cache, const char *key, size_t size, int64_t now)
 {
-    struct asker a;
+    struct requester a;
 
     assert_true(find(cache, &a, key, ANSWERS_NEW, 0, now));
     finish(cache, a.answer, size, REASON_COVERED);
@@ -54,7 +54,7 @@ static void put(struct answers *cache, const char *key, size_t size, int64_t now
 
 static bool has(struct answers *cache, const char *key, int64_t not_before)
 {
-    struct asker a;
+    struct requester a;
     bool found = find(cache, &a, key, ANSWERS_KEPT, not_before, not_before);
 
     answer_unref(a.answer);
@@ -69,7 +69,7 @@ static void test_rows_of_any_size_come_back_and_outlive_the_cache(void **state)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
         struct evbuffer *rows = evbuffer_new();
-        struct asker a;
+        struct requester a;
         put(cache, "k", sizes[i], 1);
         assert_true(find(cache, &a, "k", ANY, 0, 2));
         assert_int_equal(a.found, ANSWERS_KEPT);
@@ -106,7 +106,7 @@ static void test_the_least_recently_used_go_first(void **state)
 static void test_old_doubted_and_failed_answers_are_not_found(void **state)
 {
     struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
-    struct asker a;
+    struct requester a;
     (void)state;
 
     put(cache, "old", 8, 100);
@@ -131,7 +131,7 @@ static void test_old_doubted_and_failed_answers_are_not_found(void **state)
 static void test_a_request_from_before_a_change_is_neither_joined_nor_kept(void **state)
 {
     struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
-    struct asker early, late;
+    struct requester early, late;
     (void)state;
 
     find(cache, &early, "k", ANY, 0, 100);
@@ -150,7 +150,7 @@ static void test_a_request_from_before_a_change_is_neither_joined_nor_kept(void 
 static void test_only_the_last_to_leave_abandons_a_request(void **state)
 {
     struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
-    struct asker first, second, third;
+    struct requester first, second, third;
     (void)state;
 
     find(cache, &first, "k", ANY, 0, 1);
@@ -170,7 +170,7 @@ static void test_only_the_last_to_leave_abandons_a_request(void **state)
 static void test_requests_that_overlap_unshared_still_fill_the_cache(void **state)
 {
     struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
-    struct asker first, second;
+    struct requester first, second;
     (void)state;
 
     find(cache, &first, "k", ANSWERS_KEPT | ANSWERS_NEW, 0, 1);
@@ -189,7 +189,7 @@ static void test_requests_that_overlap_unshared_still_fill_the_cache(void **stat
 
 struct latecomer {
     struct answers *cache;
-    struct asker asker;
+    struct requester requester;
     atomic_int woken_on_leaving;
 };
 
@@ -197,10 +197,10 @@ static void *leave_once_finished(void *arg)
 {
     struct latecomer *late = arg;
 
-    while (!answer_result(late->asker.answer))
+    while (!answer_result(late->requester.answer))
         g_thread_yield();
-    answers_leave(late->cache, late->asker.answer, &late->asker.waiter);
-    late->woken_on_leaving = late->asker.woken;
+    answers_leave(late->cache, late->requester.answer, &late->requester.waiter);
+    late->woken_on_leaving = late->requester.woken;
     return NULL;
 }
 
@@ -213,19 +213,19 @@ static void wake_slowly(void *unused)
 static void test_a_waiter_that_sees_the_result_early_is_free_once_it_leaves(void **state)
 {
     struct latecomer late = {.cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE})};
-    struct asker first;
+    struct requester first;
     (void)state;
 
     find(late.cache, &first, "k", ANY, 0, 1);
     first.waiter.wake = wake_slowly;
-    find(late.cache, &late.asker, "k", ANY, 0, 2);
+    find(late.cache, &late.requester, "k", ANY, 0, 2);
     GThread *thread = g_thread_new("late", leave_once_finished, &late);
     finish(late.cache, first.answer, 8, REASON_COVERED);
     g_thread_join(thread);
     assert_int_equal(late.woken_on_leaving, 1);
     assert_false(answer_is_abandoned(first.answer));
     answer_unref(first.answer);
-    answer_unref(late.asker.answer);
+    answer_unref(late.requester.answer);
     answers_free(late.cache);
 }
 

@@ -1,5 +1,5 @@
-/* The decision cache and the sieve must change nothing but time. Each statement is planned with
- * both, and again with neither. */
+/* The decision cache and the index bitmap must change nothing but time. Each statement is planned
+ * with both, and again with neither. */
 #include "common/clock.h"
 #include "policy/planner/plan.h"
 #include "tests/unit/plan_support.h"

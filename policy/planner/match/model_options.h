@@ -9,7 +9,7 @@ struct model_options {
     bool split;       /* StarRocks may supply and finish what the model cannot */
 };
 
-/* Lets the rules change the leeway that the settings give. adjust may be NULL. */
+/* Lets the rules change the options that the settings give. adjust may be NULL. */
 struct model_options_hook {
     void (*adjust)(void *arg, const struct source_model *model,
                    struct model_options *model_options);

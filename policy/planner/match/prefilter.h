@@ -1,12 +1,12 @@
-/* What the sieve says of each index for one block. It only rules indexes out: those that it leaves
- * must still be proved by index_fits(). */
+/* What the index bitmap says of each index for one block. It only rules indexes out: those that it
+ * leaves must still be proved by index_fits(). */
 #pragma once
 
 #include "policy/planner/bind/block.h"
 
 struct prefilter;
 
-/* NULL if the sources have no sieve. */
+/* NULL if the sources have no index bitmap. */
 struct prefilter *prefilter_new(struct analysis *an, const struct sources *sources,
                                 const struct block *block);
 

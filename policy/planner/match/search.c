@@ -185,7 +185,8 @@ static bool may_come_closer(struct search *s, const struct source_model *source,
            s->closest.rank;
 }
 
-/* With a sifting, every index is known to miss, and this only finds the one that comes closest. */
+/* With a prefilter, every index is known to miss, and this only finds the one that comes closest.
+ */
 static void try_model(struct search *s, const struct source_model *source, struct miss *unmatched)
 {
     const struct catalog_model *model = source->model;

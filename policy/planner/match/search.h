@@ -1,5 +1,5 @@
-/* The search for one block's index, or else for the miss that is nearest to a hit. The sieve only
- * shortens it: the outcome is that of trying every index. */
+/* The search for one block's index, or else for the miss that is nearest to a hit. The index bitmap
+ * only shortens it: the outcome is that of trying every index. */
 #pragma once
 
 #include "policy/planner/match/index.h"
