@@ -107,7 +107,7 @@ static void make(void *arg)
     };
 
     struct bound_statement statement = bind_statement(an, &p->planner.binding, query);
-    rewrite_statement(an, &p->planner.binding, &statement);
+    rewrite_statement(an, &p->planner.binding, statement.root);
     p->whole.context.parts = request->list_candidates ? &plan->parts : NULL;
     if (kylin_plan_make(&p->whole, &p->planner, statement.root, session->select_limit,
                         request->limits) ||
@@ -116,7 +116,7 @@ static void make(void *arg)
     if (statement.unknown)
         node_refuse(an, statement.unknown);
     if (request->split_rows && session->starrocks)
-        split_make(&p->whole, &p->planner, &statement);
+        split_make(&p->whole, &p->planner, statement.root);
 }
 
 struct plan *plan_make(const struct plan_request *request)

@@ -12,7 +12,7 @@ struct splitter {
     struct analysis *an;
     struct planner *planner;
     struct kylin_plan *whole;
-    const struct bound_statement *statement;
+    struct query *root;
     struct verdict why; /* Kylin alone cannot answer */
     LIST(struct part) parts;
     query_list visited;
@@ -213,7 +213,7 @@ static struct verdict describe(struct splitter *s, struct split *split)
 
 static struct split *write_split(struct splitter *s)
 {
-    struct starrocks_sql sql = starrocks_sql_write(s->an, s->statement->root);
+    struct starrocks_sql sql = starrocks_sql_write(s->an, s->root);
     struct split_part *parts = NEW_ARRAY(s->an, struct split_part, s->parts.count);
     struct split *split = NEW(s->an, struct split);
 
@@ -242,8 +242,8 @@ static void make(void *arg)
     struct splitter *s = arg;
     struct plan *plan = &s->whole->plan;
 
-    optimizer_guard_split(s->an, &s->planner->binding, s->statement);
-    visit(s, s->statement->root);
+    optimizer_guard_split(s->an, &s->planner->binding, s->root);
+    visit(s, s->root);
     /* Kylin would only add its time to that of a scan that StarRocks makes anyway. */
     for (size_t i = 0; i < s->parts.count; i++)
         for (size_t t = 0; t < s->scanned.count; t++)
@@ -273,13 +273,12 @@ static void make(void *arg)
     }
 }
 
-void split_make(struct kylin_plan *whole, struct planner *planner,
-                const struct bound_statement *statement)
+void split_make(struct kylin_plan *whole, struct planner *planner, struct query *root)
 {
     struct splitter s = {.an = &planner->an,
                          .planner = planner,
                          .whole = whole,
-                         .statement = statement,
+                         .root = root,
                          .why = whole->plan.verdict};
 
     analysis_try(s.an, make, &s);

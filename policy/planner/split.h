@@ -10,5 +10,4 @@ bool split_may_help(enum reason reason);
 
 /* Turns a plan that missed into a split, if there is one; otherwise its verdict is replaced only if
  * there is more to say. Changes the tree, and never fails the analysis. */
-void split_make(struct kylin_plan *whole, struct planner *planner,
-                const struct bound_statement *statement);
+void split_make(struct kylin_plan *whole, struct planner *planner, struct query *root);

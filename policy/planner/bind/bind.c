@@ -17,7 +17,7 @@ struct binder {
     const struct bind_context *context; /* NULL for a computed column */
     struct cte *ctes;
     struct bound_statement result;
-    int queries, tables, items;
+    int queries, tables, items, ctes_read;
     size_t depth; /* a name can lead on into a CTE, and that into the next */
 };
 
@@ -144,7 +144,7 @@ static struct query *bind_cte(struct binder *b, struct cte *cte)
     if (!cte->query) {
         b->ctes = cte->outer;
         cte->query = bind_query(b, cte->written->query, NULL);
-        cte->query->cte = (int)b->result.queries.count;
+        cte->query->cte = ++b->ctes_read;
         b->ctes = in_sight;
     }
     return cte->query;
@@ -337,7 +337,6 @@ static struct query *bind_query(struct binder *b, const struct syntax_query *wri
         LIST_ADD(b->an, query->order, ((struct sort_key){key, order->descending, order->nulls}));
     }
     b->ctes = in_sight;
-    LIST_ADD(b->an, b->result.queries, query);
     return query;
 }
 

@@ -24,7 +24,6 @@ struct bind_context {
 
 struct bound_statement {
     struct query *root;
-    query_list queries;         /* each once, after those beneath it */
     const struct node *unknown; /* the first name that nothing in sight has, or NULL */
 };
 

@@ -209,7 +209,7 @@ static void lower_filter(struct place place, struct node *condition)
     node_add_terms(an, &terms, condition);
     for (size_t i = 0; i < terms.count; i++) {
         struct node *term = terms.at[i];
-        bool in = term->query && term->args.count;
+        bool in = term->kind == NODE_SUBQUERY && term->args.count;
         const struct expr *e = lower_expression(place, in ? term->args.at[0] : term);
         const struct expr *item = in ? join_subquery(place, term->query, true) : NULL;
 

@@ -284,6 +284,21 @@ bool query_list_has(struct analysis *an, query_list list, const struct query *qu
     return false;
 }
 
+void query_walk(struct analysis *an, struct query *root,
+                void (*visit)(void *context, struct query *query), void *context)
+{
+    query_list all = {0};
+
+    LIST_ADD(an, all, root);
+    for (size_t next = 0; next < all.count; next++) {
+        visit(context, all.at[next]);
+        query_list children = query_children(an, all.at[next]);
+        for (size_t i = 0; i < children.count; i++)
+            if (!query_list_has(an, all, children.at[i]))
+                LIST_ADD(an, all, children.at[i]);
+    }
+}
+
 static struct node *map_optional(struct node *node, node_mapper *map, void *context)
 {
     return node && map ? map(context, node) : node;

@@ -153,6 +153,10 @@ from_list query_tables(struct analysis *an, const struct query *query);
 node_list query_expressions(struct analysis *an, const struct query *query);
 /* The queries directly beneath it: operands, subqueries and derived tables. */
 query_list query_children(struct analysis *an, const struct query *query);
+/* Visits each query of the tree once, before its children are looked up, so visit may change them.
+ */
+void query_walk(struct analysis *an, struct query *root,
+                void (*visit)(void *context, struct query *query), void *context);
 bool query_list_has(struct analysis *an, query_list list, const struct query *query);
 /* A copy with lists and items of its own, whose expressions are passed through map. It shares its
  * FROM clause, which is not mapped. With a NULL map, nothing changes. */

@@ -240,11 +240,8 @@ static void put_operator(struct printer *p, const struct node *call, const char 
 
 static void put_call(struct printer *p, const struct node *call)
 {
-    const struct node *negated =
-        node_is(call, "not") && call->notation.implied ? call->args.at[0] : NULL;
-
-    if (negated && negated->notation.symbol)
-        put_operator(p, negated, "NOT ");
+    if (node_is(call, "not") && call->notation.implied && call->args.at[0]->notation.symbol)
+        put_operator(p, call->args.at[0], "NOT ");
     else if (!call->notation.symbol)
         put_function(p, call);
     else if (node_is(call, "case"))
@@ -284,7 +281,7 @@ static void put_node(struct printer *p, const struct node *node)
         put_call(p, node);
         break;
     case NODE_SUBQUERY:
-        if (node->args.count)
+        if (node->notation.symbol)
             put_operator(p, node, "");
         else
             put_subquery(p, node->query);

@@ -154,16 +154,17 @@ static void check(struct guard *g, struct node *node, bool in_having)
         check(g, node->args.at[i], in_having && !node_is_aggregate(node));
 }
 
-void optimizer_guard_split(struct analysis *an, const struct bind_context *context,
-                           const struct bound_statement *statement)
+static void check_query(void *context, struct query *query)
 {
-    struct guard g = {.an = an, .context = context};
+    struct guard *g = context;
+    node_list expressions = query_expressions(g->an, query);
 
-    for (size_t q = 0; q < statement->queries.count; q++) {
-        const struct query *query = statement->queries.at[q];
-        node_list expressions = query_expressions(an, query);
+    for (size_t i = 0; i < expressions.count; i++)
+        check(g, expressions.at[i], expressions.at[i] == query->having);
+}
 
-        for (size_t i = 0; i < expressions.count; i++)
-            check(&g, expressions.at[i], expressions.at[i] == query->having);
-    }
+void optimizer_guard_split(struct analysis *an, const struct bind_context *context,
+                           struct query *root)
+{
+    query_walk(an, root, check_query, &(struct guard){.an = an, .context = context});
 }

@@ -8,4 +8,4 @@
 
 /* Fails the analysis if a split could gain or lose such a rewrite. */
 void optimizer_guard_split(struct analysis *an, const struct bind_context *context,
-                           const struct bound_statement *statement);
+                           struct query *root);

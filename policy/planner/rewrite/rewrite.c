@@ -10,11 +10,14 @@ static void apply(enum stage stage, struct rewriter *r, struct query *query)
     RULES(APPLY)
 }
 
-void rewrite_statement(struct analysis *an, const struct bind_context *context,
-                       const struct bound_statement *statement)
+static void apply_always(void *rewriter, struct query *query)
 {
-    for (size_t i = 0; i < statement->queries.count; i++)
-        apply(ALWAYS, &(struct rewriter){.an = an, .context = context}, statement->queries.at[i]);
+    apply(ALWAYS, rewriter, query);
+}
+
+void rewrite_statement(struct analysis *an, const struct bind_context *context, struct query *root)
+{
+    query_walk(an, root, apply_always, &(struct rewriter){.an = an, .context = context});
 }
 
 struct rewritten rewrite_for_split(struct analysis *an, const struct bind_context *context,

@@ -20,8 +20,7 @@ struct rewritten {
 };
 
 /* Applies the rules that hold for every outcome, in place. */
-void rewrite_statement(struct analysis *an, const struct bind_context *context,
-                       const struct bound_statement *statement);
+void rewrite_statement(struct analysis *an, const struct bind_context *context, struct query *root);
 
 /* Applies the rules for a split to a copy. Fails the analysis if they give no part. */
 struct rewritten rewrite_for_split(struct analysis *an, const struct bind_context *context,

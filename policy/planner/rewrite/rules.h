@@ -17,7 +17,8 @@ struct rewriter {
 typedef void rewrite_rule(struct rewriter *r, struct query *query);
 
 enum stage {
-    ALWAYS,    /* on every query of the statement, the innermost first */
+    ALWAYS, /* on every query of the statement, the outermost first, and on those that a rule adds
+             */
     FOR_SPLIT, /* on a copy of a SELECT that aggregates, if Kylin alone cannot answer */
 };
 
