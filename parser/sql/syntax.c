@@ -228,6 +228,15 @@ static const struct canonical_operator *operator_of(struct reader *r, const json
                : NULL;
 }
 
+/* Whether expr, or its last operand, has a prefix operator outside any further brackets. */
+static bool ends_in_prefixed(struct reader *r, const json_t *expr, size_t depth)
+{
+    const struct canonical_operator *op = operator_of(r, expr);
+
+    return op && op->depth == depth &&
+           (!get(expr, "lexpr") || ends_in_prefixed(r, get(get(expr, "rexpr"), "A_Expr"), depth));
+}
+
 /* PostgreSQL has too few levels of precedence to keep these apart. */
 static void check_precedence(struct reader *r, const struct canonical_operator *op,
                              const json_t *left_expr)
@@ -239,7 +248,7 @@ static void check_precedence(struct reader *r, const struct canonical_operator *
     if (!left || left->depth != op->depth)
         return;
     /* In StarRocks alone, || binds tighter than a prefix operator. */
-    if (strcmp(op->name, "||") == 0 && !get(left_expr, "lexpr"))
+    if (strcmp(op->name, "||") == 0 && ends_in_prefixed(r, left_expr, op->depth))
         refuse(r, "a prefix operator in front of ||");
     for (size_t i = 0; i < COUNT_OF(tighter); i++)
         if (strcmp(op->name, tighter[i][0]) == 0 && strcmp(left->name, tighter[i][1]) == 0)

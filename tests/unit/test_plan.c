@@ -129,6 +129,10 @@ static const struct route_case routes[] = {
     {"SELECT -qty qty FROM sales GROUP BY 1 ORDER BY qty + 1", REASON_UNRESOLVED_NAME, "alias"},
     {"SELECT s.qty mode FROM sales s GROUP BY 1, mode ORDER BY s.mode", REASON_UNRESOLVED_NAME,
      "alias"},
+    {"SELECT qty mode FROM sales s GROUP BY 1, mode ORDER BY s.mode", REASON_UNRESOLVED_NAME,
+     "alias"},
+    {COUNT_WHERE "qty IN (SELECT COUNT(*) qty FROM shop GROUP BY city HAVING qty > 1)",
+     REASON_UNRESOLVED_NAME, "alias"},
     {"SELECT qty, COUNT(*) FROM sales", REASON_UNSUPPORTED_SYNTAX, "neither grouped"},
     {BY("mode") " LIMIT 5, 5", REASON_UNSUPPORTED_SYNTAX, "ORDER BY"},
 };

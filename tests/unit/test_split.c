@@ -364,6 +364,24 @@ static void test_the_client_s_operations_are_written_as_they_are(void **state)
     }
 }
 
+/* StarRocks reads the second as k || -(n || k). */
+static void test_a_sign_among_pipes_needs_brackets(void **state)
+{
+    static const char *const cases[] = {"SELECT k || (-n) || k FROM " KINDS,
+                                        "SELECT k || -n || k FROM " KINDS,
+                                        "SELECT -n || k FROM " KINDS};
+    struct session_state session = support_session("s");
+    (void)state;
+
+    session.sql_mode = "PIPES_AS_CONCAT";
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct plan *plan =
+            plan_with((struct plan_request){.sql = cases[i], .session = &session}, NULL, 0, 0);
+        assert_int_equal(plan_uses_kylin(plan), i == 0);
+        plan_free(plan);
+    }
+}
+
 static void test_names_keep_their_meaning(void **state)
 {
     static const struct split_case cases[] = {
@@ -395,6 +413,26 @@ static void test_names_keep_their_meaning(void **state)
         {"SELECT UPPER(label) l, COUNT(*) FROM sales JOIN kinds ON name = kind GROUP BY l",
          REASON_SPLIT_FINISH,
          {"upper(t1.`label`) AS `l`", "GROUP BY `l`"},
+         NULL},
+        /* So does a column of the query around it. */
+        {"SELECT k FROM " KINDS
+         " WHERE n IN (SELECT COUNT(*) n FROM kinds GROUP BY label HAVING n > 1)",
+         REASON_UNSUPPORTED_FUNCTION,
+         {0},
+         NULL},
+        {"SELECT name FROM kinds WHERE size IN "
+         "(SELECT COUNT(*) n FROM sales GROUP BY kind HAVING n > 1)",
+         REASON_SPLIT_FINISH,
+         {"0) AS `n`", "HAVING `n` > 1"},
+         NULL},
+        {"SELECT COUNT(*) FROM sales WHERE kind IN (SELECT kind FROM kinds GROUP BY kind)",
+         REASON_SPLIT_FINISH,
+         {"SELECT t1.`kind` AS `kind`"},
+         NULL},
+        /* StarRocks sorts this by the alias. */
+        {"SELECT day kind, HEX(COUNT(*)) FROM sales GROUP BY day, sales.kind ORDER BY sales.kind",
+         REASON_UNRESOLVED_NAME,
+         {0},
          NULL},
         {"SELECT n, label FROM (SELECT * FROM " KINDS " JOIN kinds ON name = k) w",
          REASON_SPLIT_FINISH,
@@ -453,13 +491,13 @@ static void test_arithmetic_is_not_moved_across_a_split(void **state)
     }
 }
 
-static bool splits_copies(int copies)
+static bool splits_copies(int copies, int years)
 {
     g_autoptr(GString) sql = g_string_new("SELECT HEX(1)");
 
     for (int copy = 0; copy < copies; copy++) {
         g_string_append(sql, " UNION ALL SELECT COUNT(*) FROM sales WHERE YEAR(day) IN (0");
-        for (int year = 1; year < 500; year++)
+        for (int year = 1; year < years; year++)
             g_string_append_printf(sql, ", %d", 1700 + year);
         g_string_append_c(sql, ')');
     }
@@ -472,23 +510,34 @@ static bool splits_copies(int copies)
 static void test_the_parts_share_one_budget(void **state)
 {
     (void)state;
-    assert_true(splits_copies(1));
-    assert_false(splits_copies(SPLIT_MAX_PARTS));
+    assert_true(splits_copies(1, 500));
+    assert_true(splits_copies(SPLIT_MAX_PARTS, 5));
+    assert_false(splits_copies(SPLIT_MAX_PARTS, 500));
 }
 
-static void test_a_setting_can_make_an_aggregate_read_an_alias(void **state)
+static void test_a_setting_can_make_a_column_s_name_mean_an_alias(void **state)
 {
+    static const struct {
+        const char *sql;
+        bool same; /* under either setting */
+    } cases[] = {
+        {"SELECT ASCII(kind) price FROM sales GROUP BY 1 HAVING SUM(price) > 5", false},
+        {"SELECT TRIM(kind) kind, CHAR_LENGTH(kind) FROM sales GROUP BY 1, 2", false},
+        {"SELECT -rate rate, rate + n FROM rates, " KINDS, false},
+        {"SELECT TRIM(kind) kind, day AS day, YEAR(day) FROM sales GROUP BY 1, 2", true},
+    };
     struct session_state session = support_session("s");
-    struct plan_request request = {
-        .sql = "SELECT ASCII(kind) price FROM sales GROUP BY 1 HAVING SUM(price) > 5",
-        .session = &session};
     (void)state;
 
-    for (int alias_first = 0; alias_first < 2; alias_first++) {
-        session.group_by_alias = alias_first;
-        struct plan *plan = plan_with(request, NULL, 0, 0);
-        assert_int_equal(plan_uses_kylin(plan), !alias_first);
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        session.group_by_alias = i % 2;
+        struct plan *plan = plan_with(
+            (struct plan_request){.sql = cases[i / 2].sql, .session = &session}, NULL, 0, 0);
+        bool used = plan_uses_kylin(plan);
+
         plan_free(plan);
+        if (used != (!session.group_by_alias || cases[i / 2].same))
+            fail_msg("%s", cases[i / 2].sql);
     }
 }
 
@@ -606,10 +655,11 @@ int main(void)
         cmocka_unit_test(test_starrocks_finishes_what_kylin_cannot),
         cmocka_unit_test(test_what_groups_cannot_stand_for_stays_on_starrocks),
         cmocka_unit_test(test_the_client_s_operations_are_written_as_they_are),
+        cmocka_unit_test(test_a_sign_among_pipes_needs_brackets),
         cmocka_unit_test(test_names_keep_their_meaning),
         cmocka_unit_test(test_arithmetic_is_not_moved_across_a_split),
         cmocka_unit_test(test_the_parts_share_one_budget),
-        cmocka_unit_test(test_a_setting_can_make_an_aggregate_read_an_alias),
+        cmocka_unit_test(test_a_setting_can_make_a_column_s_name_mean_an_alias),
         cmocka_unit_test(test_parameters_stay_parameters),
         cmocka_unit_test(test_rules_and_statistics_can_rule_it_out),
         cmocka_unit_test(test_a_value_is_one_literal),

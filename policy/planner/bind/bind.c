@@ -280,12 +280,14 @@ static void add_star(struct binder *b, const struct scope *scope, const struct s
 static void bind_select(struct binder *b, struct scope *scope, const struct syntax_query *written)
 {
     struct query *query = scope->query;
+    bool aliases_first = b->context->session->group_by_alias;
 
     query->from = written->from ? bind_from(b, scope, written->from) : NULL;
     query->where = written->where ? bind_expression(b, scope, written->where) : NULL;
     for (size_t i = 0; i < written->items.count; i++) {
         const struct syntax *value = written->items.at[i].value;
         const char *name = written->items.at[i].alias;
+        scope->item = aliases_first ? &written->items.at[i] : NULL;
         if (!name && value->kind == SYNTAX_NAME)
             name = value->name.parts[value->name.count - 1];
         if (value->kind == SYNTAX_STAR)
@@ -293,7 +295,8 @@ static void bind_select(struct binder *b, struct scope *scope, const struct synt
         else
             add_item(b, query, name, bind_expression(b, scope, value));
     }
-    scope->aliases = b->context->session->group_by_alias ? ALIASES_IN_DOUBT : ALIASES_LAST;
+    scope->item = NULL;
+    scope->aliases = aliases_first ? ALIASES_IN_DOUBT : ALIASES_LAST;
     for (size_t i = 0; i < written->group.count; i++)
         LIST_ADD(b->an, query->group, bind_expression(b, scope, written->group.at[i]));
     query->having = written->having ? bind_expression(b, scope, written->having) : NULL;

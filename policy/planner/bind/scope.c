@@ -56,6 +56,13 @@ static struct node *ambiguous(const struct scope *s, const struct syntax_name *n
     return node_unresolved(s->an, FAULT_NAME, "the name %.128s is ambiguous", last_part(name));
 }
 
+static struct node *alias_and_column(const struct scope *s, const struct syntax_name *name)
+{
+    return node_unresolved(s->an, FAULT_NAME,
+                           "%.128s is both a column and an alias; rename the alias",
+                           last_part(name));
+}
+
 static bool is_hidden(const struct scope *s, const struct from *from, size_t column)
 {
     analysis_spend(s->an, s->usings.count);
@@ -111,15 +118,30 @@ static struct node *item_at(const struct scope *s, size_t i)
                      (struct node){.kind = NODE_ITEM, .item = s->query->items.at[i], .column = i});
 }
 
-/* In StarRocks a renamed column keeps its table's name, so that after `SELECT t.b AS a`, t.a may be
- * taken for b. */
+/* In StarRocks a renamed column keeps its table's name, so that after `SELECT b AS a FROM t`, t.a
+ * may be taken for b. */
 static bool keeps_qualifier(const struct scope *s, const char *name)
 {
     analysis_spend(s->an, s->written->items.count);
     for (size_t i = 0; i < s->written->items.count; i++) {
         const struct syntax_item *item = &s->written->items.at[i];
-        if (item->value->kind == SYNTAX_NAME && item->value->name.count > 1 &&
-            same_column_name(item->alias, name))
+        if (item->value->kind == SYNTAX_NAME && same_column_name(item->alias, name))
+            return true;
+    }
+    return false;
+}
+
+/* Under enable_groupby_use_output_alias, an item reads another item's alias before any column. */
+static bool names_other_item(const struct scope *s, const char *name)
+{
+    if (!s->item || same_column_name(s->item->alias, name))
+        return false;
+    analysis_spend(s->an, s->written->items.count);
+    for (size_t i = 0; i < s->written->items.count; i++) {
+        const struct syntax_item *item = &s->written->items.at[i];
+        if (same_column_name(item->alias, name) &&
+            !(item->value->kind == SYNTAX_NAME &&
+              same_column_name(last_part(&item->value->name), name)))
             return true;
     }
     return false;
@@ -155,10 +177,7 @@ static struct node *alias_or_column(const struct scope *s, const struct syntax_n
     if (!alias || s->aliases == ALIASES_LAST ||
         (alias->item && node_equal(s->an, alias->item->value, column)))
         return column;
-    return either(s->an, alias, column,
-                  node_unresolved(s->an, FAULT_NAME,
-                                  "%.128s is both a column and an alias; rename the alias",
-                                  last_part(name)));
+    return either(s->an, alias, column, alias_and_column(s, name));
 }
 
 /* The column that the name means if one of this scope's open tables has it; NULL if none could. */
@@ -198,6 +217,23 @@ static struct node *resolve_further(const struct scope *s, const struct syntax_n
     return foreign->from || outer->kind == NODE_FOREIGN ? foreign : ambiguous(s, name);
 }
 
+/* In GROUP BY and HAVING, a column of any query in sight beats an alias. Whether a foreign table
+ * has one, StarRocks is left to find out by the alias's own name. */
+static struct node *unless_beaten(const struct scope *s, const struct syntax_name *name,
+                                  struct node *alias)
+{
+    const struct node *own = find_foreign(s, name);
+    bool is_own = own && alias->item && node_equal(s->an, alias->item->value, own);
+
+    for (const struct scope *at = s; at; at = at->outer) {
+        if (at != s && !is_own && find_column(at, name))
+            return alias_and_column(s, name);
+        if (alias->item && find_foreign(at, name))
+            alias->item->keeps_name = true;
+    }
+    return alias;
+}
+
 static bool has_table(const struct scope *s, const struct from *from)
 {
     for (size_t i = 0; i < s->tables.count; i++)
@@ -210,18 +246,16 @@ struct node *scope_resolve(const struct scope *s, const struct syntax_name *name
 {
     struct node *alias = find_alias(s, name);
 
+    if (name->count == 1 && names_other_item(s, last_part(name)))
+        return alias_and_column(s, name);
     if (alias && whole_key && name->count == 1)
         return alias;
 
     struct node *column = find_column(s, name);
     if (column)
         return alias_or_column(s, name, alias, column);
-    if (alias && name->count == 1) {
-        /* A foreign column of that name would win. */
-        if (alias->item && s->aliases != ALIASES_FIRST && find_foreign(s, name))
-            alias->item->keeps_name = true;
-        return alias;
-    }
+    if (alias && name->count == 1)
+        return s->aliases == ALIASES_FIRST ? alias : unless_beaten(s, name, alias);
     if (!(column = resolve_further(s, name)))
         return NULL;
     if (column->from && !has_table(s, column->from))

@@ -30,6 +30,7 @@ struct scope {
         ALIASES_IN_DOUBT /* a setting turns GROUP BY and HAVING round */
     } aliases;
     const struct syntax_query *written;
+    const struct syntax_item *item; /* the one being bound, if that setting is on */
 };
 
 /* NULL if nothing in sight has the name. whole_key says that it is all of a key of ORDER BY. */
