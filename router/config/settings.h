@@ -4,10 +4,10 @@
  * read. A string that is not set is NULL. Only the atomic members ever change, at a reload. */
 #pragma once
 
+#include "backends/starrocks/freshness/monitor.h"
 #include "common/address.h"
 #include "common/buf.h"
 #include "common/log.h"
-#include "policy/freshness/freshness.h"
 #include "router/history/history.h"
 
 #define SETTINGS_DATA_DIR "turnout-data"
@@ -100,25 +100,10 @@ struct settings_kylin {
     int64_t catalog_refresh, catalog_timeout, max_models, max_indexes, max_segments;
 };
 
-/* A StarRocks database, and what Kylin calls it. */
-struct settings_database {
-    const char *catalog, *database, *kylin_project, *kylin_database; /* all set */
-};
-
-struct settings_model {
-    const char *project, *name;
-    enum freshness_mode freshness;
-    bool allow_approximate;
-};
-
 struct settings_shadow {
     int64_t one_in; /* 0 if no answer is sampled */
     int64_t max_waiting, max_rows, max_size, timeout, time_per_hour;
     bool self_check;
-};
-
-struct settings_table {
-    const char *catalog, *database, *table; /* table may be `*` */
 };
 
 struct settings {
@@ -134,7 +119,7 @@ struct settings {
     struct settings_clients clients;
     struct settings_starrocks starrocks;
     struct settings_kylin kylin;
-    const struct settings_database *databases;
+    const struct monitor_mapping *databases; /* every member is set */
     size_t database_count;
     struct settings_freshness {
         int64_t interval, max_staleness, scan_timeout, clock_skew, max_checksum_values;
@@ -147,9 +132,9 @@ struct settings {
         int64_t max_size, max_answer_size, max_age, settle_time, shapes_size;
         bool coalesce;
     } cache;
-    const struct settings_model *models;
+    const struct monitor_model *models;
     size_t model_count;
-    const struct settings_table *vouched_tables;
+    const struct monitor_vouched *vouched_tables;
     size_t vouched_table_count;
 
     struct arena *arena; /* owns all of the above */

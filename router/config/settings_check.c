@@ -151,10 +151,10 @@ static void check_databases(struct settings_reader *r, const struct settings *s)
     if (s->database_count > 0 && s->kylin.node_count == 0)
         settings_reader_fail(r, "databases", "there is no 'kylin' section to go with these");
     for (size_t i = 0; i < s->database_count; i++) {
-        const struct settings_database *a = &s->databases[i];
+        const struct monitor_mapping *a = &s->databases[i];
 
         projects += !has_project(s, i, a->kylin_project);
-        for (const struct settings_database *b = s->databases; b < a; b++) {
+        for (const struct monitor_mapping *b = s->databases; b < a; b++) {
             if (same_name(a->kylin_project, b->kylin_project) &&
                 same_name(a->kylin_database, b->kylin_database)) {
                 settings_reader_fail(r, item("databases", i).text,
@@ -172,12 +172,12 @@ static void check_databases(struct settings_reader *r, const struct settings *s)
 static void check_models(struct settings_reader *r, const struct settings *s)
 {
     for (size_t i = 0; i < s->model_count; i++) {
-        const struct settings_model *a = &s->models[i];
+        const struct monitor_model *a = &s->models[i];
 
         if (!has_project(s, s->database_count, a->project))
             settings_reader_fail(r, item("models", i).text,
                                  "project %s is not a kylin_project of 'databases'", a->project);
-        for (const struct settings_model *b = s->models; b < a; b++) {
+        for (const struct monitor_model *b = s->models; b < a; b++) {
             if (same_name(a->project, b->project) && same_name(a->name, b->name)) {
                 settings_reader_fail(r, item("models", i).text, "%s is listed twice", a->name);
                 break;

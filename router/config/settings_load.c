@@ -31,7 +31,7 @@ static void derive(struct settings_reader *r, struct settings *s)
         s->workers = MAX_DEFAULT_WORKERS;
 
     for (size_t i = 0; i < s->database_count; i++) {
-        struct settings_database *database = (struct settings_database *)&s->databases[i];
+        struct monitor_mapping *database = (struct monitor_mapping *)&s->databases[i];
         if (!database->kylin_database)
             database->kylin_database = database->database;
     }

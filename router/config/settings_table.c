@@ -83,7 +83,7 @@ static const struct setting kylin[] = {
 };
 #undef PARENT
 
-#define PARENT struct settings_database
+#define PARENT struct monitor_mapping
 static const struct setting database[] = {
     ROW(catalog, TEXT, .fallback = "default_catalog"),
     ROW(database, TEXT, REQUIRED),
@@ -141,7 +141,7 @@ static const struct setting shadow[] = {
 _Static_assert(FRESHNESS_STRICT == 0 && FRESHNESS_TOLERATE == 1 && FRESHNESS_TRUST == 2,
                "the choices below are in the order of the enum");
 
-#define PARENT struct settings_model
+#define PARENT struct monitor_model
 static const struct setting model[] = {
     ROW(project, TEXT, REQUIRED),
     ROW(name, TEXT, REQUIRED),

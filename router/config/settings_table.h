@@ -21,7 +21,7 @@ enum setting_type {
     SETTING_ADDRESS,  /* struct address */
     SETTING_LISTENER, /* struct address */
     SETTING_NETWORK,  /* struct network */
-    SETTING_TABLE,    /* struct settings_table */
+    SETTING_TABLE,    /* struct monitor_vouched */
 };
 
 struct setting {

@@ -207,7 +207,7 @@ static bool check_zone(const char *name, struct error *err)
 }
 
 static bool parse_table(const struct settings_context *context, const char *text,
-                        struct settings_table *out, struct error *err)
+                        struct monitor_vouched *out, struct error *err)
 {
     char **parts = g_strsplit(text, ".", 4);
     const char *star = strchr(text, '*');
@@ -339,7 +339,7 @@ void settings_value_print(const struct setting *row, const void *value, struct b
 {
     const char *const *text = value;
     const struct address *address = value;
-    const struct settings_table *table = value;
+    const struct monitor_vouched *table = value;
     char formatted[ADDRESS_TEXT_SIZE];
 
     switch (row->type) {

@@ -346,7 +346,7 @@ static bool has_same_tables(const struct database_info *a, const struct database
 }
 
 /* A GRANT names a database of the current catalog, and an external one needs USAGE too. */
-static const char *grant_remedy(struct diagnosis *e, const struct settings_database *d)
+static const char *grant_remedy(struct diagnosis *e, const struct monitor_mapping *d)
 {
     const char *user = e->settings->starrocks.user;
     const char *first =
@@ -366,7 +366,7 @@ static const char *grant_remedy(struct diagnosis *e, const struct settings_datab
 /* The server reads a database through any one frontend, and takes that for the cluster. */
 static void check_database(struct diagnosis *e, struct connection *conn, size_t i)
 {
-    const struct settings_database *d = &e->settings->databases[i];
+    const struct monitor_mapping *d = &e->settings->databases[i];
     const char *name = diagnosis_text(e, "%s.%s", d->catalog, d->database);
     const struct database_info *first = e->database_infos[i];
     struct error err;

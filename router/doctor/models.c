@@ -54,7 +54,7 @@ static bool check_usable(struct diagnosis *e, const struct source_model *source)
 static const char *vouched_despite(const struct diagnosis *e, const struct source_table *table)
 {
     for (size_t i = 0; i < e->settings->database_count; i++) {
-        const struct settings_database *d = &e->settings->databases[i];
+        const struct monitor_mapping *d = &e->settings->databases[i];
         if (!e->database_infos[i] || strcmp(d->catalog, table->catalog) != 0 ||
             strcmp(d->database, table->database) != 0)
             continue;
@@ -286,7 +286,7 @@ static void check_freshness(struct diagnosis *e, const struct source_model *sour
         diagnosis_ok(e, "freshness", "its segments hold every row of the source");
 }
 
-static bool names_a_model(const struct settings_model *entry, const struct sources *sources)
+static bool names_a_model(const struct monitor_model *entry, const struct sources *sources)
 {
     for (size_t i = 0; i < sources_model_count(sources); i++) {
         const struct catalog_model *model = sources_model_at(sources, i)->model;
@@ -297,10 +297,10 @@ static bool names_a_model(const struct settings_model *entry, const struct sourc
     return false;
 }
 
-static bool names_a_table(const struct diagnosis *e, const struct settings_table *entry)
+static bool names_a_table(const struct diagnosis *e, const struct monitor_vouched *entry)
 {
     for (size_t i = 0; i < e->settings->database_count; i++) {
-        const struct settings_database *d = &e->settings->databases[i];
+        const struct monitor_mapping *d = &e->settings->databases[i];
         if (strcmp(d->catalog, entry->catalog) != 0 || strcmp(d->database, entry->database) != 0)
             continue;
         const struct database_table *found =

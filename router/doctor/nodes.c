@@ -210,7 +210,7 @@ static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
 static void check_projects(struct diagnosis *e, struct kylin_fetcher *fetcher,
                            const struct kylin_lease *lease, struct consensus *others)
 {
-    const struct settings_database *databases = e->settings->databases;
+    const struct monitor_mapping *databases = e->settings->databases;
 
     for (size_t i = 0; i < e->settings->database_count; i++) {
         size_t first = 0;

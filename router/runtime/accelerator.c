@@ -1,7 +1,5 @@
 #include "router/runtime/accelerator.h"
 
-#include "common/arena.h"
-
 #include <glib.h>
 
 /* The result points into urls. A draining node is one that the cluster is not told of. */
@@ -73,44 +71,16 @@ struct connection_config connection_config_of(const struct settings_starrocks *s
     return config;
 }
 
-/* Fills a->monitor_config and a->projects. */
-static void translate_settings(struct accelerator *a)
+static struct monitor_config monitor_config_of(const struct settings *s,
+                                               struct connection_frontend *frontends)
 {
-    const struct settings *s = a->settings;
-    struct connection_frontend *frontends =
-        g_new0(struct connection_frontend, s->starrocks.frontend_count);
-    struct monitor_mapping *mappings = g_new0(struct monitor_mapping, s->database_count);
-    struct monitor_model *models = g_new0(struct monitor_model, s->model_count);
-    struct monitor_vouched *vouched = g_new0(struct monitor_vouched, s->vouched_table_count);
-
-    a->projects = g_new0(const char *, s->database_count);
-    for (size_t i = 0; i < s->database_count; i++) {
-        const struct settings_database *d = &s->databases[i];
-        mappings[i] = (struct monitor_mapping){.catalog = d->catalog,
-                                               .database = d->database,
-                                               .project = d->kylin_project,
-                                               .kylin_database = d->kylin_database};
-        a->projects[i] = d->kylin_project;
-    }
-    for (size_t i = 0; i < s->model_count; i++) {
-        const struct settings_model *m = &s->models[i];
-        models[i] = (struct monitor_model){.project = m->project,
-                                           .name = m->name,
-                                           .mode = m->freshness,
-                                           .allow_approximate = m->allow_approximate};
-    }
-    for (size_t i = 0; i < s->vouched_table_count; i++) {
-        const struct settings_table *t = &s->vouched_tables[i];
-        vouched[i] = (struct monitor_vouched){
-            .catalog = t->catalog, .database = t->database, .name = t->table};
-    }
-    a->monitor_config = (struct monitor_config){
+    return (struct monitor_config){
         .connection = connection_config_of(&s->starrocks, frontends),
-        .mappings = mappings,
+        .mappings = s->databases,
         .mapping_count = s->database_count,
-        .models = models,
+        .models = s->models,
         .model_count = s->model_count,
-        .vouched = vouched,
+        .vouched = s->vouched_tables,
         .vouched_count = s->vouched_table_count,
         .interval = s->freshness.interval,
         .max_staleness = s->freshness.max_staleness,
@@ -142,9 +112,12 @@ bool accelerator_start(struct accelerator *a, const struct settings *settings, s
     *a = (struct accelerator){
         .settings = settings,
         .writes = writes_new(),
+        .projects = g_new(const char *, settings->database_count),
         .passing = PTHREAD_MUTEX_INITIALIZER,
     };
-    translate_settings(a);
+    for (size_t i = 0; i < settings->database_count; i++)
+        a->projects[i] = settings->databases[i].kylin_project;
+    a->monitor_config = monitor_config_of(settings, a->frontends);
     a->pattern = connection_new(&a->monitor_config.connection);
     if (!a->pattern) {
         error_set(err, "out of file descriptors");
@@ -171,10 +144,6 @@ void accelerator_stop(struct accelerator *a)
     kylin_cluster_free(a->cluster);
     connection_free(a->pattern);
     writes_free(a->writes);
-    g_free((void *)a->monitor_config.connection.frontends);
-    g_free((void *)a->monitor_config.mappings);
-    g_free((void *)a->monitor_config.models);
-    g_free((void *)a->monitor_config.vouched);
     g_free(a->projects);
     *a = (struct accelerator){0};
 }
@@ -183,15 +152,13 @@ bool accelerator_reload(struct accelerator *a, const struct settings *newer, str
 {
     const char *urls[KYLIN_MAX_NODES];
     struct kylin_config config = kylin_config_of(a, &newer->kylin, urls);
-    struct connection_frontend *frontends =
-        g_new(struct connection_frontend, newer->starrocks.frontend_count);
+    struct connection_frontend frontends[SETTINGS_MAX_FRONTENDS];
     struct connection_config connection = connection_config_of(&newer->starrocks, frontends);
 
     monitor_reconnect(a->monitor, &connection);
     pthread_mutex_lock(&a->passing);
     connection_reconfigure(a->pattern, &connection);
     pthread_mutex_unlock(&a->passing);
-    g_free(frontends);
     return kylin_cluster_reconfigure(a->cluster, &config, err);
 }
 

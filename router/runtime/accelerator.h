@@ -19,6 +19,7 @@ struct accelerator {
     /* Private. */
     const struct settings *settings;
     struct monitor_config monitor_config;
+    struct connection_frontend frontends[SETTINGS_MAX_FRONTENDS];
     const char **projects;
     pthread_mutex_t passing; /* keeps catalogs in order on their way to the monitor */
     int64_t passed_at;

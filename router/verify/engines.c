@@ -11,7 +11,7 @@ bool engines_start(struct engines *engines, const struct settings *settings, boo
                    struct error *err)
 {
     static const struct log_config quiet = {.level = LOG_LEVEL_ERROR, .file = "/dev/null"};
-    static const struct settings_model trust_all = {.freshness = FRESHNESS_TRUST};
+    static const struct monitor_model trust_all = {.freshness = FRESHNESS_TRUST};
 
     *engines = (struct engines){.settings = *settings};
     if (!checked) {

@@ -99,7 +99,7 @@ static struct monitor_model find_settings(const struct monitor_config *config,
             (!m->name || g_ascii_strcasecmp(m->name, model->name) == 0))
             return *m;
     }
-    return (struct monitor_model){.mode = FRESHNESS_STRICT};
+    return (struct monitor_model){.freshness = FRESHNESS_STRICT};
 }
 
 static const struct source_table *add_table(struct sources *sources, const struct table_view *view)
@@ -158,7 +158,7 @@ static bool add_model(struct monitor *monitor, const struct input *input,
     struct model_memory *memory = recall(monitor, model);
     const struct source_table *found[CATALOG_MAX_MODEL_TABLES] = {0};
     struct check_table tables[CATALOG_MAX_MODEL_TABLES];
-    struct freshness_state state = {.mode = settings.mode,
+    struct freshness_state state = {.mode = settings.freshness,
                                     .max_staleness = config->max_staleness,
                                     .confirmed_at = input->confirmed_at};
     const char *problem = model->problem, *cause = model->problem;
@@ -188,7 +188,7 @@ static bool add_model(struct monitor *monitor, const struct input *input,
         }
         settled &= !view.waiting;
     }
-    if (!problem && settings.mode != FRESHNESS_TRUST) {
+    if (!problem && settings.freshness != FRESHNESS_TRUST) {
         struct check_input check = {model,
                                     tables,
                                     monitor->scans,

@@ -12,14 +12,14 @@
 struct monitor_mapping {
     const char *catalog; /* NULL for default_catalog, which a MySQL server's databases are in too */
     const char *database;
-    const char *project;        /* in any case */
+    const char *kylin_project;  /* in any case */
     const char *kylin_database; /* in any case; NULL if it is named as in StarRocks */
 };
 
 struct monitor_model {
     const char *project; /* NULL for any; the first entry that matches counts */
     const char *name;    /* in any case; NULL for any */
-    enum freshness_mode mode;
+    enum freshness_mode freshness;
     bool allow_approximate;
 };
 
@@ -27,7 +27,7 @@ struct monitor_model {
 struct monitor_vouched {
     const char *catalog; /* NULL for default_catalog */
     const char *database;
-    const char *name; /* "*" for every table of the database */
+    const char *table; /* "*" for every table of the database */
 };
 
 struct monitor_config {

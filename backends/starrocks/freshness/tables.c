@@ -129,7 +129,7 @@ static struct database *find_database(struct tables *tables, const char *project
 
     for (size_t i = 0; i < config->mapping_count && !mapping; i++) {
         const struct monitor_mapping *m = &config->mappings[i];
-        if (g_ascii_strcasecmp(m->project, project) == 0 &&
+        if (g_ascii_strcasecmp(m->kylin_project, project) == 0 &&
             same_name(m->kylin_database ? m->kylin_database : m->database, name))
             mapping = m;
     }
@@ -221,7 +221,7 @@ static bool is_vouched(const struct monitor_config *config, const struct table_v
         const struct monitor_vouched *v = &config->vouched[i];
         if (g_str_equal(or_default(v->catalog), view->catalog) &&
             g_str_equal(v->database, view->database) &&
-            (g_str_equal(v->name, "*") || g_str_equal(v->name, view->name)))
+            (g_str_equal(v->table, "*") || g_str_equal(v->table, view->name)))
             return true;
     }
     return false;
