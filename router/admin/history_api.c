@@ -4,7 +4,6 @@
 #include "router/connection/interrupt.h"
 #include "router/history/filter.h"
 #include "router/history/running.h"
-#include "router/history/usage.h"
 #include "router/history/views.h"
 
 #include <inttypes.h>
@@ -179,7 +178,7 @@ static void get_usage(struct api_call *call)
     struct error err;
 
     if (read_filters(call, &period))
-        send_view(call, usage_hits(synced_path(call), period.from, period.to, &err), &err);
+        send_view(call, views_hits(synced_path(call), period.from, period.to, &err), &err);
 }
 
 static void get_running(struct api_call *call)

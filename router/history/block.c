@@ -125,11 +125,15 @@ void block_merge(struct block *into, const struct block *from)
         into->marks.bits[i] |= from->marks.bits[i];
 }
 
-int block_read(sqlite3_stmt *select, int64_t key, bool with_marks, struct block *block)
+void block_read(struct db *db, int64_t key, bool with_marks, struct block *block)
 {
+    sqlite3_stmt *select = db_query(db,
+                                    "SELECT first_time, last_time, last_end, max_duration,"
+                                    " max_rows, max_bytes, marks FROM blocks WHERE id = ?",
+                                    &key, 1);
+
     block_clear(block);
-    schema_bind(select, &key, 1);
-    if (sqlite3_step(select) == SQLITE_ROW) {
+    while (db_next(db, select)) {
         const void *bits = with_marks ? sqlite3_column_blob(select, 6) : NULL;
         block->first_time = sqlite3_column_int64(select, 0);
         block->last_time = sqlite3_column_int64(select, 1);
@@ -141,14 +145,15 @@ int block_read(sqlite3_stmt *select, int64_t key, bool with_marks, struct block 
         else if (with_marks)
             memset(&block->marks, 0xff, sizeof block->marks);
     }
-    return sqlite3_reset(select);
 }
 
-int block_write(sqlite3_stmt *replace, int64_t key, const struct block *b)
+void block_write(struct db *db, int64_t key, const struct block *b)
 {
-    schema_bind(replace,
-                SCHEMA_NUMBERS(key, b->first_time, b->last_time, b->last_end,
-                               b->max[BLOCK_DURATION], b->max[BLOCK_ROWS], b->max[BLOCK_BYTES]));
+    sqlite3_stmt *replace =
+        db_query(db, "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                 DB_NUMBERS(key, b->first_time, b->last_time, b->last_end, b->max[BLOCK_DURATION],
+                            b->max[BLOCK_ROWS], b->max[BLOCK_BYTES]));
+
     sqlite3_bind_blob(replace, 8, &b->marks, sizeof b->marks, SQLITE_STATIC);
-    return schema_step(replace);
+    db_next(db, replace);
 }

@@ -50,15 +50,9 @@ void block_clear(struct block *block);
 void block_add_row(struct block *block, const struct record_row *row);
 void block_merge(struct block *into, const struct block *from);
 
-#define BLOCK_SELECT                                                                               \
-    "SELECT first_time, last_time, last_end, max_duration, max_rows, max_bytes, marks "            \
-    "FROM blocks WHERE id = ?"
-#define BLOCK_REPLACE "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-
-/* Each takes the statement above, and returns SQLITE_OK or SQLite's error. A block that is not
- * there is read as an empty one. */
-int block_read(sqlite3_stmt *select, int64_t key, bool with_marks, struct block *block);
-int block_write(sqlite3_stmt *replace, int64_t key, const struct block *block);
+/* A block that is not there is read as an empty one. */
+void block_read(struct db *db, int64_t key, bool with_marks, struct block *block);
+void block_write(struct db *db, int64_t key, const struct block *block);
 
 /* A search sets the marks that it wants in the same way as a record does. */
 void marks_add_value(struct marks *marks, enum record_column_id column, const char *text,

@@ -4,7 +4,7 @@
 #include "router/history/block.h"
 #include "router/history/totals.h"
 
-#include <xxhash.h>
+#define ONE_PERIOD "totals WHERE span = ?1 AND facet = ?2 AND start = ?3"
 
 static const enum record_column_id wanted[] = {
     COLUMN_ID,           COLUMN_TIME,
@@ -21,253 +21,183 @@ static const enum record_column_id wanted[] = {
     COLUMN_TABLES,       COLUMN_SQL,
 };
 
-/* A row of `totals`, as far as the new records go. */
-struct sum {
+/* The totals of one minute, hour or day, as far as the new records go. */
+struct sums {
     int64_t start;
-    enum totals_facet facet;
-    const char *key;
-    size_t len;
-    struct tally tally;
+    GHashTable *groups[FACET_COUNT];
 };
 
-enum digest_statement {
-    READ_BLOCK,
-    WRITE_BLOCK,
-    READ_TOTAL,
-    WRITE_TOTAL,
-    PRUNE,
-    STATEMENT_COUNT,
-};
-
-struct digest {
-    sqlite3_stmt *scan, *statements[STATEMENT_COUNT];
-    struct block blocks[BLOCK_LEVELS]; /* as far as the new records go */
-    GHashTable *sums;
-    GString *key;
-};
-
-static guint hash_sum(const void *arg)
+static void sums_free(void *sums)
 {
-    const struct sum *sum = arg;
-    return (guint)XXH3_64bits_withSeed(sum->key, sum->len, (uint64_t)sum->start + sum->facet);
+    for (int facet = 0; facet < FACET_COUNT; facet++)
+        g_hash_table_destroy(((struct sums *)sums)->groups[facet]);
+    g_free(sums);
 }
 
-static gboolean is_same_sum(const void *a, const void *b)
+/* Of struct sums, by their start. */
+static GHashTable *periods_new(void)
 {
-    const struct sum *x = a, *y = b;
-    return x->start == y->start && x->facet == y->facet && x->len == y->len &&
-           memcmp(x->key, y->key, x->len) == 0;
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, sums_free);
 }
 
-static void sum_free(void *sum)
+static struct sums *sums_at(GHashTable *periods, enum totals_span span, int64_t time)
 {
-    tally_clear(&((struct sum *)sum)->tally);
-    g_free(sum);
-}
+    int64_t start = civil_floor(time, totals_span_length(span));
+    struct sums *sums = g_hash_table_lookup(periods, &start);
 
-static GHashTable *sums_new(void)
-{
-    return g_hash_table_new_full(hash_sum, is_same_sum, sum_free, NULL);
-}
-
-static struct tally *add_sum(GHashTable *sums, const struct sum *part)
-{
-    struct sum *sum = g_hash_table_lookup(sums, part);
-
-    if (!sum) {
-        sum = g_malloc(sizeof *sum + part->len);
-        *sum = (struct sum){part->start, part->facet, memcpy(sum + 1, part->key, part->len),
-                            part->len, .tally.durations = NULL};
-        g_hash_table_add(sums, sum);
+    if (!sums) {
+        sums = g_new(struct sums, 1);
+        sums->start = start;
+        for (int facet = 0; facet < FACET_COUNT; facet++)
+            sums->groups[facet] = groups_new();
+        g_hash_table_insert(periods, &sums->start, sums);
     }
-    tally_merge(&sum->tally, &part->tally);
-    return &sum->tally;
+    return sums;
 }
 
-static struct tally *add_under(struct digest *d, struct sum *part, enum totals_facet facet,
-                               const char *key, size_t len)
+static void add_to_sums(GHashTable *minutes, const struct record_row *row)
 {
-    part->facet = facet;
-    part->key = key;
-    part->len = len;
-    return add_sum(d->sums, part);
-}
-
-static void add_to_sums(struct digest *d, const struct record_row *row)
-{
-    static const enum record_column_id shape[SHAPE_PARTS] = {
-        COLUMN_FINGERPRINT, COLUMN_ENGINE, COLUMN_REASON, COLUMN_CATALOG, COLUMN_DATABASE};
-    const struct record_cell *cells = row->cells, *engine = &cells[COLUMN_ENGINE];
-    const struct record_cell *reason = &cells[COLUMN_REASON], *rule = &cells[COLUMN_RULE];
-    struct sum part = {.start = civil_floor(cells[COLUMN_TIME].number, US_PER_MINUTE),
-                       .tally = tally_of_row(row)};
-    const int64_t *of = part.tally.of;
+    const struct record_cell *cells = row->cells, *reason = &cells[COLUMN_REASON];
+    GHashTable **groups = sums_at(minutes, SPAN_MINUTE, cells[COLUMN_TIME].number)->groups;
+    struct tally tally = tally_of_row(row);
 
     if (!reason->present) {
         if (record_cell_is(&cells[COLUMN_KIND], history_kind_name(HISTORY_KIND_GAP)))
-            add_under(d, &part, FACET_GAP, "", 0);
+            groups_add(groups[FACET_GAP], "", &tally);
         return;
     }
-    tally_add_duration(add_under(d, &part, FACET_ENGINE, engine->text, engine->len),
-                       of[TALLY_DURATION]);
-    if (of[TALLY_QUERIES] && of[TALLY_ENGINES + HISTORY_ENGINE_STARROCKS])
-        add_under(d, &part, FACET_MISS, reason->text, reason->len);
-    if (rule->present)
-        add_under(d, &part, FACET_RULE, rule->text, rule->len);
+    tally_add_duration(groups_add(groups[FACET_ENGINE], cells[COLUMN_ENGINE].text, &tally),
+                       tally.of[TALLY_DURATION]);
+    if (tally.of[TALLY_QUERIES] && tally.of[TALLY_ENGINES + HISTORY_ENGINE_STARROCKS])
+        groups_add(groups[FACET_MISS], reason->text, &tally);
+    if (cells[COLUMN_RULE].present)
+        groups_add(groups[FACET_RULE], cells[COLUMN_RULE].text, &tally);
     if (cells[COLUMN_MODEL].present) {
-        g_string_printf(d->key, "%" G_GINT64_FORMAT TOTALS_SEPARATOR "%s",
-                        cells[COLUMN_INDEX].number, cells[COLUMN_MODEL].text);
-        add_under(d, &part, FACET_INDEX, d->key->str, d->key->len);
+        g_autofree char *key =
+            g_strdup_printf("%" G_GINT64_FORMAT TOTALS_SEPARATOR "%s", cells[COLUMN_INDEX].number,
+                            cells[COLUMN_MODEL].text);
+        groups_add(groups[FACET_INDEX], key, &tally);
     }
-    if (cells[COLUMN_FINGERPRINT].present) {
-        g_string_truncate(d->key, 0);
-        for (int i = 0; i < SHAPE_PARTS; i++) {
-            g_string_append_len(d->key, cells[shape[i]].text, (gssize)cells[shape[i]].len);
-            g_string_append_c(d->key, *TOTALS_SEPARATOR);
-        }
-        add_under(d, &part, FACET_SHAPE, d->key->str, d->key->len - 1);
+    if (cells[COLUMN_FINGERPRINT].present) { /* in the order of enum totals_shape_part */
+        g_autofree char *key =
+            g_strjoin(TOTALS_SEPARATOR, cells[COLUMN_FINGERPRINT].text, cells[COLUMN_ENGINE].text,
+                      reason->text, cells[COLUMN_CATALOG].text, cells[COLUMN_DATABASE].text, NULL);
+        groups_add(groups[FACET_SHAPE], key, &tally);
     }
 }
 
 /* Stores the blocks that hold record `id` but not record `next`, which is 0 at the end. */
-static int close_blocks(struct digest *d, int64_t id, int64_t next)
+static void close_blocks(struct db *db, struct block blocks[BLOCK_LEVELS], int64_t id, int64_t next)
 {
     struct block stored;
-    int code = SQLITE_OK;
 
-    for (int level = 0; level < BLOCK_LEVELS && code == SQLITE_OK; level++) {
+    for (int level = 0; level < BLOCK_LEVELS; level++) {
         int64_t key = block_key(level, id);
         if (next && key == block_key(level, next))
             break;
         if (level + 1 < BLOCK_LEVELS)
-            block_merge(&d->blocks[level + 1], &d->blocks[level]);
-        code = block_read(d->statements[READ_BLOCK], key, true, &stored);
-        block_merge(&stored, &d->blocks[level]);
-        block_clear(&d->blocks[level]);
-        if (code == SQLITE_OK)
-            code = block_write(d->statements[WRITE_BLOCK], key, &stored);
+            block_merge(&blocks[level + 1], &blocks[level]);
+        block_read(db, key, true, &stored);
+        block_merge(&stored, &blocks[level]);
+        block_clear(&blocks[level]);
+        block_write(db, key, &stored);
     }
-    return code;
 }
 
-static void bind_sum(sqlite3_stmt *statement, enum totals_span span, const struct sum *sum)
+/* Adds what the file has to the group, and stores that. True if the file had nothing. */
+static bool store_group(struct db *db, enum totals_span span, enum totals_facet facet,
+                        int64_t start, struct group *group)
 {
-    schema_bind(statement, SCHEMA_NUMBERS(span, sum->facet, sum->start));
-    sqlite3_bind_text(statement, 4, sum->key, (int)sum->len, SQLITE_STATIC);
-}
-
-static int store_sum(struct digest *d, enum totals_span span, struct sum *sum, bool *is_new)
-{
-    sqlite3_stmt *read = d->statements[READ_TOTAL], *write = d->statements[WRITE_TOTAL];
+    sqlite3_stmt *read = db_query(db, "SELECT tally FROM " ONE_PERIOD " AND key = ?4",
+                                  DB_NUMBERS(span, facet, start));
     uint8_t encoded[TALLY_MAX_SIZE];
+    bool is_new = true;
 
-    bind_sum(read, span, sum);
-    *is_new = sqlite3_step(read) != SQLITE_ROW;
-    if (!*is_new) {
-        const uint8_t *stored = sqlite3_column_blob(read, 0);
-        tally_merge_encoded(&sum->tally, stored, (size_t)sqlite3_column_bytes(read, 0));
-    }
-    int code = sqlite3_reset(read);
-    bind_sum(write, span, sum);
-    sqlite3_bind_int64(write, 5, sum->tally.of[TALLY_DURATION]);
-    sqlite3_bind_blob(write, 6, encoded, (int)tally_encode(&sum->tally, encoded), SQLITE_STATIC);
-    return code == SQLITE_OK ? schema_step(write) : code;
+    sqlite3_bind_text(read, 4, group->key, -1, SQLITE_STATIC);
+    for (; db_next(db, read); is_new = false)
+        tally_merge_column(&group->tally, read, 0);
+
+    sqlite3_stmt *write = db_query(db, "REPLACE INTO totals VALUES (?1, ?2, ?3, ?5, ?4, ?6)",
+                                   DB_NUMBERS(span, facet, start, group->tally.of[TALLY_DURATION]));
+    sqlite3_bind_text(write, 5, group->key, -1, SQLITE_STATIC);
+    sqlite3_bind_blob(write, 6, encoded, (int)tally_encode(&group->tally, encoded), SQLITE_STATIC);
+    db_next(db, write);
+    return is_new;
 }
 
-/* Stores the sums of one span, and replaces them with those of the next. */
-static int store_sums(struct digest *d, enum totals_span span, int64_t max_shapes)
+/* Also adds them to the sums of the next span, which are `wider`. */
+static void store_sums(struct db *db, enum totals_span span, const struct sums *sums,
+                       const struct sums *wider, int64_t max_shapes)
 {
-    g_autoptr(GHashTable) sums = g_steal_pointer(&d->sums);
-    g_autoptr(GHashTable) grown = g_hash_table_new(g_int64_hash, g_int64_equal);
-    int64_t oldest = span == SPAN_MINUTE ? clock_unix_us() - TOTALS_MINUTES_KEPT : INT64_MIN;
+    bool kept = span != SPAN_MINUTE || sums->start >= clock_unix_us() - TOTALS_MINUTES_KEPT;
+    bool more_shapes = false;
     GHashTableIter iter;
-    int code = SQLITE_OK;
-    void *item;
 
-    d->sums = sums_new();
-    g_hash_table_iter_init(&iter, sums);
-    while (code == SQLITE_OK && g_hash_table_iter_next(&iter, &item, NULL)) {
-        struct sum *sum = item, wider = *sum;
-        bool is_new = false;
-        wider.start = civil_floor(sum->start, totals_span_length(span + 1));
-        if (span != SPAN_DAY)
-            add_sum(d->sums, &wider);
-        if (sum->start >= oldest)
-            code = store_sum(d, span, sum, &is_new);
-        if (is_new && sum->facet == FACET_SHAPE)
-            g_hash_table_add(grown, &sum->start);
+    for (int facet = 0; facet < FACET_COUNT; facet++) {
+        g_hash_table_iter_init(&iter, sums->groups[facet]);
+        for (struct group *group; g_hash_table_iter_next(&iter, NULL, (void **)&group);) {
+            if (span != SPAN_DAY)
+                groups_add(wider->groups[facet], group->key, &group->tally);
+            if (kept && store_group(db, span, facet, sums->start, group))
+                more_shapes |= facet == FACET_SHAPE;
+        }
     }
-    g_hash_table_iter_init(&iter, grown);
-    while (code == SQLITE_OK && g_hash_table_iter_next(&iter, &item, NULL)) {
-        schema_bind(d->statements[PRUNE],
-                    SCHEMA_NUMBERS(span, FACET_SHAPE, *(int64_t *)item, max_shapes));
-        code = schema_step(d->statements[PRUNE]);
-    }
-    return code;
+    if (more_shapes)
+        db_change(
+            db,
+            "DELETE FROM " ONE_PERIOD " AND (SELECT count(*) FROM " ONE_PERIOD ") > ?4 * 3 / 2"
+            " AND key IN (SELECT key FROM " ONE_PERIOD " ORDER BY weight DESC LIMIT -1 OFFSET ?4)",
+            DB_NUMBERS(span, FACET_SHAPE, sums->start, max_shapes));
 }
 
-static int prepare_scan(sqlite3 *db, sqlite3_stmt **scan)
+/* Stores the periods of one span, and then those of the wider ones. */
+static void store_periods(struct db *db, enum totals_span span, GHashTable *periods,
+                          int64_t max_shapes)
+{
+    g_autoptr(GHashTable) wider = periods_new();
+    GHashTableIter iter;
+
+    g_hash_table_iter_init(&iter, periods);
+    for (struct sums *sums; g_hash_table_iter_next(&iter, NULL, (void **)&sums);)
+        store_sums(db, span, sums, sums_at(wider, span + 1, sums->start), max_shapes);
+    if (span != SPAN_DAY)
+        store_periods(db, span + 1, wider, max_shapes);
+}
+
+static sqlite3_stmt *select_new(struct db *db, int64_t limit)
 {
     g_autoptr(GString) sql = g_string_new("");
 
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
         g_string_append_printf(sql, "%s `%s`", i ? "," : "SELECT", record_columns[wanted[i]].name);
-    g_string_append(sql, " FROM history WHERE id > (SELECT digested FROM progress) ORDER BY id");
-    return schema_prepare(db, sql->str, scan);
+    g_string_append(sql, " FROM history WHERE id > (SELECT digested FROM progress)"
+                         " ORDER BY id LIMIT ?");
+    return db_query(db, sql->str, &limit, 1);
 }
 
-static int prepare_writes(sqlite3 *db, sqlite3_stmt **statements)
+bool digest_step(struct db *db, int64_t max_records, int64_t max_shapes)
 {
-#define PERIOD "totals WHERE span = ?1 AND facet = ?2 AND start = ?3"
-    static const char *const texts[STATEMENT_COUNT] = {
-        [READ_BLOCK] = BLOCK_SELECT,
-        [WRITE_BLOCK] = BLOCK_REPLACE,
-        [READ_TOTAL] = "SELECT tally FROM " PERIOD " AND key = ?4",
-        [WRITE_TOTAL] = "REPLACE INTO totals VALUES (?, ?, ?, ?, ?, ?)",
-        [PRUNE] =
-            "DELETE FROM " PERIOD " AND (SELECT count(*) FROM " PERIOD ") > ?4 * 3 / 2"
-            " AND key IN (SELECT key FROM " PERIOD " ORDER BY weight DESC LIMIT -1 OFFSET ?4)",
-    };
-#undef PERIOD
-    int code = SQLITE_OK;
-
-    for (int i = 0; i < STATEMENT_COUNT && code == SQLITE_OK; i++)
-        code = schema_prepare(db, texts[i], &statements[i]);
-    return code;
-}
-
-int digest_step(sqlite3 *db, int64_t max_records, int64_t max_shapes, bool *more)
-{
-    struct digest d = {.sums = sums_new(), .key = g_string_new("")};
+    g_autoptr(GHashTable) minutes = periods_new();
+    struct block blocks[BLOCK_LEVELS]; /* as far as the new records go */
     struct record_row row = {0};
     int64_t last = 0, count = 0;
-    int code = prepare_scan(db, &d.scan);
 
     for (int level = 0; level < BLOCK_LEVELS; level++)
-        block_clear(&d.blocks[level]);
-    for (; code == SQLITE_OK && count < max_records && sqlite3_step(d.scan) == SQLITE_ROW;
-         count++) {
+        block_clear(&blocks[level]);
+    for (sqlite3_stmt *scan = select_new(db, max_records); db_next(db, scan); count++) {
+        int64_t id = sqlite3_column_int64(scan, 0);
+        if (last)
+            close_blocks(db, blocks, last, id);
         for (int i = 0; i < (int)COUNT_OF(wanted); i++)
-            schema_read_cell(d.scan, i, wanted[i], &row);
-        int64_t id = row.cells[COLUMN_ID].number;
-        code = last ? close_blocks(&d, last, id) : prepare_writes(db, d.statements);
+            schema_read_cell(scan, i, wanted[i], &row);
         last = id;
-        block_add_row(&d.blocks[0], &row);
-        add_to_sums(&d, &row);
+        block_add_row(&blocks[0], &row);
+        add_to_sums(minutes, &row);
     }
-    int scanned = sqlite3_finalize(d.scan);
-    code = code == SQLITE_OK ? scanned : code;
-    *more |= count == max_records;
-
-    if (code == SQLITE_OK && last)
-        code = close_blocks(&d, last, 0);
-    for (int span = 0; span < SPAN_COUNT && code == SQLITE_OK; span++)
-        code = store_sums(&d, span, max_shapes);
-    if (code == SQLITE_OK && last)
-        code = schema_run_with(db, "UPDATE progress SET digested = ?", &last, 1);
-    for (int i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(d.statements[i]);
-    g_hash_table_destroy(d.sums);
-    g_string_free(d.key, true);
-    return code;
+    if (last) {
+        close_blocks(db, blocks, last, 0);
+        store_periods(db, SPAN_MINUTE, minutes, max_shapes);
+        db_change(db, "UPDATE progress SET digested = ?", &last, 1);
+    }
+    return count == max_records;
 }

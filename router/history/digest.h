@@ -8,7 +8,6 @@ enum {
     DIGEST_MAX_SHAPES = 1000
 };
 
-/* Within the caller's transaction, digests up to max_records, and sets *more if that may not be
- * all. A period with half as many shapes again as max_shapes keeps only that many, the heaviest.
- * Returns SQLITE_OK or SQLite's error. */
-int digest_step(sqlite3 *db, int64_t max_records, int64_t max_shapes, bool *more);
+/* Within the caller's transaction, digests up to max_records, and returns true if that may not be
+ * all. A period with half as many shapes again as max_shapes keeps only that many, the heaviest. */
+bool digest_step(struct db *db, int64_t max_records, int64_t max_shapes);

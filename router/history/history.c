@@ -2,26 +2,13 @@
 
 #include "common/clock.h"
 #include "router/history/state.h"
-#include "router/history/writer.h"
 
 #include <errno.h>
-#include <glib.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
 const int64_t history_latency_bounds[HISTORY_LATENCY_BOUNDS] = {
     1000,   5000,    10000,   25000,   50000,    100000,   250000,
     500000, 1000000, 2500000, 5000000, 10000000, 60000000, 300000000};
-
-bool history_start_shipping(struct history *h, struct error *err)
-{
-    g_mutex_lock(&h->ship_lock);
-    bool wanted = h->config->ship.url_count > 0 && !h->ship && !h->closing;
-    if (wanted)
-        h->ship = ship_start(&h->config->ship, h->config->path, h, err);
-    g_mutex_unlock(&h->ship_lock);
-    return !wanted || h->ship;
-}
 
 static struct history *start(const struct history_config *config, bool may_join, struct error *err)
 {
@@ -35,10 +22,9 @@ static struct history *start(const struct history_config *config, bool may_join,
     *h = (struct history){.config = config,
                           .next_id = seed,
                           .full_from = INT64_MAX,
-                          .last = &h->first,
+                          .queue = g_ptr_array_new(),
                           .running = running_table_new()};
     g_mutex_init(&h->lock);
-    g_mutex_init(&h->ship_lock);
     g_cond_init(&h->wake);
     g_cond_init(&h->progress);
     h->writer = writer_start(h, may_join, err);
@@ -62,19 +48,12 @@ void history_close(struct history *h)
 {
     if (!h)
         return;
-    g_mutex_lock(&h->ship_lock);
-    h->closing = true;
-    g_mutex_unlock(&h->ship_lock);
-    if (h->ship) {
-        history_sync(h, US_PER_SECOND);
-        ship_stop(h->ship);
-    }
     writer_stop(h->writer);
+    g_ptr_array_unref(h->queue);
     g_hash_table_destroy(h->running);
     g_cond_clear(&h->wake);
     g_cond_clear(&h->progress);
     g_mutex_clear(&h->lock);
-    g_mutex_clear(&h->ship_lock);
     g_free(h);
 }
 
@@ -144,10 +123,9 @@ static bool has_room(const struct history *h, const struct record *record)
 
 static uint64_t enqueue(struct history *h, struct record *record)
 {
-    if (!h->first)
+    if (!h->queue->len)
         h->queued_since = clock_steady_us();
-    *h->last = record;
-    h->last = &record->next;
+    g_ptr_array_add(h->queue, record);
     h->stats.queued++;
     h->stats.queued_bytes += record->size;
     history_update_full(h);

@@ -85,3 +85,16 @@ void gap_add(struct gap *gap, int64_t records, int64_t from, int64_t to, const c
     gap->from = MIN(gap->from, from);
     gap->to = MAX(gap->to, to);
 }
+
+struct history_entry gap_entry(const struct gap *gap)
+{
+    static const char text[] = "records were lost";
+
+    return (struct history_entry){.kind = HISTORY_KIND_GAP,
+                                  .time = gap->from,
+                                  .duration_us = gap->to - gap->from,
+                                  .rows = (uint64_t)gap->records,
+                                  .sql = text,
+                                  .sql_len = strlen(text),
+                                  .detail = gap->cause.text};
+}

@@ -2,10 +2,7 @@
  * records that could not be written: it is overwritten in place, which a full disk still allows. */
 #pragma once
 
-#include "common/error.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "router/history/entry.h"
 
 struct gap {
     int64_t records; /* 0 if there is no gap */
@@ -28,3 +25,6 @@ bool lock_file_is_held(const char *history_path);
 
 /* Widens a gap to hold more. The first cause stays. */
 void gap_add(struct gap *gap, int64_t records, int64_t from, int64_t to, const char *cause);
+
+/* The record that stands for a gap. It borrows the cause. */
+struct history_entry gap_entry(const struct gap *gap);

@@ -1,5 +1,6 @@
 sources += files(
   'block.c',
+  'db.c',
   'digest.c',
   'entry.c',
   'filter.c',
@@ -10,7 +11,6 @@ sources += files(
   'redact.c',
   'retention.c',
   'running.c',
-  'sample.c',
   'schema.c',
   'search.c',
   'ship.c',
@@ -19,7 +19,6 @@ sources += files(
   'tally.c',
   'time_parse.c',
   'totals.c',
-  'usage.c',
   'views.c',
   'writer.c',
 )

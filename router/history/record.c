@@ -162,18 +162,13 @@ struct record *record_new(const struct history_entry *entry, enum history_mask m
 
 struct record *record_clone(const struct record *record)
 {
-    struct record *clone = copy(&record->entry, record->sql_kept);
-
-    memcpy(clone->found_id, record->found_id, sizeof clone->found_id);
-    return clone;
+    return copy(&record->entry, record->sql_kept);
 }
 
-void record_free_list(struct record *record)
+void record_set_starrocks_id(struct record *record, const char *id)
 {
-    for (struct record *next; record; record = next) {
-        next = record->next;
-        g_free(record);
-    }
+    g_strlcpy(record->found_id, id, sizeof record->found_id);
+    record->entry.starrocks_query_id = record->found_id;
 }
 
 bool record_time_of_id(const char *query_id, int64_t *time)
@@ -269,8 +264,6 @@ void record_to_row(const struct record *record, bool running, struct record_row 
         cells[text_fields[i].column] = record_text_cell(text_field(e, i));
     if (has_sql && !e->tables && !e->has_tables)
         cells[COLUMN_TABLES] = record_text_cell(find_tables(e, record->sql_kept, &scratch->tables));
-    if (record->found_id[0])
-        cells[COLUMN_STARROCKS_QUERY_ID] = record_text_cell(record->found_id);
     cells[COLUMN_ID] = number_cell(0, false);
     cells[COLUMN_TIME] = number_cell(e->time, true);
     cells[COLUMN_CONNECTION_ID] = number_cell((int64_t)e->connection_id, true);

@@ -10,19 +10,18 @@
 #include <string.h>
 
 struct record {
-    struct record *next;
     size_t size;     /* of this allocation, text included */
     size_t sql_kept; /* the bytes at entry.sql; entry.sql_len is the length before any cut */
     struct history_entry entry;
-    char found_id[HISTORY_QUERY_ID_SIZE]; /* StarRocks' id, if it was learned after the copy */
+    char found_id[HISTORY_QUERY_ID_SIZE]; /* the room for record_set_starrocks_id() */
 };
 
 /* One allocation, masked and with all text cut to its limit. Release with g_free(). */
 struct record *record_new(const struct history_entry *entry, enum history_mask mask);
 struct record *record_clone(const struct record *record);
 
-/* Frees a record and those that follow it. Accepts NULL. */
-void record_free_list(struct record *record);
+/* Sets entry.starrocks_query_id, after the copy was made. */
+void record_set_starrocks_id(struct record *record, const char *id);
 
 /* The Unix time in one of turnout's query ids, rounded down to milliseconds. */
 bool record_time_of_id(const char *query_id, int64_t *time);

@@ -57,28 +57,25 @@ void running_end(struct history *h, const char *query_id, struct record *record)
 {
     const struct running *running = g_hash_table_lookup(h->running, query_id);
 
-    if (running)
-        memcpy(record->found_id, running->record->found_id, sizeof record->found_id);
+    if (running && running->record->entry.starrocks_query_id)
+        record_set_starrocks_id(record, running->record->entry.starrocks_query_id);
     g_hash_table_remove(h->running, query_id);
 }
 
-struct record *running_take(struct history *h, bool all)
+GPtrArray *running_take(struct history *h, bool all)
 {
-    struct record *list = NULL;
+    GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
     GHashTableIter iter;
 
     if (!all && !h->running_changed)
-        return NULL;
+        return list;
     h->running_changed = false;
     g_hash_table_iter_init(&iter, h->running);
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         struct running *running = value;
-        if (all || !running->taken) {
-            struct record *copy = record_clone(running->record);
-            running->taken = true;
-            copy->next = list;
-            list = copy;
-        }
+        if (all || !running->taken)
+            g_ptr_array_add(list, record_clone(running->record));
+        running->taken = true;
     }
     return list;
 }
@@ -151,7 +148,7 @@ GArray *running_questions(struct history *h, int64_t min_age)
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
         struct running *running = value;
         const struct history_entry *e = &running->record->entry;
-        if (running->phase != RUNNING_STARROCKS || !e->frontend || running->record->found_id[0] ||
+        if (running->phase != RUNNING_STARROCKS || !e->frontend || e->starrocks_query_id ||
             running->questions == MAX_QUESTIONS ||
             now - running->since < min_age << (2 * running->questions))
             continue;
@@ -170,7 +167,7 @@ void running_answer(struct history *h, const char *query_id, const char *starroc
     g_mutex_lock(&h->lock);
     struct running *running = g_hash_table_lookup(h->running, query_id);
     if (running) {
-        g_strlcpy(running->record->found_id, starrocks_id, sizeof running->record->found_id);
+        record_set_starrocks_id(running->record, starrocks_id);
         note_change(h, running);
     }
     g_mutex_unlock(&h->lock);

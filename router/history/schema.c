@@ -3,15 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define APPLICATION_ID 1414877780 /* "TURT" */
-
-enum {
-    BUSY_TIMEOUT_MS = 2000
-};
 
 /* Step n takes a file from version n to n + 1. Add steps; never change one that was released. */
 /* clang-format off */
@@ -48,91 +43,26 @@ static const char *const migrations[] = {
 };
 /* clang-format on */
 
-void schema_add_columns(struct buf *sql)
+#define COLUMN_NAME(id, name, type) ",`" #name "`"
+#define COLUMN_PARAMETER(id, name, type) ",?"
+
+/* Each without its first comma. */
+static const char *const column_names = &RECORD_COLUMNS(COLUMN_NAME)[1];
+static const char *const column_parameters = &RECORD_COLUMNS(COLUMN_PARAMETER)[1];
+
+sqlite3_stmt *schema_insert(struct db *db, const char *start)
 {
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        buf_addf(sql, "%s`%s`", i ? ", " : "", record_columns[i].name);
+    g_autofree char *sql =
+        g_strdup_printf("%s (%s) VALUES (%s)", start, column_names, column_parameters);
+
+    return db_query(db, sql, NULL, 0);
 }
 
-bool schema_number(sqlite3 *db, const char *sql, int64_t *number)
+sqlite3_stmt *schema_select(struct db *db, const char *rest, const int64_t *numbers, size_t count)
 {
-    sqlite3_stmt *statement = NULL;
-    bool ok =
-        schema_prepare(db, sql, &statement) == SQLITE_OK && sqlite3_step(statement) == SQLITE_ROW;
+    g_autofree char *sql = g_strconcat("SELECT ", column_names, " FROM ", rest, NULL);
 
-    if (ok)
-        *number = sqlite3_column_int64(statement, 0);
-    sqlite3_finalize(statement);
-    return ok;
-}
-
-int schema_failure(sqlite3 *db)
-{
-    int code = sqlite3_errcode(db);
-    return code == SQLITE_OK ? SQLITE_CORRUPT : code; /* a row is missing */
-}
-
-void schema_explain(sqlite3 *db, int code, struct error *err)
-{
-    int cause = code == SQLITE_IOERR ? sqlite3_system_errno(db) : 0;
-
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        error_set(err,
-                  "the file is damaged (%s). With turnout stopped, move it aside together with its "
-                  "-wal file; sqlite3's .recover may save its records",
-                  sqlite3_errstr(code));
-    else if (cause)
-        error_set(err, "%s: %s", sqlite3_errstr(code), g_strerror(cause));
-    else
-        error_set(err, "%s", code == SQLITE_ERROR ? sqlite3_errmsg(db) : sqlite3_errstr(code));
-}
-
-int schema_prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement)
-{
-    return sqlite3_prepare_v2(db, sql, -1, statement, NULL);
-}
-
-void schema_bind(sqlite3_stmt *statement, const int64_t *numbers, size_t count)
-{
-    sqlite3_reset(statement);
-    for (size_t i = 0; i < count; i++)
-        sqlite3_bind_int64(statement, (int)i + 1, numbers[i]);
-}
-
-int schema_step(sqlite3_stmt *statement)
-{
-    sqlite3_step(statement);
-    return sqlite3_reset(statement);
-}
-
-int schema_run_with(sqlite3 *db, const char *sql, const int64_t *numbers, size_t count)
-{
-    sqlite3_stmt *statement = NULL;
-    int code = schema_prepare(db, sql, &statement);
-
-    if (code == SQLITE_OK) {
-        schema_bind(statement, numbers, count);
-        code = schema_step(statement);
-    }
-    sqlite3_finalize(statement);
-    return code;
-}
-
-int schema_run(sqlite3 *db, const char *sql)
-{
-    return sqlite3_exec(db, sql, NULL, NULL, NULL);
-}
-
-int schema_prepare_rows(sqlite3 *db, const char *rest, sqlite3_stmt **statement)
-{
-    struct buf sql = {.limit = 8192};
-
-    buf_adds(&sql, "SELECT ");
-    schema_add_columns(&sql);
-    buf_addf(&sql, " FROM %s", rest);
-    int code = sql.failed ? SQLITE_NOMEM : schema_prepare(db, sql.data, statement);
-    buf_free(&sql);
-    return code;
+    return db_query(db, sql, numbers, count);
 }
 
 void schema_read_cell(sqlite3_stmt *statement, int position, enum record_column_id column,
@@ -158,43 +88,55 @@ void schema_read_row(sqlite3_stmt *statement, struct record_row *row)
         schema_read_cell(statement, i, i, row);
 }
 
-static bool run(sqlite3 *db, const char *sql, struct error *err)
+struct record_row *schema_copy_row(sqlite3_stmt *statement)
 {
-    if (schema_run(db, sql) == SQLITE_OK)
-        return true;
-    schema_explain(db, schema_failure(db), err);
-    return false;
+    struct record_row row;
+    size_t size = sizeof row;
+
+    schema_read_row(statement, &row);
+    for (int i = 0; i < COLUMN_COUNT; i++)
+        size += row.cells[i].len + 1;
+    struct record_row *copy = g_malloc(size);
+    char *at = (char *)(copy + 1);
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        struct record_cell *cell = &row.cells[i];
+        if (cell->text)
+            cell->text = memcpy(at, cell->text, cell->len + 1);
+        at += cell->len + 1;
+    }
+    *copy = row;
+    return copy;
 }
 
-bool schema_migrate(sqlite3 *db, const char *const *steps, int count, struct error *err)
+struct record_row *schema_find_row(struct db *db, int64_t id)
 {
-    char stamp[64];
-    int64_t version = 0;
-    bool ok = run(db, "BEGIN IMMEDIATE", err);
+    sqlite3_stmt *select = schema_select(db, "history WHERE id = ?", &id, 1);
+    struct record_row *row = db_next(db, select) ? schema_copy_row(select) : NULL;
 
-    if (ok && !schema_number(db, "PRAGMA user_version", &version)) {
-        schema_explain(db, schema_failure(db), err);
-        ok = false;
-    }
-    for (; ok && version < count; version++) {
-        snprintf(stamp, sizeof stamp, "PRAGMA user_version = %" PRId64, version + 1);
-        ok = run(db, steps[version], err) && run(db, stamp, err);
-    }
-    if (ok && run(db, "COMMIT", err))
-        return true;
-    schema_run(db, "ROLLBACK");
-    return false;
+    sqlite3_reset(select);
+    return row;
 }
 
-static bool check_identity(sqlite3 *db, bool writing, struct error *err)
+bool schema_migrate(struct db *db, const char *const *steps, int count, struct error *err)
 {
-    int64_t application, version, objects, current = COUNT_OF(migrations);
+    db_run(db, "BEGIN IMMEDIATE");
+    for (int64_t version = db_number(db, "PRAGMA user_version"); version < count; version++) {
+        g_autofree char *stamp = g_strdup_printf("PRAGMA user_version = %" PRId64, version + 1);
+        db_run(db, steps[version]);
+        db_run(db, stamp);
+    }
+    return db_commit(db, err) == SQLITE_OK;
+}
 
-    if (!schema_number(db, "PRAGMA application_id", &application) ||
-        !schema_number(db, "PRAGMA user_version", &version) ||
-        !schema_number(db, "SELECT count(*) FROM sqlite_schema", &objects))
-        schema_explain(db, schema_failure(db), err);
-    else if (version < 0 || (application != APPLICATION_ID && (application || version || objects)))
+static bool check_identity(struct db *db, bool writing, struct error *err)
+{
+    int64_t application = db_number(db, "PRAGMA application_id");
+    int64_t version = db_number(db, "PRAGMA user_version"), current = COUNT_OF(migrations);
+    int64_t objects = db_number(db, "SELECT count(*) FROM sqlite_schema");
+
+    if (db_take_error(db, err))
+        return false;
+    if (version < 0 || (application != APPLICATION_ID && (application || version || objects)))
         error_set(err, "it is some other program's database");
     else if (version > current)
         error_set(err,
@@ -219,63 +161,37 @@ static bool create_private(const char *path)
     return access(path, R_OK | W_OK) == 0;
 }
 
-sqlite3 *schema_open(const char *path, bool writing, struct error *err)
+static bool make_writable(struct db *db, struct error *err)
 {
-    int flags = (writing ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
-    sqlite3 *db = NULL;
-
-    if (writing ? !create_private(path) : access(path, R_OK) != 0) {
-        error_set(err, "%s", strerror(errno));
-        goto fail;
-    }
-    if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK) {
-        error_set(err, "%s", sqlite3_errmsg(db));
-        goto fail;
-    }
-    sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
-    if (!check_identity(db, writing, err))
-        goto fail;
     /* Setting it writes to the file, which a full disk would refuse. */
-    int64_t pages = 0;
-    if (writing && schema_number(db, "PRAGMA page_count", &pages) && pages == 0 &&
-        !run(db, "PRAGMA auto_vacuum = INCREMENTAL", err))
-        goto fail;
-    if (writing && !(run(db,
-                         "PRAGMA journal_mode = WAL;"
-                         "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216",
-                         err) &&
-                     schema_migrate(db, migrations, COUNT_OF(migrations), err)))
-        goto fail;
-    return db;
+    if (db_number(db, "PRAGMA page_count") == 0)
+        db_run(db, "PRAGMA auto_vacuum = INCREMENTAL");
+    db_run(db, "PRAGMA journal_mode = WAL;"
+               "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 16777216");
+    return schema_migrate(db, migrations, COUNT_OF(migrations), err);
+}
 
-fail:
+struct db *schema_open(const char *path, bool writing, struct error *err)
+{
+    struct db *db = NULL;
+
+    if (writing ? create_private(path) : access(path, R_OK) == 0)
+        db = db_open(path, writing);
+    else
+        error_set(err, "%s", strerror(errno));
+    if (db && check_identity(db, writing, err) && (!writing || make_writable(db, err)))
+        return db;
     error_set(err, "cannot open the history %s: %s", path, err->text);
-    sqlite3_close(db);
+    db_close(db);
     return NULL;
 }
 
-bool schema_is_current(const char *path, struct error *err)
+bool schema_finish_reading(struct db *db, const char *path, struct error *err)
 {
-    sqlite3 *db = schema_open(path, false, err);
-    bool current = db;
+    bool ok = db_take_error(db, err) == SQLITE_OK;
 
-    schema_close(db);
-    return current;
-}
-
-void schema_close(sqlite3 *db)
-{
-    for (sqlite3_stmt *statement; db && (statement = sqlite3_next_stmt(db, NULL));)
-        sqlite3_finalize(statement);
-    sqlite3_close(db);
-}
-
-bool schema_finish_reading(sqlite3 *db, const char *path, int code, struct error *err)
-{
-    if (code != SQLITE_OK) {
-        schema_explain(db, code, err);
+    if (!ok)
         error_set(err, "cannot read the history %s: %s", path, err->text);
-    }
-    schema_close(db);
-    return code == SQLITE_OK;
+    db_close(db);
+    return ok;
 }

@@ -4,6 +4,7 @@
 #include "common/civil.h"
 #include "common/escape.h"
 #include "router/history/history.h"
+#include "router/history/lock_file.h"
 #include "router/history/schema.h"
 #include "router/history/stream_load.h"
 
@@ -17,8 +18,8 @@
 struct ship {
     const struct ship_config *config;
     struct history *history;
-    sqlite3 *db;
-    struct stream_load *load;
+    struct db *db;
+    struct stream_load load;
     GThread *thread;
     struct error trouble;     /* the last that was logged */
     _Atomic int64_t deadline; /* of a stop, by g_get_monotonic_time(); else 0 */
@@ -99,73 +100,66 @@ static void add_row(struct batch *batch, const char *router, const struct record
 }
 
 /* The records after `after`: up to `last`, or if that is 0, as many as make a load. */
-static int read_batch(struct ship *ship, int64_t after, int64_t last, struct batch *batch)
+static void read_batch(struct ship *ship, int64_t after, int64_t last, struct batch *batch)
 {
     const char *router = ship->config->router ? ship->config->router : g_get_host_name();
-    sqlite3_stmt *scan = NULL;
+    sqlite3_stmt *scan = schema_select(ship->db, "history WHERE id > ? AND id <= ? ORDER BY id",
+                                       DB_NUMBERS(after, last ? last : INT64_MAX));
     struct record_row row;
-    int code = schema_prepare_rows(ship->db, "history WHERE id > ? AND id <= ? ORDER BY id", &scan);
 
-    if (code != SQLITE_OK)
-        return code;
-    schema_bind(scan, SCHEMA_NUMBERS(after, last ? last : INT64_MAX));
-    while (!batch->full && sqlite3_step(scan) == SQLITE_ROW) {
+    while (!batch->full && db_next(ship->db, scan)) {
         schema_read_row(scan, &row);
         add_row(batch, router, &row);
         batch->full = !last && (int64_t)batch->body.len >= ship->config->batch_size;
     }
-    code = sqlite3_finalize(scan);
+    sqlite3_reset(scan);
     if (batch->count > 0)
         buf_addc(&batch->body, ']');
-    return batch->body.failed ? SQLITE_NOMEM : code;
+    if (batch->body.failed)
+        db_note(ship->db, SQLITE_NOMEM);
 }
 
-static int choose_batch(struct ship *ship, int64_t *shipped, struct batch *batch)
+/* Returns the last id that is shipped. */
+static int64_t choose_batch(struct ship *ship, struct batch *batch)
 {
-    int64_t shipping = 0;
+    struct db *db = ship->db;
 
-    if (!schema_number(ship->db, "SELECT ifnull(shipped, -1) FROM progress", shipped) ||
-        !schema_number(ship->db, "SELECT shipping FROM progress", &shipping))
-        return schema_failure(ship->db);
-    if (*shipped < 0) { /* the first time: what retention has deleted so far is no loss */
-        int code = schema_run(ship->db, "UPDATE progress SET shipped = ifnull("
-                                        "(SELECT min(id) - 1 FROM history), digested)");
-        if (code != SQLITE_OK || !schema_number(ship->db, "SELECT shipped FROM progress", shipped))
-            return code == SQLITE_OK ? schema_failure(ship->db) : code;
-    }
-    int code = shipping > *shipped ? read_batch(ship, *shipped, shipping, batch) : SQLITE_OK;
-    if (code != SQLITE_OK || batch->count > 0) {
+    /* The first time: what retention has deleted so far is no loss. */
+    if (db_number(db, "SELECT shipped IS NULL FROM progress"))
+        db_run(db, "UPDATE progress SET shipped = ifnull("
+                   "(SELECT min(id) - 1 FROM history), digested)");
+    int64_t shipped = db_number(db, "SELECT shipped FROM progress");
+    int64_t shipping = db_number(db, "SELECT shipping FROM progress");
+
+    if (shipping > shipped)
+        read_batch(ship, shipped, shipping, batch);
+    if (batch->count > 0) {
         batch->full = true;
-        return code;
+        return shipped;
     }
-    code = read_batch(ship, *shipped, 0, batch);
-    if (code != SQLITE_OK || batch->count == 0)
-        return code;
-    return schema_run_with(ship->db, "UPDATE progress SET shipping = ?", &batch->last, 1);
+    read_batch(ship, shipped, 0, batch);
+    if (batch->count > 0)
+        db_change(db, "UPDATE progress SET shipping = ?", &batch->last, 1);
+    return shipped;
 }
 
 static void record_loss(struct ship *ship, int64_t records, int64_t time)
 {
-    static const char text[] = "records were lost";
+    struct gap gap = {
+        records, time, time, {"retention deleted them before they were known to be shipped"}};
+    struct history_entry entry = gap_entry(&gap);
 
     log_event(LOG_LEVEL_ERROR, "history records were deleted before they were shipped",
               LOG_NUMBER("records", records));
-    history_record(ship->history,
-                   &(struct history_entry){
-                       .kind = HISTORY_KIND_GAP,
-                       .time = time,
-                       .rows = (uint64_t)records,
-                       .sql = text,
-                       .sql_len = strlen(text),
-                       .detail = "retention deleted them before they were known to be shipped",
-                   });
+    history_record(ship->history, &entry);
 }
 
-static bool check_file(int code, struct error *err)
+static bool check_file(struct db *db, struct error *err)
 {
-    if (code != SQLITE_OK)
-        error_set(err, "cannot use the history's file: %s", sqlite3_errstr(code));
-    return code == SQLITE_OK;
+    if (db_take_error(db, err) == SQLITE_OK)
+        return true;
+    error_set(err, "cannot use the history's file: %s", err->text);
+    return false;
 }
 
 static bool send_batch(struct ship *ship, int64_t shipped, const struct batch *batch,
@@ -175,9 +169,10 @@ static bool send_batch(struct ship *ship, int64_t shipped, const struct batch *b
         g_strdup_printf("turnout_%016" PRIx64 "%016" PRIx64, batch->hash.high64, batch->hash.low64);
     int64_t lost = batch->first - shipped - 1;
 
-    if (!stream_load_send(ship->load, label, &batch->body, batch->count, err) ||
-        !check_file(schema_run_with(ship->db, "UPDATE progress SET shipped = ?", &batch->last, 1),
-                    err))
+    if (!stream_load_send(&ship->load, label, &batch->body, batch->count, err))
+        return false;
+    db_change(ship->db, "UPDATE progress SET shipped = ?", &batch->last, 1);
+    if (!check_file(ship->db, err))
         return false;
     if (lost > 0)
         record_loss(ship, lost, batch->first_time);
@@ -191,9 +186,9 @@ static bool send_batch(struct ship *ship, int64_t shipped, const struct batch *b
 
 static void report(struct ship *ship, bool ok, const struct error *err)
 {
-    int64_t pending = 0;
+    int64_t pending = db_number(ship->db, "SELECT " SCHEMA_LAST_ID " - shipped FROM progress");
 
-    schema_number(ship->db, "SELECT " SCHEMA_LAST_ID " - shipped FROM progress", &pending);
+    db_take_error(ship->db, &(struct error){0}); /* the next load meets it again */
     if (!ok && strcmp(err->text, ship->trouble.text) != 0)
         log_event(LOG_LEVEL_WARNING, "cannot ship the history", LOG_TEXT("cause", err->text),
                   LOG_NUMBER("pending", pending));
@@ -212,9 +207,9 @@ static bool ship_once(struct ship *ship, bool *more)
 {
     struct batch batch = {.body.limit = 128 << 20};
     struct error err;
-    int64_t shipped = 0;
-    bool ok = check_file(choose_batch(ship, &shipped, &batch), &err) &&
-              (batch.count == 0 || send_batch(ship, shipped, &batch, &err));
+    int64_t shipped = choose_batch(ship, &batch);
+    bool ok =
+        check_file(ship->db, &err) && (batch.count == 0 || send_batch(ship, shipped, &batch, &err));
 
     *more = ok && batch.full;
     buf_free(&batch.body);
@@ -252,17 +247,20 @@ static void *run(void *arg)
 struct ship *ship_start(const struct ship_config *config, const char *path, struct history *history,
                         struct error *err)
 {
-    struct ship *ship = g_new(struct ship, 1);
+    struct db *db = schema_open(path, true, err);
 
-    *ship = (struct ship){.config = config, .history = history, .stats.enabled = true};
+    if (!db)
+        return NULL;
+    struct ship *ship = g_new(struct ship, 1);
+    *ship = (struct ship){config, history, db, .load = {config, is_out_of_time, ship},
+                          .stats.enabled = true};
     g_mutex_init(&ship->lock);
     g_cond_init(&ship->wake);
-    ship->db = schema_open(path, true, err);
     /* The commit before a load then makes its records durable too, so that no power cut can give
      * their ids to others. */
-    if (ship->db && check_file(schema_run(ship->db, "PRAGMA synchronous = FULL"), err)) {
+    db_run(db, "PRAGMA synchronous = FULL");
+    if (check_file(db, err)) {
         error_set(err, "cannot start shipping the history: out of threads");
-        ship->load = stream_load_new(config, is_out_of_time, ship);
         ship->thread = g_thread_try_new("ship", run, ship, NULL);
     }
     if (ship->thread)
@@ -279,8 +277,7 @@ void ship_stop(struct ship *ship)
     g_mutex_unlock(&ship->lock);
     if (ship->thread)
         g_thread_join(ship->thread);
-    stream_load_free(ship->load);
-    sqlite3_close(ship->db);
+    db_close(ship->db);
     g_cond_clear(&ship->wake);
     g_mutex_clear(&ship->lock);
     g_free(ship);

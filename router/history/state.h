@@ -10,9 +10,7 @@
 struct history {
     const struct history_config *config;
     struct writer *writer;
-    struct ship *_Atomic ship;
-    GMutex ship_lock; /* held while it starts */
-    bool closing;     /* under that lock */
+    struct ship *_Atomic ship; /* the writer starts and stops it */
     atomic_uint_fast64_t next_id;
 
     /* Changed under the lock, and read without it. */
@@ -21,7 +19,7 @@ struct history {
 
     GMutex lock; /* guards what follows */
     GCond wake, progress;
-    struct record *first, **last;
+    GPtrArray *queue;                    /* of records, which the writer takes and frees */
     int64_t queued_since, writing_since; /* steady times of the oldest records; 0 for none */
     uint64_t accepted, settled;          /* the last ticket given; the last stored or lost */
     uint64_t syncs_asked, syncs_done;
@@ -33,8 +31,12 @@ struct history {
     struct history_stats stats; /* `queued` includes the batch being written */
 };
 
-/* Once the file is this server's own. True also if there is nothing to start. */
-bool history_start_shipping(struct history *h, struct error *err);
+/* The thread that empties the queue into the log and the file, and keeps the file tidy. See
+ * history_join() for may_join. */
+struct writer *writer_start(struct history *h, bool may_join, struct error *err);
+
+/* Stores what is queued, or leaves word of the gap. Accepts NULL. */
+void writer_stop(struct writer *writer);
 
 /* These are called with the lock held. */
 
@@ -47,7 +49,7 @@ void history_wake_writer(struct history *h);
 /* Forgets a statement that has ended, and passes on to its record what was learned of it. */
 void running_end(struct history *h, const char *query_id, struct record *record);
 
-/* A list of copies: of the statements that have changed since the last call, or of all. */
-struct record *running_take(struct history *h, bool all);
+/* An array that owns copies: of the statements that have changed since the last call, or of all. */
+GPtrArray *running_take(struct history *h, bool all);
 
 GHashTable *running_table_new(void);

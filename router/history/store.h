@@ -20,12 +20,13 @@ enum store_result {
 };
 
 struct store_batch {
-    bool recover; /* what the file takes to be running was left by a crash */
-    const struct record *gap, *records;
-    int64_t noted_gap; /* for store_last_gap(), unless 0 */
-    const struct record *running;
-    bool all_running; /* rather than the new and changed ones */
-    bool alive;       /* note that the running statements still run */
+    bool recover;             /* what the file takes to be running was left by a crash */
+    const struct record *gap; /* or NULL */
+    const GPtrArray *records;
+    int64_t noted_gap;        /* for store_last_gap(), unless 0 */
+    const GPtrArray *running; /* or NULL */
+    bool all_running;         /* rather than the new and changed ones */
+    bool alive;               /* note that the running statements still run */
 };
 
 /* Writes all of it, or nothing. */

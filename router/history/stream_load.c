@@ -19,33 +19,6 @@ enum {
     STATUS_UNAUTHORIZED = 401,
 };
 
-struct stream_load {
-    const struct ship_config *config;
-    bool (*give_up)(void *arg);
-    void *arg;
-    CURL *easy;
-    size_t frontend;
-    struct buf reply;
-    char failure[CURL_ERROR_SIZE];
-};
-
-struct stream_load *stream_load_new(const struct ship_config *config, bool (*give_up)(void *arg),
-                                    void *arg)
-{
-    struct stream_load *load = g_new(struct stream_load, 1);
-    *load = (struct stream_load){config, give_up, arg, curl_easy_init(), .reply.limit = MAX_REPLY};
-    return load;
-}
-
-void stream_load_free(struct stream_load *load)
-{
-    if (!load)
-        return;
-    curl_easy_cleanup(load->easy);
-    buf_free(&load->reply);
-    g_free(load);
-}
-
 bool stream_load_check_backend(const char *text, struct error *err)
 {
     /* The last label has a letter, so that no part of an address passes for a domain. */
@@ -136,19 +109,19 @@ static int on_progress(void *arg, curl_off_t a, curl_off_t b, curl_off_t c, curl
     return load->give_up(load->arg);
 }
 
-/* Returns the HTTP status, or 0. */
+/* Returns the HTTP status, or 0. The caller frees *location, which a redirect sets. */
 static long put(struct stream_load *load, const char *url, struct curl_slist *headers,
-                const struct buf *rows, struct error *err)
+                const struct buf *rows, struct buf *reply, char **location, struct error *err)
 {
     const struct ship_config *config = load->config;
+    CURL *easy = curl_easy_init(); /* anew: a frontend does not read the body that it redirects */
+    char failure[CURL_ERROR_SIZE] = "", *redirect = NULL;
     CURLcode code = CURLE_OK;
     long status = 0;
 
-#define SET(option, value)                                                                         \
-    code = code ? code : curl_easy_setopt(load->easy, CURLOPT_##option, value)
-    buf_clear(&load->reply);
-    load->failure[0] = '\0';
-    SET(ERRORBUFFER, load->failure);
+#define SET(option, value) code = code ? code : curl_easy_setopt(easy, CURLOPT_##option, value)
+    buf_clear(reply);
+    SET(ERRORBUFFER, failure);
     SET(URL, url);
     SET(PROXY, ""); /* whatever the environment says */
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -159,13 +132,12 @@ static long put(struct stream_load *load, const char *url, struct curl_slist *he
     SET(USERNAME, config->user);
     SET(PASSWORD, config->password);
     SET(WRITEFUNCTION, on_reply);
-    SET(WRITEDATA, &load->reply);
+    SET(WRITEDATA, reply);
     SET(XFERINFOFUNCTION, on_progress);
     SET(XFERINFODATA, load);
     SET(NOPROGRESS, 0L);
     SET(NOSIGNAL, 1L);
     SET(QUICK_EXIT, 1L);
-    SET(FORBID_REUSE, 1L); /* a frontend does not read the body that it redirects */
     SET(CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     SET(TIMEOUT_MS, (long)(config->timeout / US_PER_MS));
     SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
@@ -177,12 +149,15 @@ static long put(struct stream_load *load, const char *url, struct curl_slist *he
     }
 #undef SET
     if (code == CURLE_OK)
-        code = curl_easy_perform(load->easy);
+        code = curl_easy_perform(easy);
     if (code == CURLE_OK)
-        curl_easy_getinfo(load->easy, CURLINFO_RESPONSE_CODE, &status);
+        curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
     else
         error_set(err, "no answer from %s: %s", url,
-                  load->failure[0] ? load->failure : curl_easy_strerror(code));
+                  failure[0] ? failure : curl_easy_strerror(code));
+    curl_easy_getinfo(easy, CURLINFO_REDIRECT_URL, &redirect);
+    *location = g_strdup(redirect);
+    curl_easy_cleanup(easy);
     return status;
 }
 
@@ -193,10 +168,10 @@ static const char *text_of(const json_t *reply, const char *key)
 }
 
 /* A failure, too, comes with status 200. */
-static bool judge(const struct stream_load *load, long http_status, int64_t count,
+static bool judge(const struct stream_load *load, long http_status, const char *body, int64_t count,
                   struct error *err)
 {
-    json_auto_t *reply = json_loads(load->reply.data ? load->reply.data : "", 0, NULL);
+    json_auto_t *reply = json_loads(body ? body : "", 0, NULL);
     const char *status = text_of(reply, "Status"), *details = text_of(reply, "ErrorURL");
     json_int_t loaded = json_integer_value(json_object_get(reply, "NumberLoadedRows"));
     bool committed = strcmp(status, "Success") == 0 || strcmp(status, "Publish Timeout") == 0;
@@ -242,14 +217,14 @@ bool stream_load_send(struct stream_load *load, const char *label, const struct 
     g_autofree char *url =
         g_strdup_printf("%s/api/%s/%s/_stream_load", config->urls[load->frontend], database, table);
     struct curl_slist *headers = make_headers(config, label);
+    struct buf reply = {.limit = MAX_REPLY};
     long status = 0;
 
     for (int redirects = 0; url; redirects++) {
-        status = put(load, url, headers, rows, err);
+        g_autofree char *location = NULL;
+        status = put(load, url, headers, rows, &reply, &location, err);
         if (status != STATUS_TEMPORARY_REDIRECT || redirects == MAX_REDIRECTS)
             break;
-        char *location = NULL;
-        curl_easy_getinfo(load->easy, CURLINFO_REDIRECT_URL, &location);
         char *next = stream_load_redirect(config, url, location, err);
         g_free(url);
         url = next;
@@ -257,7 +232,8 @@ bool stream_load_send(struct stream_load *load, const char *label, const struct 
     }
     curl_slist_free_all(headers);
 
-    bool ok = status && judge(load, status, count, err);
+    bool ok = status && judge(load, status, reply.data, count, err);
+    buf_free(&reply);
     if (!ok)
         load->frontend = (load->frontend + 1) % config->url_count;
     return ok;

@@ -5,12 +5,12 @@
 #include "common/error.h"
 #include "router/history/config.h"
 
-struct stream_load;
-
-/* Borrows config. give_up is asked at least once a second. */
-struct stream_load *stream_load_new(const struct ship_config *config, bool (*give_up)(void *arg),
-                                    void *arg);
-void stream_load_free(struct stream_load *load); /* accepts NULL */
+struct stream_load {
+    const struct ship_config *config;
+    bool (*give_up)(void *arg); /* asked at least once a second */
+    void *arg;
+    size_t frontend; /* 0 at first */
+};
 
 /* True once the rows are committed, by this call or by an earlier one with this label. After a
  * failure they may or may not be, and the next call goes to the next frontend. */

@@ -120,11 +120,13 @@ size_t tally_encode(const struct tally *tally, uint8_t out[TALLY_MAX_SIZE])
     return (size_t)(at - out);
 }
 
-void tally_merge_encoded(struct tally *into, const uint8_t *data, size_t len)
+void tally_merge_column(struct tally *into, sqlite3_stmt *statement, int column)
 {
-    if (len == 0)
+    const uint8_t *data = sqlite3_column_blob(statement, column);
+
+    if (!data)
         return;
-    const uint8_t *end = data + len;
+    const uint8_t *end = data + sqlite3_column_bytes(statement, column);
     uint64_t fields = get(&data, end);
 
     for (uint64_t i = 0; i < MIN(fields, TALLY_FIELDS); i++)

@@ -1,7 +1,7 @@
 /* The sums over some records, and their form in the file. */
 #pragma once
 
-#include "router/history/record.h"
+#include "router/history/schema.h"
 
 /* Add to the end only: the order is part of the file's format. */
 enum tally_field {
@@ -42,4 +42,6 @@ void tally_clear(struct tally *tally);
 int64_t tally_percentile(const struct tally *tally, double fraction);
 
 size_t tally_encode(const struct tally *tally, uint8_t out[TALLY_MAX_SIZE]);
-void tally_merge_encoded(struct tally *into, const uint8_t *data, size_t len);
+
+/* Merges the encoded tally in a column of the statement's row. */
+void tally_merge_column(struct tally *into, sqlite3_stmt *statement, int column);

@@ -18,25 +18,13 @@ struct period totals_widen(int64_t from, int64_t to)
     };
 }
 
-int totals_scan(sqlite3 *db, enum totals_span span, enum totals_facet facet, struct period period,
-                totals_visit *visit, void *arg)
+sqlite3_stmt *totals_select(struct db *db, enum totals_span span, enum totals_facet facet,
+                            struct period period)
 {
-    sqlite3_stmt *scan = NULL;
-    int code = schema_prepare(db,
-                              "SELECT start, key, tally FROM totals WHERE span = ? AND facet = ?"
-                              " AND start >= ? AND start < ? ORDER BY start",
-                              &scan);
-
-    if (code != SQLITE_OK)
-        return code;
-    schema_bind(scan, SCHEMA_NUMBERS(span, facet, period.from, period.to));
-    while (sqlite3_step(scan) == SQLITE_ROW) {
-        const char *key = (const char *)sqlite3_column_text(scan, 1);
-        const uint8_t *tally = sqlite3_column_blob(scan, 2);
-        visit(sqlite3_column_int64(scan, 0), key ? key : "", tally,
-              (size_t)sqlite3_column_bytes(scan, 2), arg);
-    }
-    return sqlite3_finalize(scan);
+    return db_query(db,
+                    "SELECT start, key, tally FROM totals WHERE span = ? AND facet = ?"
+                    " AND start >= ? AND start < ? ORDER BY start",
+                    DB_NUMBERS(span, facet, period.from, period.to));
 }
 
 static void group_free(void *group)
@@ -50,7 +38,7 @@ GHashTable *groups_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, group_free);
 }
 
-struct group *groups_get(GHashTable *groups, const char *key)
+struct tally *groups_add(GHashTable *groups, const char *key, const struct tally *tally)
 {
     struct group *group = g_hash_table_lookup(groups, key);
 
@@ -60,60 +48,35 @@ struct group *groups_get(GHashTable *groups, const char *key)
         memcpy(group->key, key, size);
         g_hash_table_insert(groups, group->key, group);
     }
-    return group;
+    tally_merge(&group->tally, tally);
+    return &group->tally;
 }
 
-static int64_t weight_of(const struct group *group, enum tally_field field)
+static void add_rows(struct db *db, sqlite3_stmt *rows, GHashTable *groups)
 {
-    const int64_t *of = group->tally.of;
-    return field == TALLY_FIELDS ? of[TALLY_DURATION] / MAX(of[TALLY_COUNT], 1) : of[field];
+    while (db_next(db, rows)) {
+        const char *key = (const char *)sqlite3_column_text(rows, 1);
+        tally_merge_column(groups_add(groups, key ? key : "", &(struct tally){0}), rows, 2);
+    }
 }
 
-static int by_weight(const void *a, const void *b, void *field)
+GHashTable *totals_sum(struct db *db, enum totals_facet facet, struct period period)
 {
-    const struct group *x = *(struct group *const *)a, *y = *(struct group *const *)b;
-    int64_t left = weight_of(x, *(enum tally_field *)field);
-    int64_t right = weight_of(y, *(enum tally_field *)field);
-
-    return left != right ? (left < right) - (left > right) : strcmp(x->key, y->key);
-}
-
-GPtrArray *groups_sort(GHashTable *groups, enum tally_field field)
-{
-    GPtrArray *sorted = g_ptr_array_sized_new(g_hash_table_size(groups));
-    GHashTableIter iter;
-
-    g_hash_table_iter_init(&iter, groups);
-    for (void *group; g_hash_table_iter_next(&iter, NULL, &group);)
-        g_ptr_array_add(sorted, group);
-    g_ptr_array_sort_with_data(sorted, by_weight, &field);
-    return sorted;
-}
-
-static void add_to_group(int64_t start, const char *key, const uint8_t *tally, size_t len,
-                         void *groups)
-{
-    (void)start;
-    tally_merge_encoded(&groups_get(groups, key)->tally, tally, len);
-}
-
-int totals_sum(sqlite3 *db, enum totals_facet facet, struct period period, GHashTable *groups)
-{
-    int code = SQLITE_OK;
+    GHashTable *groups = groups_new();
+    enum totals_span span = SPAN_MINUTE;
 
     if (period.to > clock_unix_us()) /* nothing has happened yet in the rest of the day */
         period.to = round_up(period.to, US_PER_DAY);
-    for (int span = 0; code == SQLITE_OK; span++) {
+    for (; span != SPAN_DAY; span++) {
         int64_t unit = totals_span_length(span + 1);
         struct period inner = {round_up(period.from, unit), civil_floor(period.to, unit)};
-        if (span == SPAN_DAY || inner.from >= inner.to)
-            return totals_scan(db, span, facet, period, add_to_group, groups);
-        code = totals_scan(db, span, facet, (struct period){period.from, inner.from}, add_to_group,
-                           groups);
-        if (code == SQLITE_OK)
-            code = totals_scan(db, span, facet, (struct period){inner.to, period.to}, add_to_group,
-                               groups);
+        struct period before = {period.from, inner.from}, after = {inner.to, period.to};
+        if (inner.from >= inner.to)
+            break;
+        add_rows(db, totals_select(db, span, facet, before), groups);
+        add_rows(db, totals_select(db, span, facet, after), groups);
         period = inner;
     }
-    return code;
+    add_rows(db, totals_select(db, span, facet, period), groups);
+    return groups;
 }

@@ -48,12 +48,9 @@ struct period {
 /* Widens a period to what the totals can tell apart. A `to` of 0 is the present. */
 struct period totals_widen(int64_t from, int64_t to);
 
-/* Calls visit for each stored tally of one span, in order of time. Returns SQLITE_OK or SQLite's
- * error. */
-typedef void totals_visit(int64_t start, const char *key, const uint8_t *tally, size_t len,
-                          void *arg);
-int totals_scan(sqlite3 *db, enum totals_span span, enum totals_facet facet, struct period period,
-                totals_visit *visit, void *arg);
+/* For db_next(): the start, the key and the tally of one span's rows, in order of time. */
+sqlite3_stmt *totals_select(struct db *db, enum totals_span span, enum totals_facet facet,
+                            struct period period);
 
 /* Tallies by key. */
 struct group {
@@ -62,10 +59,9 @@ struct group {
 };
 
 GHashTable *groups_new(void);
-struct group *groups_get(GHashTable *groups, const char *key); /* adds it if need be */
 
-/* An array that borrows the groups, greatest first. TALLY_FIELDS stands for the mean duration. */
-GPtrArray *groups_sort(GHashTable *groups, enum tally_field field);
+/* Merges a tally into the group with this key, which may be new, and returns the group's. */
+struct tally *groups_add(GHashTable *groups, const char *key, const struct tally *tally);
 
-/* Adds up a widened period, from the fewest rows that cover it. */
-int totals_sum(sqlite3 *db, enum totals_facet facet, struct period period, GHashTable *groups);
+/* New groups that add up a widened period, from the fewest rows that cover it. */
+GHashTable *totals_sum(struct db *db, enum totals_facet facet, struct period period);

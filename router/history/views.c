@@ -1,7 +1,95 @@
 #include "router/history/views.h"
 
 #include "common/civil.h"
-#include "router/history/sample.h"
+#include "router/history/totals.h"
+
+static struct db *begin_view(const char *path, struct error *err)
+{
+    struct db *db = schema_open(path, false, err);
+
+    if (db)
+        db_run(db, "BEGIN");
+    return db;
+}
+
+static json_t *finish_view(json_t *view, struct db *db, const char *path, struct error *err)
+{
+    if (schema_finish_reading(db, path, err))
+        return view;
+    json_decref(view);
+    return NULL;
+}
+
+/* null for 0. */
+static json_t *describe_time(int64_t time)
+{
+    char text[LOG_TIME_SIZE];
+    return time ? json_string(log_format_time(time, text)) : json_null();
+}
+
+static json_t *describe_engines(const struct tally *tally)
+{
+    json_t *engines = json_object();
+
+    for (int i = 0; i < HISTORY_ENGINE_COUNT; i++)
+        json_object_set_new(engines, history_engine_name(i),
+                            json_integer(tally->of[TALLY_ENGINES + i]));
+    return engines;
+}
+
+/* Sets these columns of a record in the object, and returns that. If the record is gone, frees it
+ * and returns NULL. */
+static json_t *add_sample(json_t *object, struct db *db, int64_t id,
+                          const enum record_column_id *columns, size_t count)
+{
+    g_autofree struct record_row *row = schema_find_row(db, id);
+
+    if (!row) {
+        json_decref(object);
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct record_column *column = &record_columns[columns[i]];
+        const struct record_cell *cell = &row->cells[columns[i]];
+        json_t *value = NULL;
+        if (cell->present)
+            value = column->type == RECORD_JSON ? json_loads(cell->text, JSON_ALLOW_NUL, NULL)
+                                                : json_string(cell->text);
+        json_object_set_new(object, column->name, value ? value : json_null());
+    }
+    return object;
+}
+
+/* TALLY_FIELDS stands for the mean duration. */
+static int64_t weight_of(const struct group *group, enum tally_field field)
+{
+    const int64_t *of = group->tally.of;
+    return field == TALLY_FIELDS ? of[TALLY_DURATION] / MAX(of[TALLY_COUNT], 1) : of[field];
+}
+
+static int by_weight(const void *a, const void *b, void *field)
+{
+    const struct group *x = a, *y = b;
+    int64_t left = weight_of(x, *(enum tally_field *)field);
+    int64_t right = weight_of(y, *(enum tally_field *)field);
+
+    return left != right ? (left < right) - (left > right) : strcmp(x->key, y->key);
+}
+
+/* Describes up to `limit` groups, the greatest first, and frees them all. describe() returns NULL
+ * to leave one out. */
+static json_t *list_groups(struct db *db, GHashTable *groups, enum tally_field order, int64_t limit,
+                           json_t *(*describe)(const struct group *group, struct db *db))
+{
+    g_autoptr(GList) sorted =
+        g_list_sort_with_data(g_hash_table_get_values(groups), by_weight, &order);
+    json_t *list = json_array();
+
+    for (GList *node = sorted; node && (int64_t)json_array_size(list) < limit; node = node->next)
+        json_array_append_new(list, describe(node->data, db));
+    g_hash_table_destroy(groups);
+    return list;
+}
 
 /* The tallies of one step: by engine, and last of all engines. */
 struct point {
@@ -33,15 +121,21 @@ static struct series plan_series(int64_t from, int64_t to)
     return (struct series){period, step, g_new0(struct point, (period.to - period.from) / step)};
 }
 
-static void add_to_point(int64_t start, const char *key, const uint8_t *tally, size_t len,
-                         void *arg)
+static void read_series(struct db *db, struct series *series)
 {
-    struct series *series = arg;
-    struct point *point = &series->points[(start - series->period.from) / series->step];
+    enum totals_span span = series->step >= US_PER_DAY    ? SPAN_DAY
+                            : series->step >= US_PER_HOUR ? SPAN_HOUR
+                                                          : SPAN_MINUTE;
+    sqlite3_stmt *rows = totals_select(db, span, FACET_ENGINE, series->period);
 
-    for (int engine = 0; engine < HISTORY_ENGINE_COUNT; engine++) {
-        if (strcmp(key, history_engine_name(engine)) == 0)
-            tally_merge_encoded(&point->by[engine], tally, len);
+    while (db_next(db, rows)) {
+        int64_t start = sqlite3_column_int64(rows, 0);
+        const char *key = (const char *)sqlite3_column_text(rows, 1);
+        struct point *point = &series->points[(start - series->period.from) / series->step];
+        for (int engine = 0; engine < HISTORY_ENGINE_COUNT; engine++) {
+            if (g_strcmp0(key, history_engine_name(engine)) == 0)
+                tally_merge_column(&point->by[engine], rows, 2);
+        }
     }
 }
 
@@ -74,52 +168,39 @@ static json_t *describe_point(struct point *point)
                       all->of[TALLY_ENGINES + HISTORY_ENGINE_SPLIT];
     json_t *json = json_pack(
         "{sI sI so sI sI so so}", "statements", (json_int_t)all->of[TALLY_COUNT], "errors",
-        (json_int_t)all->of[TALLY_ERRORS], "engines", sample_engines(all), "queries", queries,
+        (json_int_t)all->of[TALLY_ERRORS], "engines", describe_engines(all), "queries", queries,
         "hits", hits, "hit_rate", queries ? json_real((double)hits / (double)queries) : json_null(),
         "latency", latency);
     tally_clear(all);
     return json;
 }
 
-static json_t *describe_misses(GHashTable *groups)
+static json_t *describe_reason(const struct group *group, struct db *db)
 {
-    g_autoptr(GPtrArray) sorted = groups_sort(groups, TALLY_COUNT);
-    json_t *list = json_array();
+    const char *summary = "";
+    (void)db;
 
-    for (guint i = 0; i < sorted->len; i++) {
-        const struct group *group = sorted->pdata[i];
-        const char *summary = "";
-        for (int reason = 0; reason < REASON_COUNT; reason++) {
-            if (strcmp(group->key, reason_code(reason)) == 0)
-                summary = reason_summary(reason);
-        }
-        json_array_append_new(
-            list, json_pack("{ss ss sI sI}", "reason", group->key, "summary", summary, "count",
-                            (json_int_t)group->tally.of[TALLY_COUNT], "starrocks_us",
-                            (json_int_t)group->tally.of[TALLY_STARROCKS]));
+    for (int reason = 0; reason < REASON_COUNT; reason++) {
+        if (strcmp(group->key, reason_code(reason)) == 0)
+            summary = reason_summary(reason);
     }
-    return list;
+    return json_pack("{ss ss sI sI}", "reason", group->key, "summary", summary, "count",
+                     (json_int_t)group->tally.of[TALLY_COUNT], "starrocks_us",
+                     (json_int_t)group->tally.of[TALLY_STARROCKS]);
 }
 
 json_t *views_overview(const char *path, int64_t from, int64_t to, struct error *err)
 {
-    sqlite3 *db = schema_open(path, false, err);
+    struct db *db = begin_view(path, err);
 
     if (!db)
         return NULL;
     struct series series = plan_series(from, to);
-    g_autoptr(GHashTable) misses = groups_new();
-    g_autoptr(GHashTable) gaps = groups_new();
-    enum totals_span span = series.step >= US_PER_DAY    ? SPAN_DAY
-                            : series.step >= US_PER_HOUR ? SPAN_HOUR
-                                                         : SPAN_MINUTE;
-    int code = schema_run(db, "BEGIN");
-    if (code == SQLITE_OK)
-        code = totals_scan(db, span, FACET_ENGINE, series.period, add_to_point, &series);
-    if (code == SQLITE_OK)
-        code = totals_sum(db, FACET_MISS, series.period, misses);
-    if (code == SQLITE_OK)
-        code = totals_sum(db, FACET_GAP, series.period, gaps);
+    read_series(db, &series);
+    json_t *misses = list_groups(db, totals_sum(db, FACET_MISS, series.period), TALLY_COUNT,
+                                 INT64_MAX, describe_reason);
+    g_autoptr(GHashTable) gaps = totals_sum(db, FACET_GAP, series.period);
+    const struct group *lost = g_hash_table_lookup(gaps, "");
 
     json_t *points = json_array();
     struct point total = {0}, *point = series.points;
@@ -127,16 +208,16 @@ json_t *views_overview(const char *path, int64_t from, int64_t to, struct error 
         for (int engine = 0; engine < HISTORY_ENGINE_COUNT; engine++)
             tally_merge(&total.by[engine], &point->by[engine]);
         json_t *json = describe_point(point);
-        json_object_set_new(json, "time", sample_time(MAX(time, 1)));
+        json_object_set_new(json, "time", describe_time(MAX(time, 1)));
         json_array_append_new(points, json);
     }
     g_free(series.points);
     json_t *view = json_pack(
-        "{so so sI so so so sI}", "from", sample_time(MAX(series.period.from, 1)), "to",
-        sample_time(series.period.to), "step_seconds", (json_int_t)(series.step / US_PER_SECOND),
-        "totals", describe_point(&total), "points", points, "miss_reasons", describe_misses(misses),
-        "lost_records", (json_int_t)groups_get(gaps, "")->tally.of[TALLY_ROWS]);
-    return sample_finish(view, db, path, code, err);
+        "{so so sI so so so sI}", "from", describe_time(MAX(series.period.from, 1)), "to",
+        describe_time(series.period.to), "step_seconds", (json_int_t)(series.step / US_PER_SECOND),
+        "totals", describe_point(&total), "points", points, "miss_reasons", misses, "lost_records",
+        (json_int_t)(lost ? lost->tally.of[TALLY_ROWS] : 0));
+    return finish_view(view, db, path, err);
 }
 
 static bool needs_records(const struct search *s)
@@ -150,11 +231,10 @@ static bool passes(const char *filter, const char *value)
     return !filter || strcmp(filter, value) == 0;
 }
 
-static int group_totals(sqlite3 *db, const struct search *s, struct period period,
-                        GHashTable *groups)
+static void group_totals(struct db *db, const struct search *s, struct period period,
+                         GHashTable *groups)
 {
-    g_autoptr(GHashTable) shapes = groups_new();
-    int code = totals_sum(db, FACET_SHAPE, period, shapes);
+    g_autoptr(GHashTable) shapes = totals_sum(db, FACET_SHAPE, period);
     GHashTableIter iter;
 
     g_hash_table_iter_init(&iter, shapes);
@@ -165,9 +245,8 @@ static int group_totals(sqlite3 *db, const struct search *s, struct period perio
             passes(s->fingerprint, parts[SHAPE_FINGERPRINT]) &&
             passes(s->engine, parts[SHAPE_ENGINE]) && passes(s->reason, parts[SHAPE_REASON]) &&
             passes(s->database, parts[SHAPE_DATABASE]))
-            tally_merge(&groups_get(groups, parts[SHAPE_FINGERPRINT])->tally, &shape->tally);
+            groups_add(groups, parts[SHAPE_FINGERPRINT], &shape->tally);
     }
-    return code;
 }
 
 struct grouping {
@@ -182,7 +261,7 @@ static bool group_record(const struct record_row *row, void *arg)
     struct tally tally = tally_of_row(row);
 
     if (fingerprint->present && row->cells[COLUMN_ID].present)
-        tally_merge(&groups_get(grouping->groups, fingerprint->text)->tally, &tally);
+        groups_add(grouping->groups, fingerprint->text, &tally);
     return true;
 }
 
@@ -192,23 +271,19 @@ static bool should_give_up(void *arg)
     return asked->give_up && asked->give_up(asked->arg);
 }
 
-static json_t *describe_group(const struct group *group, sqlite3_stmt *select)
+static json_t *describe_fingerprint(const struct group *group, struct db *db)
 {
     static const enum record_column_id latest[] = {COLUMN_SQL, COLUMN_QUERY_ID, COLUMN_REASON};
     const int64_t *of = group->tally.of;
-    json_t *json =
-        json_pack("{ss sI sI so sI sI sI sI sI sI so}", "fingerprint", group->key, "count",
-                  (json_int_t)of[TALLY_COUNT], "errors", (json_int_t)of[TALLY_ERRORS], "engines",
-                  sample_engines(&group->tally), "duration_us", (json_int_t)of[TALLY_DURATION],
-                  "mean_us", (json_int_t)(of[TALLY_DURATION] / MAX(of[TALLY_COUNT], 1)), "max_us",
-                  (json_int_t)of[TALLY_MAX_DURATION], "starrocks_us",
-                  (json_int_t)of[TALLY_STARROCKS], "rows", (json_int_t)of[TALLY_ROWS], "bytes",
-                  (json_int_t)of[TALLY_BYTES], "last_seen", sample_time(of[TALLY_LAST_TIME]));
+    json_t *json = json_pack(
+        "{ss sI sI so sI sI sI sI sI sI so}", "fingerprint", group->key, "count",
+        (json_int_t)of[TALLY_COUNT], "errors", (json_int_t)of[TALLY_ERRORS], "engines",
+        describe_engines(&group->tally), "duration_us", (json_int_t)of[TALLY_DURATION], "mean_us",
+        (json_int_t)weight_of(group, TALLY_FIELDS), "max_us", (json_int_t)of[TALLY_MAX_DURATION],
+        "starrocks_us", (json_int_t)of[TALLY_STARROCKS], "rows", (json_int_t)of[TALLY_ROWS],
+        "bytes", (json_int_t)of[TALLY_BYTES], "last_seen", describe_time(of[TALLY_LAST_TIME]));
 
-    if (sample_add(json, select, of[TALLY_LAST_ID], latest, COUNT_OF(latest)))
-        return json;
-    json_decref(json);
-    return NULL;
+    return add_sample(json, db, of[TALLY_LAST_ID], latest, COUNT_OF(latest));
 }
 
 json_t *views_fingerprints(const char *path, const struct search *search, enum views_order order,
@@ -231,23 +306,78 @@ json_t *views_fingerprints(const char *path, const struct search *search, enum v
         if (!search_run(path, &scan, err))
             return NULL;
     }
-    sqlite3 *db = schema_open(path, false, err);
+    struct db *db = begin_view(path, err);
     if (!db)
         return NULL;
-    sqlite3_stmt *select = NULL;
-    int code = schema_run(db, "BEGIN");
-    if (code == SQLITE_OK && !needs_records(search))
-        code = group_totals(db, search, period, groups);
-    if (code == SQLITE_OK)
-        code = schema_prepare_rows(db, "history WHERE id = ?", &select);
+    if (!needs_records(search))
+        group_totals(db, search, period, groups);
+    json_t *items = list_groups(db, g_steal_pointer(&groups), fields[order], search->limit,
+                                describe_fingerprint);
+    json_t *view = json_pack("{so so sb so}", "from", describe_time(period.from), "to",
+                             describe_time(period.to), "partial", end.next != 0, "items", items);
+    return finish_view(view, db, path, err);
+}
 
-    g_autoptr(GPtrArray) sorted = groups_sort(groups, fields[order]);
-    json_t *items = json_array();
-    for (guint i = 0; code == SQLITE_OK && i < sorted->len; i++) {
-        if ((int64_t)json_array_size(items) < search->limit)
-            json_array_append_new(items, describe_group(sorted->pdata[i], select));
-    }
-    json_t *view = json_pack("{so so sb so}", "from", sample_time(period.from), "to",
-                             sample_time(period.to), "partial", end.next != 0, "items", items);
-    return sample_finish(view, db, path, code, err);
+static json_t *describe_index(const struct group *group, struct db *db)
+{
+    const int64_t *of = group->tally.of;
+    char *rest;
+    json_int_t index = g_ascii_strtoll(group->key, &rest, 10);
+    (void)db;
+
+    return json_pack("{ss sI sI sI so}", "model", rest + (*rest != '\0'), "index", index,
+                     "duration_us", (json_int_t)of[TALLY_DURATION], "hits",
+                     (json_int_t)of[TALLY_COUNT], "last_used", describe_time(of[TALLY_LAST_TIME]));
+}
+
+static json_t *describe_rule(const struct group *group, struct db *db)
+{
+    const int64_t *of = group->tally.of;
+    (void)db;
+
+    return json_pack("{ss sI so}", "rule", group->key, "hits", (json_int_t)of[TALLY_COUNT],
+                     "last_used", describe_time(of[TALLY_LAST_TIME]));
+}
+
+json_t *views_hits(const char *path, int64_t from, int64_t to, struct error *err)
+{
+    struct db *db = begin_view(path, err);
+    struct period period = totals_widen(from, to);
+
+    if (!db)
+        return NULL;
+    json_t *view = json_pack(
+        "{so so so}", "since", describe_time(db_number(db, SCHEMA_OLDEST_TIME)), "indexes",
+        list_groups(db, totals_sum(db, FACET_INDEX, period), TALLY_COUNT, INT64_MAX,
+                    describe_index),
+        "rules",
+        list_groups(db, totals_sum(db, FACET_RULE, period), TALLY_COUNT, INT64_MAX, describe_rule));
+    return finish_view(view, db, path, err);
+}
+
+/* NULL if the shape is no miss, or has no record to show. */
+static json_t *describe_miss(const struct group *shape, struct db *db)
+{
+    static const enum record_column_id columns[] = {
+        COLUMN_FINGERPRINT, COLUMN_ENGINE, COLUMN_REASON, COLUMN_QUERY_ID, COLUMN_CATALOG,
+        COLUMN_DATABASE,    COLUMN_USER,   COLUMN_DETAIL, COLUMN_SQL,      COLUMN_PARAMETERS};
+    const int64_t *of = shape->tally.of;
+
+    if (!of[TALLY_QUERIES] || of[TALLY_ENGINES + HISTORY_ENGINE_KYLIN])
+        return NULL;
+    json_t *json =
+        json_pack("{sI sI so}", "count", (json_int_t)of[TALLY_COUNT], "starrocks_us",
+                  (json_int_t)of[TALLY_STARROCKS], "last_seen", describe_time(of[TALLY_LAST_TIME]));
+    return add_sample(json, db, of[TALLY_LAST_GOOD_ID], columns, COUNT_OF(columns));
+}
+
+json_t *views_misses(const char *path, int64_t from, int64_t to, int64_t limit, struct error *err)
+{
+    struct db *db = begin_view(path, err);
+
+    if (!db)
+        return NULL;
+    GHashTable *shapes = totals_sum(db, FACET_SHAPE, totals_widen(from, to));
+    return finish_view(list_groups(db, shapes, TALLY_STARROCKS, limit, describe_miss), db, path,
+                       err);
 }

@@ -1,11 +1,8 @@
-#include "router/history/writer.h"
-
 #include "common/clock.h"
 #include "router/history/schema.h"
 #include "router/history/state.h"
 #include "router/history/store.h"
 
-#include <glib.h>
 #include <unistd.h>
 
 /* Under load the writer rests between batches, so that a commit serves many records and the event
@@ -22,12 +19,11 @@ struct writer {
     const struct history_config *config;
     struct store *store;
     int lock_file; /* negative while it is another server's guest */
-    bool must_ship;
     GThread *thread;
 
     /* Taken from the queue, and not yet stored. */
-    struct record *held, **held_end;
-    uint64_t held_count, held_bytes, last_ticket;
+    GPtrArray *held;
+    uint64_t held_bytes, last_ticket;
     struct gap span; /* what losing them would mean */
 
     struct gap gap;
@@ -44,14 +40,15 @@ struct writer {
 
 /* What one turn of the loop has to do. */
 struct turn {
-    struct record *fresh, *running;
+    guint first_fresh; /* the held records from here on are new */
+    GPtrArray *running;
     bool any_running, all_running, sync, stopping;
     uint64_t syncs;
 };
 
 static bool has_news(const struct history *h)
 {
-    return h->first || h->running_changed || h->overflow.records;
+    return h->queue->len || h->running_changed || h->overflow.records;
 }
 
 static bool is_urgent(const struct writer *w)
@@ -64,7 +61,7 @@ static void wait_for_work(struct writer *w)
     struct history *h = w->history;
     int64_t due = w->next_tidy;
 
-    while (!is_urgent(w) && (w->held || !history_is_full(h)) &&
+    while (!is_urgent(w) && (w->held->len || !history_is_full(h)) &&
            g_cond_wait_until(&h->wake, &h->lock, w->rested))
         continue;
     if (w->last_result != STORE_DONE || w->lock_file < 0)
@@ -91,35 +88,31 @@ static struct turn take_turn(struct writer *w)
 
     /* A lost record may be the end of a statement that the file takes to be running. */
     bool all = w->last_result != STORE_DONE || w->gap.records || !w->recovered;
-    struct turn turn = {.fresh = h->first,
+    struct turn turn = {.first_fresh = w->held->len,
                         .running = running_take(h, all),
                         .any_running = g_hash_table_size(h->running),
                         .all_running = all,
                         .sync = h->syncs_asked > h->syncs_done,
                         .syncs = h->syncs_asked,
                         .stopping = h->stopping};
-    if (h->first) {
-        *w->held_end = h->first;
-        w->held_end = h->last;
-    }
+    g_ptr_array_extend(w->held, h->queue, NULL, NULL);
+    g_ptr_array_set_size(h->queue, 0);
     if (!h->writing_since)
         h->writing_since = h->queued_since;
     w->last_ticket = h->accepted;
-    h->first = NULL;
-    h->last = &h->first;
     h->queued_since = 0;
     g_mutex_unlock(&h->lock);
     return turn;
 }
 
-static void accept_records(struct writer *w, const struct record *fresh)
+static void accept_records(struct writer *w, guint first)
 {
     bool log = log_wants_statements();
 
-    for (const struct record *r = fresh; r; r = r->next) {
+    for (guint i = first; i < w->held->len; i++) {
+        const struct record *r = w->held->pdata[i];
         if (log)
             record_log(r);
-        w->held_count++;
         w->held_bytes += r->size;
         gap_add(&w->span, 1, r->entry.time, r->entry.time + r->entry.duration_us, "");
     }
@@ -127,19 +120,12 @@ static void accept_records(struct writer *w, const struct record *fresh)
 
 static struct record *gap_record(struct writer *w)
 {
-    static const char text[] = "records were lost";
+    struct history_entry entry = gap_entry(&w->gap);
     char query_id[HISTORY_QUERY_ID_SIZE];
 
-    history_new_query_id(w->history, w->gap.from, query_id);
-    return record_new(&(struct history_entry){.kind = HISTORY_KIND_GAP,
-                                              .query_id = query_id,
-                                              .time = w->gap.from,
-                                              .duration_us = w->gap.to - w->gap.from,
-                                              .rows = (uint64_t)w->gap.records,
-                                              .sql = text,
-                                              .sql_len = strlen(text),
-                                              .detail = w->gap.cause.text},
-                      w->config->mask);
+    history_new_query_id(w->history, entry.time, query_id);
+    entry.query_id = query_id;
+    return record_new(&entry, w->config->mask);
 }
 
 static enum store_result write_turn(struct writer *w, const struct turn *turn)
@@ -158,7 +144,7 @@ static enum store_result write_turn(struct writer *w, const struct turn *turn)
 
     w->next_heartbeat = g_get_monotonic_time() + HEARTBEAT;
     if (result == STORE_DONE) {
-        w->undigested += (int64_t)w->held_count + (gap || !w->recovered);
+        w->undigested += (int64_t)w->held->len + (gap || !w->recovered);
         w->recovered = true;
         w->gap.records = 0;
     }
@@ -207,9 +193,9 @@ static void settle(struct writer *w, enum store_result result, bool stopping)
     h->stats.refusing = keep;
     h->refusing = refuse;
     if (!keep) {
-        h->stats.queued -= w->held_count;
+        h->stats.queued -= w->held->len;
         h->stats.queued_bytes -= w->held_bytes;
-        *(result == STORE_DONE ? &h->stats.written : &h->stats.dropped) += w->held_count;
+        *(result == STORE_DONE ? &h->stats.written : &h->stats.dropped) += w->held->len;
         h->settled = w->last_ticket;
         h->writing_since = 0;
         wake_waiters(h);
@@ -220,10 +206,8 @@ static void settle(struct writer *w, enum store_result result, bool stopping)
     if (!keep) {
         if (result != STORE_DONE)
             gap_add(&w->gap, w->span.records, w->span.from, w->span.to, w->trouble.text);
-        record_free_list(w->held);
-        w->held = NULL;
-        w->held_end = &w->held;
-        w->held_count = w->held_bytes = 0;
+        g_ptr_array_set_size(w->held, 0);
+        w->held_bytes = 0;
         w->span.records = 0;
     }
     note_losses(w);
@@ -282,40 +266,65 @@ static void inherit(struct writer *w, const struct gap *left)
     w->recovered = false;
 }
 
+/* Once the file is this server's own. True also if there is nothing to start. */
+static bool start_shipping(struct writer *w, struct error *err)
+{
+    struct history *h = w->history;
+
+    if (w->lock_file < 0 || w->config->ship.url_count == 0 || h->ship)
+        return true;
+    h->ship = ship_start(&w->config->ship, w->config->path, h, err);
+    return h->ship;
+}
+
 static void succeed_host(struct writer *w)
 {
     struct gap left;
     struct error err;
 
-    if (w->lock_file < 0 && (w->lock_file = lock_file_take(w->config->path, &left, &err)) >= 0) {
+    if (w->lock_file < 0 && (w->lock_file = lock_file_take(w->config->path, &left, &err)) >= 0)
         inherit(w, &left);
-        w->must_ship = true;
-    }
-    if (!w->must_ship)
-        return;
-    w->must_ship = !history_start_shipping(w->history, &err);
-    if (w->must_ship && g_get_monotonic_time() >= w->next_complaint) {
+    if (!start_shipping(w, &err) && g_get_monotonic_time() >= w->next_complaint) {
         log_warning("cannot ship the history: %s", err.text);
         w->next_complaint = g_get_monotonic_time() + COMPLAINT_INTERVAL;
     }
+}
+
+/* False once the history is closing. */
+static bool run_turn(struct writer *w)
+{
+    struct turn turn = take_turn(w);
+
+    accept_records(w, turn.first_fresh);
+    if (w->held->len || turn.running->len || turn.all_running || !w->recovered ||
+        (turn.any_running && g_get_monotonic_time() >= w->next_heartbeat))
+        settle(w, write_turn(w, &turn), turn.stopping);
+    g_ptr_array_unref(turn.running);
+    tidy(w, turn.sync || turn.stopping);
+    end_turn(w, &turn);
+    return !turn.stopping;
 }
 
 static void *run(void *arg)
 {
     struct writer *w = arg;
 
-    for (struct turn turn = {0}; !turn.stopping;) {
+    do
         succeed_host(w);
-        turn = take_turn(w);
-        accept_records(w, turn.fresh);
-        if (w->held || turn.running || turn.all_running || !w->recovered ||
-            (turn.any_running && g_get_monotonic_time() >= w->next_heartbeat))
-            settle(w, write_turn(w, &turn), turn.stopping);
-        record_free_list(turn.running);
-        tidy(w, turn.sync || turn.stopping);
-        end_turn(w, &turn);
+    while (run_turn(w));
+    if (w->history->ship) {
+        ship_stop(w->history->ship);
+        run_turn(w); /* its last load may have found a loss to record */
     }
     return NULL;
+}
+
+/* A guest must not upgrade the file, and a reader refuses one that needs it. */
+static bool is_current(const char *path, struct error *err)
+{
+    struct db *db = schema_open(path, false, err);
+
+    return db && schema_finish_reading(db, path, err);
 }
 
 struct writer *writer_start(struct history *h, bool may_join, struct error *err)
@@ -323,15 +332,17 @@ struct writer *writer_start(struct history *h, bool may_join, struct error *err)
     struct writer *w = g_new(struct writer, 1);
     struct gap left;
 
-    *w =
-        (struct writer){.history = h, .config = h->config, .held_end = &w->held, .recovered = true};
+    *w = (struct writer){.history = h,
+                         .config = h->config,
+                         .held = g_ptr_array_new_with_free_func(g_free),
+                         .recovered = true};
     w->lock_file = lock_file_take(w->config->path, &left, err);
     bool guest = w->lock_file == LOCK_FILE_HELD && may_join;
-    if (w->lock_file >= 0 || (guest && schema_is_current(w->config->path, err)))
+    if (w->lock_file >= 0 || (guest && is_current(w->config->path, err)))
         w->store = store_open(w->config, err);
     if (w->store && !guest)
         inherit(w, &left);
-    if (w->store && (guest || history_start_shipping(h, err))) {
+    if (w->store && start_shipping(w, err)) {
         w->thread = g_thread_new("history", run, w);
         return w;
     }
@@ -352,5 +363,6 @@ void writer_stop(struct writer *w)
     store_close(w->store);
     if (w->lock_file >= 0)
         close(w->lock_file);
+    g_ptr_array_unref(w->held);
     g_free(w);
 }

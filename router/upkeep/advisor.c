@@ -1,7 +1,7 @@
 #include "router/upkeep/advisor.h"
 
 #include "common/clock.h"
-#include "router/history/usage.h"
+#include "router/history/views.h"
 #include "router/runtime/json_values.h"
 #include "router/upkeep/describe.h"
 #include "router/upkeep/hits.h"
@@ -20,7 +20,7 @@ enum {
 
 struct shape {
     struct miss miss; /* first, so that a proposal's misses lead here */
-    json_t *entry;    /* of usage_misses() */
+    json_t *entry;    /* of views_misses() */
 };
 
 struct run {
@@ -215,7 +215,7 @@ json_t *advisor_run(const struct advisor_request *request, struct error *err)
 
     error_set(err, "Kylin's time zone is unknown");
     json_t *misses =
-        zone ? usage_misses(request->history_path, request->since, 0, MAX_SHAPES, err) : NULL;
+        zone ? views_misses(request->history_path, request->since, 0, MAX_SHAPES, err) : NULL;
     struct hits *hits = misses ? hits_read(request->history_path, request->since, err) : NULL;
     json_t *advice = NULL;
 

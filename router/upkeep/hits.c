@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "router/history/time_parse.h"
-#include "router/history/usage.h"
+#include "router/history/views.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -31,7 +31,7 @@ static void add(struct hits *hits, const char *model, int64_t index, json_int_t 
 
 struct hits *hits_read(const char *history_path, int64_t since, struct error *err)
 {
-    json_t *usage = usage_hits(history_path, since, 0, err), *entry;
+    json_t *usage = views_hits(history_path, since, 0, err), *entry;
     size_t i;
 
     if (!usage)

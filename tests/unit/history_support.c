@@ -36,16 +36,19 @@ sqlite3 *connect_and_run(const char *sql)
 
     assert_int_equal(sqlite3_open(history_settings.path, &db), SQLITE_OK);
     sqlite3_busy_timeout(db, 30000);
-    assert_int_equal(schema_run(db, sql), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
     return db;
 }
 
 int64_t file_number(const char *sql)
 {
     sqlite3 *db = connect_and_run("");
-    int64_t value = -1;
+    sqlite3_stmt *query;
 
-    assert_true(schema_number(db, sql, &value));
+    assert_int_equal(sqlite3_prepare_v2(db, sql, -1, &query, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_step(query), SQLITE_ROW);
+    int64_t value = sqlite3_column_int64(query, 0);
+    sqlite3_finalize(query);
     sqlite3_close(db);
     return value;
 }

@@ -1,6 +1,6 @@
 #include "parser/sql/statement.h"
 #include "router/history/running.h"
-#include "router/history/usage.h"
+#include "router/history/views.h"
 #include "tests/unit/history_support.h"
 #include "tests/unit/scratch_support.h"
 #include "tests/unit/unit.h"
@@ -335,12 +335,12 @@ static void test_migrations_run_once_and_all_or_nothing(void **state)
     struct error err;
 
     configure_history(state);
-    sqlite3 *db = connect_and_run("");
+    struct db *db = db_open(scratch_write(state, HISTORY_FILE_NAME, ""), true);
     assert_true(schema_migrate(db, steps, 1, &err));
     assert_true(schema_migrate(db, steps, 2, &err));
     assert_true(schema_migrate(db, steps, 2, &err));
     assert_false(schema_migrate(db, steps, 4, &err));
-    sqlite3_close(db);
+    db_close(db);
     assert_int_equal(file_number("SELECT a FROM t"), 2);
     assert_int_equal(file_number("PRAGMA user_version"), 2);
 }
@@ -363,7 +363,7 @@ static void test_a_file_of_the_first_format_is_read(void **state)
         (struct search){.text = "lo_revenue", .user = "ann", .table = "lineorder", .index = 7},
         "{'id': 1, 'engine': 'kylin', 'time': '2023-11-14T22:13:20.000000Z'}");
     assert_only((struct search){.after = 1}, "{'id': 2}");
-    json_auto_t *usage = usage_hits(history_settings.path, 0, 0, &err);
+    json_auto_t *usage = views_hits(history_settings.path, 0, 0, &err);
     assert_members(json_array_get(json_object_get(usage, "indexes"), 0),
                    "{'model': 'm', 'index': 7, 'hits': 1, 'duration_us': 1500}");
 }

@@ -1,7 +1,6 @@
 #include "common/civil.h"
 #include "router/history/filter.h"
 #include "router/history/time_parse.h"
-#include "router/history/usage.h"
 #include "router/history/views.h"
 #include "tests/unit/history_support.h"
 #include "tests/unit/scratch_support.h"
@@ -269,12 +268,12 @@ static void test_totals_equal_the_records(void **state)
     }
     check_groups((struct search){.from = 1, .limit = 3, .rule = "tenth"}, "AND rule = 'tenth'");
 
-    json_auto_t *hits = usage_hits(history_settings.path, 0, 0, &err);
+    json_auto_t *hits = views_hits(history_settings.path, 0, 0, &err);
     assert_members(json_array_get(json_object_get(hits, "rules"), 0),
                    "{'rule': 'tenth', 'hits': 900}");
     assert_int_equal(member(json_array_get(json_object_get(hits, "indexes"), 0), "hits"),
                      file_number("SELECT count(*) FROM history WHERE `index` = 2"));
-    json_auto_t *misses = usage_misses(history_settings.path, 0, 0, 2, &err);
+    json_auto_t *misses = views_misses(history_settings.path, 0, 0, 2, &err);
     assert_int_equal(json_array_size(misses), 2);
     assert_members(json_array_get(misses, 0), "{'user': 'user13', 'reason': 'missing_measure'}");
     assert_int_equal(member(json_array_get(misses, 0), "starrocks_us"),
