@@ -77,7 +77,7 @@ static void *run_loop(void *base)
 static bool load_certificate(struct admin *admin, const struct settings *settings,
                              struct error *err)
 {
-    const struct settings_admin_tls *tls = &settings->admin.tls;
+    const struct settings_listener_tls *tls = &settings->admin.tls;
 
     if (!admin->parts.settings->admin.tls.certificate_file != !tls->certificate_file) {
         error_set(err, "admin.tls can be turned on or off only by a restart");

@@ -30,6 +30,11 @@ enum settings_tls_mode {
     SETTINGS_TLS_REQUIRED,
 };
 
+struct settings_listener_tls {
+    enum settings_tls_mode mode;
+    const char *certificate_file, *key_file;
+};
+
 /* TLS towards an engine. */
 struct settings_peer_tls {
     bool enabled;        /* StarRocks only; for Kylin, the URL decides */
@@ -43,10 +48,8 @@ enum settings_role {
 };
 
 struct settings_admin {
-    struct address listen; /* the host is empty if there is no admin listener */
-    struct settings_admin_tls {
-        const char *certificate_file, *key_file; /* both or neither */
-    } tls;
+    struct address listen;            /* the host is empty if there is no admin listener */
+    struct settings_listener_tls tls; /* has both files or neither, and no mode */
     const char *const *admins, *const *viewers; /* StarRocks accounts */
     const char *const *hosts;                   /* the names that browsers know it by */
     size_t admin_count, viewer_count, host_count;
@@ -64,10 +67,7 @@ enum settings_connection_ids {
 };
 
 struct settings_clients {
-    struct settings_client_tls {
-        enum settings_tls_mode mode;
-        const char *certificate_file, *key_file; /* both set unless mode is off */
-    } tls;
+    struct settings_listener_tls tls;          /* has both files unless the mode is off */
     _Atomic bool allow_cleartext_login;        /* without TLS too */
     const struct network *proxy_protocol_from; /* these peers must send a PROXY header */
     size_t proxy_protocol_from_count;

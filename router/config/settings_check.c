@@ -50,7 +50,7 @@ static void check_authorities(struct settings_reader *r, const char *path, const
 }
 
 static void check_key_pair(struct settings_reader *r, const char *group,
-                           const char *certificate_file, const char *key_file)
+                           const struct settings_listener_tls *tls)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
     g_autofree char *certificate = g_strconcat(group, ".certificate_file", NULL);
@@ -58,15 +58,15 @@ static void check_key_pair(struct settings_reader *r, const char *group,
 
     if (context) /* an empty pass phrase, or OpenSSL would ask for one at the terminal */
         SSL_CTX_set_default_passwd_cb_userdata(context, "");
-    if (!context || SSL_CTX_use_certificate_chain_file(context, certificate_file) != 1)
+    if (!context || SSL_CTX_use_certificate_chain_file(context, tls->certificate_file) != 1)
         fail_openssl(r, certificate, "not a usable certificate in PEM format");
-    else if (SSL_CTX_use_PrivateKey_file(context, key_file, SSL_FILETYPE_PEM) != 1 ||
+    else if (SSL_CTX_use_PrivateKey_file(context, tls->key_file, SSL_FILETYPE_PEM) != 1 ||
              SSL_CTX_check_private_key(context) != 1)
         fail_openssl(r, key, "not the certificate's key, unencrypted, in PEM");
     SSL_CTX_free(context);
 }
 
-static void check_client_tls(struct settings_reader *r, const struct settings_client_tls *tls)
+static void check_client_tls(struct settings_reader *r, const struct settings_listener_tls *tls)
 {
     if (tls->mode == SETTINGS_TLS_OFF) {
         if ((tls->certificate_file || tls->key_file) && !settings_reader_has(r, "clients.tls.mode"))
@@ -74,7 +74,7 @@ static void check_client_tls(struct settings_reader *r, const struct settings_cl
     } else if (!tls->certificate_file || !tls->key_file) {
         settings_reader_fail(r, "clients.tls.mode", "TLS needs 'certificate_file' and 'key_file'");
     } else if (r->context.open_files) {
-        check_key_pair(r, "clients.tls", tls->certificate_file, tls->key_file);
+        check_key_pair(r, "clients.tls", tls);
     }
 }
 
@@ -208,7 +208,7 @@ static void check_admin(struct settings_reader *r, const struct settings *s)
     if (!admin->tls.certificate_file != !admin->tls.key_file)
         settings_reader_fail(r, "admin.tls", "TLS needs 'certificate_file' and 'key_file'");
     else if (admin->tls.key_file && r->context.open_files)
-        check_key_pair(r, "admin.tls", admin->tls.certificate_file, admin->tls.key_file);
+        check_key_pair(r, "admin.tls", &admin->tls);
     for (size_t i = 0; i < admin->host_count; i++) {
         if (strpbrk(admin->hosts[i], ":/* "))
             settings_reader_fail(r, item("admin.hosts", i).text,

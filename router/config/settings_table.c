@@ -151,8 +151,8 @@ static const struct setting model[] = {
 };
 #undef PARENT
 
-#define PARENT struct settings_client_tls
-static const struct setting client_tls[] = {
+#define PARENT struct settings_listener_tls
+static const struct setting listener_tls[] = {
     ROW(mode, CHOICE, .fallback = "off", CHOICES("off", "optional", "required")),
     ROW(certificate_file, FILE, OPTIONAL),
     ROW(key_file, FILE, OPTIONAL),
@@ -162,7 +162,7 @@ static const struct setting client_tls[] = {
 
 #define PARENT struct settings_clients
 static const struct setting clients[] = {
-    ROW(tls, GROUP, .rows = client_tls),
+    ROW(tls, GROUP, .rows = listener_tls),
     ROW(allow_cleartext_login, BOOL, .fallback = "false"),
     LIST(proxy_protocol_from, proxy_protocol_from_count, 256, false, .type = SETTING_NETWORK),
     ROW(connection_ids, CHOICE, .fallback = "auto", CHOICES("auto", "own")),
@@ -183,14 +183,6 @@ static const struct setting token[] = {
 };
 #undef PARENT
 
-#define PARENT struct settings_admin_tls
-static const struct setting admin_tls[] = {
-    ROW(certificate_file, FILE, OPTIONAL),
-    ROW(key_file, FILE, OPTIONAL),
-    {0},
-};
-#undef PARENT
-
 #define PARENT struct settings_admin
 static const struct setting admin[] = {
     ROW(listen, LISTENER, .port = SETTINGS_ADMIN_PORT),
@@ -198,7 +190,7 @@ static const struct setting admin[] = {
     LIST(admins, admin_count, MAX_ITEMS, false, .type = SETTING_TEXT),
     LIST(viewers, viewer_count, MAX_ITEMS, false, .type = SETTING_TEXT),
     LIST(hosts, host_count, 256, false, .type = SETTING_TEXT),
-    ROW(tls, GROUP, .rows = admin_tls),
+    ROW(tls, GROUP, .rows = &listener_tls[1]),
     NUMBER(session_lifetime, DURATION, "12h", "1s", "30d"),
     NUMBER(session_idle, DURATION, "1h", "1s", "30d"),
     NUMBER(max_connections, COUNT, "128", "1", "4096"),

@@ -10,7 +10,7 @@ const int64_t history_latency_bounds[HISTORY_LATENCY_BOUNDS] = {
     1000,   5000,    10000,   25000,   50000,    100000,   250000,
     500000, 1000000, 2500000, 5000000, 10000000, 60000000, 300000000};
 
-static struct history *start(const struct history_config *config, bool may_join, struct error *err)
+struct history *history_open(const struct history_config *config, bool may_join, struct error *err)
 {
     uint64_t seed;
 
@@ -32,16 +32,6 @@ static struct history *start(const struct history_config *config, bool may_join,
         return h;
     history_close(h);
     return NULL;
-}
-
-struct history *history_open(const struct history_config *config, struct error *err)
-{
-    return start(config, false, err);
-}
-
-struct history *history_join(const struct history_config *config, struct error *err)
-{
-    return start(config, true, err);
 }
 
 void history_close(struct history *h)

@@ -13,13 +13,12 @@
 
 struct history;
 
-/* Creates or upgrades the file and starts the threads. config must outlive the history. */
-struct history *history_open(const struct history_config *config, struct error *err);
-
-/* Likewise, but if another server has the file, starts as its guest: it stores records, and leaves
+/* Creates or upgrades the file and starts the threads. config must outlive the history.
+ *
+ * With may_join, if another server has the file, starts as its guest: it stores records, and leaves
  * running statements, recovery and shipping alone until the other has gone. A guest does not
  * upgrade the file. */
-struct history *history_join(const struct history_config *config, struct error *err);
+struct history *history_open(const struct history_config *config, bool may_join, struct error *err);
 
 /* Stores what is queued, then frees. No other thread may still use it. Accepts NULL. */
 void history_close(struct history *history);

@@ -10,20 +10,19 @@
 
 struct source {
     struct address address;
-    struct connection_frontend frontend;
-    struct connection_config config;
-    struct connection *connection;
-    int64_t paused_until;
+    struct connection *connection; /* NULL if there can be none */
+    _Atomic int64_t paused_until;
 };
 
 struct query_ids {
     struct history *history;
-    struct connection_config config;
+    struct connection_config config; /* configure() adds the frontend and the account */
     GThread *thread;
+    GAsyncQueue *stop;
 
     GMutex lock;
-    GCond wake;
     bool stopping;
+    char *user, *password;
     GHashTable *sources; /* by the frontend's name; there are FRONTENDS_MAX at most */
 };
 
@@ -33,20 +32,30 @@ static void source_free(void *source)
     g_free(source);
 }
 
+/* With the lock held. */
+static void configure(const struct query_ids *ids, struct source *source)
+{
+    struct connection_frontend frontend = {source->address.host, (uint16_t)source->address.port};
+    struct connection_config config = ids->config;
+
+    config.frontends = &frontend;
+    config.frontend_count = 1;
+    config.user = ids->user;
+    config.password = ids->password;
+    source->paused_until = 0;
+    if (source->connection)
+        connection_reconfigure(source->connection, &config);
+}
+
 static struct source *source_for(struct query_ids *ids, const char *name)
 {
     g_mutex_lock(&ids->lock);
     struct source *source = g_hash_table_lookup(ids->sources, name);
     if (!source && !ids->stopping) {
         source = g_new0(struct source, 1);
-        source->config = ids->config;
-        source->config.frontends = &source->frontend;
-        source->config.frontend_count = 1;
-        if (address_parse(name, false, 0, &source->address, &(struct error){0})) {
-            source->frontend =
-                (struct connection_frontend){source->address.host, (uint16_t)source->address.port};
-            source->connection = connection_new(&source->config);
-        }
+        if (address_parse(name, false, 0, &source->address, &(struct error){0}))
+            source->connection = connection_new(&ids->config);
+        configure(ids, source);
         g_hash_table_insert(ids->sources, g_strdup(name), source);
     }
     g_mutex_unlock(&ids->lock);
@@ -56,7 +65,7 @@ static struct source *source_for(struct query_ids *ids, const char *name)
 /* Connection ids to query ids. */
 static GHashTable *ask(struct source *source)
 {
-    GHashTable *found = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
+    GHashTable *found = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, g_free);
     struct rows *rows = NULL;
     struct error err;
 
@@ -70,7 +79,7 @@ static GHashTable *ask(struct source *source)
     for (size_t i = 0; rows && i < rows_count(rows); i++) {
         const char *text = rows_get(rows, i, "ConnectionId"), *id = rows_get(rows, i, "QueryId");
         /* A Java int: from the 128th frontend on, it is negative. */
-        int64_t connection = text ? (uint32_t)g_ascii_strtoll(text, NULL, 10) : 0;
+        uint32_t connection = text ? (uint32_t)g_ascii_strtoll(text, NULL, 10) : 0;
         if (text && id)
             g_hash_table_insert(found, g_memdup2(&connection, sizeof connection), g_strdup(id));
     }
@@ -82,16 +91,16 @@ static GHashTable *ask(struct source *source)
  * the answer means. */
 static void look_up(struct query_ids *ids)
 {
-    g_autoptr(GArray) questions = running_questions(ids->history, INTERVAL);
+    g_autoptr(GPtrArray) questions = running_questions(ids->history, INTERVAL);
     g_autoptr(GHashTable) answers =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
 
     for (guint i = 0; i < questions->len; i++) {
-        struct running_question *q = &g_array_index(questions, struct running_question, i);
+        const struct history_entry *q = &((struct record *)questions->pdata[i])->entry;
         if (!g_hash_table_contains(answers, q->frontend))
-            g_hash_table_insert(answers, q->frontend, ask(source_for(ids, q->frontend)));
+            g_hash_table_insert(answers, (void *)q->frontend, ask(source_for(ids, q->frontend)));
         const char *id = g_hash_table_lookup(g_hash_table_lookup(answers, q->frontend),
-                                             &(int64_t){q->connection_id});
+                                             &q->starrocks_connection_id);
         if (id)
             running_answer(ids->history, q->query_id, id);
     }
@@ -101,15 +110,8 @@ static void *run(void *arg)
 {
     struct query_ids *ids = arg;
 
-    g_mutex_lock(&ids->lock);
-    while (!ids->stopping) {
-        if (g_cond_wait_until(&ids->wake, &ids->lock, g_get_monotonic_time() + INTERVAL))
-            continue;
-        g_mutex_unlock(&ids->lock);
+    while (!g_async_queue_timeout_pop(ids->stop, INTERVAL))
         look_up(ids);
-        g_mutex_lock(&ids->lock);
-    }
-    g_mutex_unlock(&ids->lock);
     return NULL;
 }
 
@@ -121,11 +123,29 @@ struct query_ids *query_ids_start(struct history *history, const struct connecti
     *ids = (struct query_ids){
         .history = history,
         .config = *config,
+        .stop = g_async_queue_new(),
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_free)};
     g_mutex_init(&ids->lock);
-    g_cond_init(&ids->wake);
+    query_ids_set_account(ids, config->user, config->password);
     ids->thread = g_thread_new("query ids", run, ids);
     return ids;
+}
+
+void query_ids_set_account(struct query_ids *ids, const char *user, const char *password)
+{
+    GHashTableIter iter;
+
+    if (!ids || !user)
+        return;
+    g_mutex_lock(&ids->lock);
+    g_free(ids->user);
+    g_free(ids->password);
+    ids->user = g_strdup(user);
+    ids->password = g_strdup(password);
+    g_hash_table_iter_init(&iter, ids->sources);
+    for (void *source; g_hash_table_iter_next(&iter, NULL, &source);)
+        configure(ids, source);
+    g_mutex_unlock(&ids->lock);
 }
 
 void query_ids_stop(struct query_ids *ids)
@@ -136,7 +156,7 @@ void query_ids_stop(struct query_ids *ids)
         return;
     g_mutex_lock(&ids->lock);
     ids->stopping = true;
-    g_cond_signal(&ids->wake);
+    g_async_queue_push(ids->stop, ids);
     g_hash_table_iter_init(&iter, ids->sources);
     for (void *source; g_hash_table_iter_next(&iter, NULL, &source);) {
         if (((struct source *)source)->connection)
@@ -145,7 +165,9 @@ void query_ids_stop(struct query_ids *ids)
     g_mutex_unlock(&ids->lock);
     g_thread_join(ids->thread);
     g_hash_table_destroy(ids->sources);
-    g_cond_clear(&ids->wake);
+    g_async_queue_unref(ids->stop);
+    g_free(ids->user);
+    g_free(ids->password);
     g_mutex_clear(&ids->lock);
     g_free(ids);
 }

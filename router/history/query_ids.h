@@ -8,6 +8,9 @@
 struct history;
 struct query_ids;
 
-/* Copies config but not its strings, and ignores its frontends. NULL if it has no user. */
+/* Copies config but not its ca_file, and ignores its frontends. NULL if it has no user. */
 struct query_ids *query_ids_start(struct history *history, const struct connection_config *config);
 void query_ids_stop(struct query_ids *ids); /* accepts NULL */
+
+/* Copies both. Does nothing if ids or user is NULL. */
+void query_ids_set_account(struct query_ids *ids, const char *user, const char *password);

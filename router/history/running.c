@@ -131,18 +131,12 @@ bool running_visit(struct history *h, const char *query_id,
     return running;
 }
 
-static void clear_question(void *question)
+GPtrArray *running_questions(struct history *h, int64_t min_age)
 {
-    g_free(((struct running_question *)question)->frontend);
-}
-
-GArray *running_questions(struct history *h, int64_t min_age)
-{
-    GArray *questions = g_array_new(false, false, sizeof(struct running_question));
+    GPtrArray *questions = g_ptr_array_new_with_free_func(g_free);
     int64_t now = clock_steady_us();
     GHashTableIter iter;
 
-    g_array_set_clear_func(questions, clear_question);
     g_mutex_lock(&h->lock);
     g_hash_table_iter_init(&iter, h->running);
     for (void *value; g_hash_table_iter_next(&iter, NULL, &value);) {
@@ -152,10 +146,7 @@ GArray *running_questions(struct history *h, int64_t min_age)
             running->questions == MAX_QUESTIONS ||
             now - running->since < min_age << (2 * running->questions))
             continue;
-        struct running_question question = {.frontend = g_strdup(e->frontend),
-                                            .connection_id = e->starrocks_connection_id};
-        g_strlcpy(question.query_id, e->query_id, sizeof question.query_id);
-        g_array_append_val(questions, question);
+        g_ptr_array_add(questions, record_clone(running->record));
         running->questions++;
     }
     g_mutex_unlock(&h->lock);

@@ -27,15 +27,9 @@ void running_write_json(struct history *history, size_t max_bytes, struct buf *o
 bool running_visit(struct history *history, const char *query_id,
                    void (*visit)(void *owner, uint64_t connection_id, void *arg), void *arg);
 
-/* A statement that StarRocks has had for a while, and whose id there is not known. */
-struct running_question {
-    char query_id[HISTORY_QUERY_ID_SIZE];
-    char *frontend;
-    uint32_t connection_id; /* the frontend's */
-};
-
-/* Those that have been there for min_age, each a few times at most. Call g_array_unref(). */
-GArray *running_questions(struct history *history, int64_t min_age);
+/* An array that owns copies of the records that StarRocks has had for min_age, and whose id there
+ * is not known. Each comes a few times at most. */
+GPtrArray *running_questions(struct history *history, int64_t min_age);
 
 /* Ignored if the statement has ended, since the id could then be that of the next. */
 void running_answer(struct history *history, const char *query_id, const char *starrocks_id);

@@ -252,7 +252,7 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
     if (!db)
         return NULL;
     struct ship *ship = g_new(struct ship, 1);
-    *ship = (struct ship){config, history, db, .load = {config, is_out_of_time, ship},
+    *ship = (struct ship){config, history, db, .load = {config, is_out_of_time, .arg = ship},
                           .stats.enabled = true};
     g_mutex_init(&ship->lock);
     g_cond_init(&ship->wake);

@@ -32,7 +32,7 @@ struct history {
 };
 
 /* The thread that empties the queue into the log and the file, and keeps the file tidy. See
- * history_join() for may_join. */
+ * history_open() for may_join. */
 struct writer *writer_start(struct history *h, bool may_join, struct error *err);
 
 /* Stores what is queued, or leaves word of the gap. Accepts NULL. */

@@ -102,19 +102,12 @@ static gboolean has_passed(void *subject, void *entry, void *failures)
 
 void problems_note_all(struct problems *problems, enum problem_check check, GHashTable *failures)
 {
-    if (!problems)
-        return;
-    GHashTable *entries = problems->entries[check];
     GHashTableIter each;
-    void *subject, *failure;
 
-    g_mutex_lock(&problems->lock);
-    g_hash_table_foreach_remove(entries, has_passed, failures);
-    for (g_hash_table_iter_init(&each, failures);
-         g_hash_table_iter_next(&each, &subject, &failure);)
-        add_failure(entries, check, subject, failure);
-    problems->failing[check] = g_hash_table_size(entries) > 0;
-    g_mutex_unlock(&problems->lock);
+    problems_keep_only(problems, check, failures);
+    g_hash_table_iter_init(&each, failures);
+    for (void *subject, *failure; g_hash_table_iter_next(&each, &subject, &failure);)
+        problems_note(problems, check, subject, failure);
 }
 
 void problems_keep_only(struct problems *problems, enum problem_check check, GHashTable *subjects)

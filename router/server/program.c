@@ -119,7 +119,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
     raise_descriptor_limit(settings);
     if (!open_ports(p, inherited, err))
         return false;
-    p->history = (inherited ? history_join : history_open)(&settings->history, err);
+    p->history = history_open(&settings->history, inherited != NULL, err);
     p->policy_runtime = p->history ? policy_runtime_start(settings, p->history, err) : NULL;
     if (!p->policy_runtime || (settings->kylin.node_count > 0 && !start_kylin(p, err)))
         return false;

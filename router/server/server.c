@@ -110,7 +110,7 @@ static void *accept_clients(void *arg)
     return NULL;
 }
 
-static bool load_certificate(struct shared *shared, const struct settings_client_tls *tls,
+static bool load_certificate(struct shared *shared, const struct settings_listener_tls *tls,
                              struct error *err)
 {
     if (shared->parts.settings->clients.tls.mode == SETTINGS_TLS_OFF || !tls->certificate_file ||
@@ -129,7 +129,7 @@ static bool load_certificate(struct shared *shared, const struct settings_client
 bool server_reload(struct server *server, const struct settings *settings, struct error *err)
 {
     const struct settings_starrocks *starrocks = &settings->starrocks;
-    struct frontend_entry *entries = g_new(struct frontend_entry, starrocks->frontend_count);
+    struct frontend_entry entries[SETTINGS_MAX_FRONTENDS];
 
     for (size_t i = 0; i < starrocks->frontend_count; i++) {
         const struct settings_frontend *frontend = &starrocks->frontends[i];
@@ -138,9 +138,10 @@ bool server_reload(struct server *server, const struct settings *settings, struc
     }
     bool ok = load_certificate(&server->shared, &settings->clients.tls, err) &&
               frontends_set(server->shared.frontends, entries, starrocks->frontend_count, err);
-    if (ok && server->acceptor) /* or else the frontends have just been given this account */
+    if (ok && server->acceptor) { /* or else the frontends have just been given this account */
         frontends_set_account(server->shared.frontends, starrocks->user, starrocks->password);
-    g_free(entries);
+        query_ids_set_account(server->query_ids, starrocks->user, starrocks->password);
+    }
     return ok;
 }
 
@@ -166,7 +167,7 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
     shared->probes = probe_cache_new(settings->starrocks.probe_lifetime);
     shared->answers = answers_new((struct answers_limits){(size_t)settings->cache.max_size,
                                                           (size_t)settings->cache.max_answer_size});
-    registry_init(&shared->registry);
+    g_mutex_init(&shared->registry.lock);
     g_mutex_init(&shared->tls_lock);
 
     server->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -233,7 +234,7 @@ void server_stop(struct server *server, int64_t grace_us)
 
     probe_cache_free(server->shared.probes);
     answers_free(server->shared.answers);
-    registry_clear(&server->shared.registry);
+    g_mutex_clear(&server->shared.registry.lock);
     sha2_key_free(server->shared.sha2_key);
     SSL_CTX_free(server->shared.tls);
     g_mutex_clear(&server->shared.tls_lock);

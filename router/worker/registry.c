@@ -2,17 +2,6 @@
 
 #include <string.h>
 
-void registry_init(struct registry *registry)
-{
-    g_mutex_init(&registry->lock);
-    g_queue_init(&registry->entries);
-}
-
-void registry_clear(struct registry *registry)
-{
-    g_mutex_clear(&registry->lock);
-}
-
 void registry_add(struct registry *registry, struct registry_entry *entry)
 {
     g_mutex_lock(&registry->lock);

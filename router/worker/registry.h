@@ -23,13 +23,11 @@ struct registry_entry {
     GList node;
 };
 
+/* Zero it, and initialise the lock. */
 struct registry {
     GMutex lock;
     GQueue entries;
 };
-
-void registry_init(struct registry *registry);
-void registry_clear(struct registry *registry);
 
 void registry_add(struct registry *registry, struct registry_entry *entry);
 void registry_remove(struct registry *registry, struct registry_entry *entry); /* may be repeated */

@@ -89,7 +89,7 @@ int main(int argc, char **argv)
                                           .max_age = 2 * PERIOD,
                                           .max_size = INT64_C(1) << 40,
                                           .queue_size = 4 << 20};
-    struct history *history = history_open(&config, &err);
+    struct history *history = history_open(&config, false, &err);
     if (!history) {
         fprintf(stderr, "%s\n", err.text);
         return 1;

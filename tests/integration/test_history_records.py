@@ -171,6 +171,23 @@ def test_who_acted_for_whom_and_starrocks_own_id(start_relay, starrocks):
     assert (record["user"], record["effective_user"]) == ("admin", "demo")
 
 
+def test_starrocks_id_is_read_with_the_reloaded_account(start_relay, starrocks, mariadb, tmp_path):
+    secret = tmp_path / "password"
+    secret.write_text("old")
+    mariadb.create_user("rotated_for_ids", "new", ["PROCESS ON *.*"])
+    account = {"user": "rotated_for_ids", "password": {"env": None, "file": secret}}
+    relay = start_relay({"starrocks": account})
+    secret.write_text("new")
+    relay.reload()
+    relay.wait_for_log("reloaded")
+    starrocks.set_fault("hang", "slow")
+    with RawClient(relay).log_in() as client:
+        client.send(QUERY, "SELECT 'slow'")
+        wait_for(lambda: running(relay, "starrocks")["starrocks_query_id"], "StarRocks' id")
+        starrocks.clear_faults()
+        client.read_result()
+
+
 SECRETS = [
     "CREATE USER intruder IDENTIFIED BY 'hunter2'",
     "ALTER USER intruder IDENTIFIED WITH mysql_native_password BY hunter2",

@@ -16,7 +16,7 @@ void configure_history(void **state)
 struct history *open_history(void)
 {
     struct error err;
-    struct history *history = history_open(&history_settings, &err);
+    struct history *history = history_open(&history_settings, false, &err);
 
     if (!history)
         fail_msg("%s", err.text);

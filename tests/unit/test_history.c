@@ -193,7 +193,7 @@ static void test_one_writer_at_a_time(void **state)
 
     configure_history(state);
     struct history *history = open_history();
-    assert_null(history_open(&history_settings, &err));
+    assert_null(history_open(&history_settings, false, &err));
     assert_non_null(strstr(err.text, "another turnout is writing it"));
     history_close(history);
 }
@@ -247,7 +247,7 @@ static void test_a_guest_waits_for_its_host_to_go(void **state)
     struct history *host = open_history();
     running_announce(host, &hosts, RUNNING_STARROCKS, NULL);
     assert_true(history_sync(host, PATIENCE));
-    struct history *guest = history_join(&history_settings, &err);
+    struct history *guest = history_open(&history_settings, true, &err);
     guests.query_id = "b";
     running_announce(guest, &guests, RUNNING_STARROCKS, NULL);
     for (int i = 0; i < 1000; i++)
@@ -259,7 +259,7 @@ static void test_a_guest_waits_for_its_host_to_go(void **state)
     history_close(host);
     wait_until_true("SELECT group_concat(query_id) IS 'b' FROM running");
     assert_only((struct search){.outcome = "unfinished"}, "{'id': 1001, 'query_id': 'a'}");
-    assert_null(history_open(&history_settings, &err));
+    assert_null(history_open(&history_settings, false, &err));
     history_close(guest);
 }
 
@@ -303,7 +303,7 @@ static void assert_refused_untouched(const char *cause)
     struct error err;
 
     assert_true(g_file_get_contents(history_settings.path, &before, &before_len, NULL));
-    assert_null(history_open(&history_settings, &err));
+    assert_null(history_open(&history_settings, false, &err));
     assert_non_null(strstr(err.text, cause));
     assert_false(search_run(history_settings.path, &(struct search){0}, &err));
     assert_non_null(strstr(err.text, cause));
