@@ -34,7 +34,8 @@ final class SegmentBuilder {
         int width = model.rowWidth();
         List<Object[]> rows = source.read(model.fact().table()).stream().map(row -> stored(row, width)).toList();
         for (Model.Member lookup : model.lookups()) {
-            List<Object[]> lookupRows = source.read(lookup.table()).stream().map(row -> stored(row, row.length)).toList();
+            List<Object[]> lookupRows =
+                    source.read(lookup.table()).stream().map(row -> stored(row, row.length)).toList();
             if (model.takesSnapshots) {
                 lookup.table().keepSnapshot(lookupRows);
             }
