@@ -147,11 +147,9 @@ static bool parse_path(const struct settings_context *context, const char *text,
         error_set(err, "'~' is not expanded; write the whole path");
         return false;
     }
-    char *path =
+    g_autofree char *path =
         g_path_is_absolute(text) ? g_strdup(text) : g_build_filename(context->folder, text, NULL);
-    bool ok = keep(context, path, out, err);
-    g_free(path);
-    return ok;
+    return keep(context, path, out, err);
 }
 
 static bool check_readable(const char *path, struct error *err)

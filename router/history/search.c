@@ -1,4 +1,4 @@
-/* A best-first walk of the tree of blocks: one queue holds blocks, ranked by the best record that
+/* A best-first walk of the tree of blocks: one heap holds blocks, ranked by the best record that
  * each could hold, and the records found in those that were opened. */
 #include "router/history/search.h"
 
@@ -24,35 +24,49 @@ struct walk {
     struct db *db;
     char *leaf; /* the SQL for the ids and weights of the records that pass, between two ids */
     struct filter_test test;
-    GTree *queue; /* of items, the next first */
+    GArray *heap; /* of items; with a GTree, a ranking takes three times as long */
     bool ascending, stopped;
     int64_t digested, work;
     int64_t newest; /* the greatest id that the search may find */
     struct search_end end;
 };
 
-/* No two items overlap, so none are equal. */
-static int by_rank(const void *left, const void *right, void *walk)
+static bool comes_before(const struct walk *w, const struct item *a, const struct item *b)
 {
-    const struct item *a = left, *b = right;
-
     if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    int by_id = (a->first > b->first) - (a->first < b->first);
-    return ((const struct walk *)walk)->ascending ? by_id : -by_id;
+        return a->weight > b->weight;
+    return w->ascending ? a->first < b->first : a->last > b->last;
+}
+
+static struct item *item_at(const struct walk *w, guint i)
+{
+    return &g_array_index(w->heap, struct item, i);
 }
 
 static void push(struct walk *w, struct item item)
 {
-    g_tree_insert(w->queue, g_memdup2(&item, sizeof item), NULL);
+    guint i = w->heap->len;
+
+    g_array_set_size(w->heap, i + 1);
+    for (; i > 0 && comes_before(w, &item, item_at(w, (i - 1) / 2)); i = (i - 1) / 2)
+        *item_at(w, i) = *item_at(w, (i - 1) / 2);
+    *item_at(w, i) = item;
 }
 
 static struct item pop(struct walk *w)
 {
-    struct item item = *(struct item *)g_tree_node_key(g_tree_node_first(w->queue));
+    guint len = w->heap->len - 1, i = 0;
+    struct item top = *item_at(w, 0), moved = *item_at(w, len);
 
-    g_tree_remove(w->queue, &item);
-    return item;
+    for (guint child; (child = 2 * i + 1) < len; i = child) {
+        child += child + 1 < len && comes_before(w, item_at(w, child + 1), item_at(w, child));
+        if (!comes_before(w, item_at(w, child), &moved))
+            break;
+        *item_at(w, i) = *item_at(w, child);
+    }
+    *item_at(w, i) = moved;
+    g_array_set_size(w->heap, len);
+    return top;
 }
 
 static void push_children(struct walk *w, const struct item *parent)
@@ -118,7 +132,7 @@ static void walk_blocks(struct walk *w, GArray *deferred)
 {
     const struct search *s = w->search;
 
-    for (int64_t count = 0; g_tree_nnodes(w->queue) > 0 && !w->db->code;) {
+    for (int64_t count = 0; w->heap->len > 0 && !w->db->code;) {
         bool full = w->stopped || (s->limit && count == s->limit);
         bool paged = s->order == SEARCH_NEWEST && s->work;
         struct item item = pop(w);
@@ -235,11 +249,11 @@ bool search_run(const char *path, const struct search *search, struct error *err
 
     if (!w.db)
         return false;
-    w.queue = g_tree_new_full(by_rank, &w, g_free, NULL);
+    w.heap = g_array_new(false, false, sizeof(struct item));
     walk(&w, lock_file_is_held(path));
     if (search->end)
         *search->end = w.end;
-    g_tree_destroy(w.queue);
+    g_array_unref(w.heap);
     g_free(w.leaf);
     return schema_finish_reading(w.db, path, err);
 }

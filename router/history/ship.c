@@ -23,9 +23,9 @@ struct ship {
     GThread *thread;
     struct error trouble;     /* the last that was logged */
     _Atomic int64_t deadline; /* of a stop, by g_get_monotonic_time(); else 0 */
+    GAsyncQueue *stop;        /* gets one item, once the deadline is set */
 
     GMutex lock;
-    GCond wake;
     struct ship_stats stats;
 };
 
@@ -233,13 +233,9 @@ static void *run(void *arg)
         if (last_turn && !more)
             break;
         delay = ok ? interval : MIN(2 * delay, MAX(MIN(16 * interval, MAX_BACKOFF), interval));
-
-        int64_t due = g_get_monotonic_time() + delay;
-        g_mutex_lock(&ship->lock);
-        while (!more && !ship->deadline && g_cond_wait_until(&ship->wake, &ship->lock, due))
-            continue;
+        if (!more)
+            g_async_queue_timeout_pop(ship->stop, (uint64_t)delay);
         last_turn = ship->deadline != 0;
-        g_mutex_unlock(&ship->lock);
     }
     return NULL;
 }
@@ -255,7 +251,7 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
     *ship = (struct ship){config, history, db, .load = {config, is_out_of_time, .arg = ship},
                           .stats.enabled = true};
     g_mutex_init(&ship->lock);
-    g_cond_init(&ship->wake);
+    ship->stop = g_async_queue_new();
     /* The commit before a load then makes its records durable too, so that no power cut can give
      * their ids to others. */
     db_run(db, "PRAGMA synchronous = FULL");
@@ -271,14 +267,12 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
 
 void ship_stop(struct ship *ship)
 {
-    g_mutex_lock(&ship->lock);
     ship->deadline = g_get_monotonic_time() + GRACE;
-    g_cond_signal(&ship->wake);
-    g_mutex_unlock(&ship->lock);
+    g_async_queue_push(ship->stop, ship);
     if (ship->thread)
         g_thread_join(ship->thread);
     db_close(ship->db);
-    g_cond_clear(&ship->wake);
+    g_async_queue_unref(ship->stop);
     g_mutex_clear(&ship->lock);
     g_free(ship);
 }

@@ -345,6 +345,27 @@ static void test_migrations_run_once_and_all_or_nothing(void **state)
     assert_int_equal(file_number("PRAGMA user_version"), 2);
 }
 
+static void test_nothing_runs_after_an_error_until_it_is_taken(void **state)
+{
+    struct db *db = db_open(scratch_write(state, "test.db", ""), true);
+    struct error err;
+
+    db_run(db, "CREATE TABLE t (a UNIQUE); BEGIN");
+    assert_int_equal(db_change(db, "INSERT INTO t VALUES (?)", DB_NUMBERS(1)), 1);
+    assert_int_equal(db_change(db, "INSERT INTO t VALUES (?)", DB_NUMBERS(1)), 0);
+    assert_int_equal(db_change(db, "INSERT INTO t VALUES (?)", DB_NUMBERS(2)), 0);
+    assert_int_equal(db_number(db, "SELECT 7"), 0);
+    db_run(db, "nonsense");
+    assert_int_equal(db_commit(db, &err), SQLITE_CONSTRAINT);
+
+    assert_int_equal(db_change(db, "INSERT INTO t VALUES (?)", DB_NUMBERS(3)), 1);
+    assert_int_equal(db_number(db, "SELECT sum(a) FROM t"), 3);
+    assert_int_equal(db_take_error(db, &err), SQLITE_OK);
+    db_number(db, "SELECT a FROM t WHERE a = 1");
+    assert_int_equal(db_take_error(db, &err), SQLITE_CORRUPT);
+    db_close(db);
+}
+
 /* The file is a dump of the first format, so this fails if a step of the schema, a block or a
  * tally is changed without a migration. */
 static void test_a_file_of_the_first_format_is_read(void **state)
@@ -384,6 +405,7 @@ int main(void)
         scratch_test(test_retention_by_size_keeps_the_newest_and_shrinks_the_file),
         scratch_test(test_files_that_are_not_ours),
         scratch_test(test_migrations_run_once_and_all_or_nothing),
+        scratch_test(test_nothing_runs_after_an_error_until_it_is_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
