@@ -40,23 +40,18 @@ void buf_adds(struct buf *b, const char *text)
     buf_add(b, text, strlen(text));
 }
 
-void buf_vaddf(struct buf *b, const char *format, va_list args)
-{
-    va_list again;
-    va_copy(again, args);
-    int len = vsnprintf(NULL, 0, format, args);
-    if (len < 0)
-        b->failed = true;
-    else if (buf_reserve(b, (size_t)len))
-        b->len += (size_t)vsnprintf(b->data + b->len, (size_t)len + 1, format, again);
-    va_end(again);
-}
-
 void buf_addf(struct buf *b, const char *format, ...)
 {
     va_list args;
+
     va_start(args, format);
-    buf_vaddf(b, format, args);
+    int len = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    b->failed |= len < 0;
+    if (!buf_reserve(b, (size_t)len))
+        return;
+    va_start(args, format);
+    b->len += (size_t)vsnprintf(b->data + b->len, (size_t)len + 1, format, args);
     va_end(args);
 }
 

@@ -48,7 +48,6 @@ static inline const char *buf_text(const struct buf *b)
 void buf_adds(struct buf *b, const char *text);
 void buf_add_number(struct buf *b, int64_t number); /* in decimal */
 void buf_addf(struct buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
-void buf_vaddf(struct buf *b, const char *format, va_list args) PRINTF_LIKE(2, 0);
 
 /* Both empty the buffer, clear `failed` and keep the limit; buf_clear keeps the memory too. */
 void buf_clear(struct buf *b);

@@ -234,7 +234,7 @@ static void reset(void)
 bool log_start(const struct log_config *config, struct error *err)
 {
     the_log.config = *config;
-    the_log.queue = (struct buf){.limit = 2 * (size_t)LOG_QUEUE_LIMIT};
+    the_log.queue = (struct buf){.limit = LOG_QUEUE_LIMIT};
     the_log.stopping = false;
     the_log.dropped = 0;
     if (config->file)
@@ -279,7 +279,7 @@ void log_reopen(void)
     pthread_mutex_unlock(&the_log.lock);
 }
 
-bool log_enabled(enum log_level level)
+static bool log_enabled(enum log_level level)
 {
     return level >= the_log.config.level;
 }
@@ -311,7 +311,6 @@ void log_fields(enum log_level level, const char *message, const struct log_fiel
         the_log.dropped++;
     } else if (the_log.started) {
         buf_add(&the_log.queue, line.data, line.len);
-        the_log.dropped += the_log.queue.failed;
         pthread_cond_signal(&the_log.wake);
     } else {
         the_log.dropped += write_lines(line.data, line.len);

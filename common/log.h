@@ -48,7 +48,6 @@ void log_adjust(const struct log_config *config);
 /* Opens the file anew, after it was rotated. If that fails, the old one stays in use. */
 void log_reopen(void);
 
-bool log_enabled(enum log_level level);
 bool log_wants_statements(void);
 uint64_t log_dropped_lines(void);
 
