@@ -3,16 +3,12 @@
 #include "common/escape.h"
 #include "common/suggest.h"
 
-#include <assert.h>
 #include <errno.h>
-#include <getopt.h>
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    MAX_OPTIONS = 32,
-    FIRST_OPTION = 256, /* beyond the characters that getopt returns */
     MESSAGE_LIMIT = 1 << 20,
 };
 
@@ -65,77 +61,64 @@ static void print_help(const struct cli_command *command, const struct cli_optio
     printf("  %-22s %s\n", "--help", "show this help");
 }
 
-static enum cli_status refuse_option(const struct cli_command *command,
-                                     const struct cli_option *options, const char *argument)
+/* Reads the option at argv[*at], and moves past its value. Unlike getopt_long(), it takes no prefix
+ * of a name: --password is not meant as --password-file, and an option that is added later must not
+ * break a script. */
+static enum cli_status read_option(const struct cli_command *command,
+                                   const struct cli_option *option, char **argv, int *at)
 {
-    if (optopt >= FIRST_OPTION) {
-        const struct cli_option *option = &options[optopt - FIRST_OPTION];
-        return cli_usage(command, "--%s %s", option->name,
-                         option->value ? "needs a value" : "takes no value");
-    }
-    if (optopt != 0)
-        return cli_usage(command, "unknown option -%c", optopt);
+    const char *argument = argv[*at], *equals = strchr(argument, '=');
+
+    if (argument[1] != '-')
+        return cli_usage(command, "unknown option -%c", argument[1]);
 
     /* Without its value, which could be a password. */
     g_autofree char *name = g_strndup(argument + 2, strcspn(argument + 2, "="));
     struct suggestion guess = {.typed = name};
-    for (const struct cli_option *option = options; option->name; option++)
+    for (; option->name && strcmp(option->name, name) != 0; option++)
         suggest_consider(&guess, option->name);
-    if (guess.best)
+    if (!option->name && guess.best)
         return cli_usage(command, "unknown option --%s; did you mean --%s?", name, guess.best);
-    return cli_usage(command, "unknown option --%s", name);
-}
+    if (!option->name)
+        return cli_usage(command, "unknown option --%s", name);
+    if (equals && !option->value)
+        return cli_usage(command, "--%s takes no value", name);
 
-/* getopt takes any unique prefix, but --password is not meant as --password-env, and an option
- * that is added later must not break a script. */
-static bool is_spelled_out(const char *argument, const char *name)
-{
-    return strcspn(argument + 2, "=") == strlen(name);
-}
-
-static enum cli_status read_operand(const struct cli_command *command, int count, char **rest,
-                                    const char **operand)
-{
-    if (count > 0 && !operand)
-        return cli_usage(command, "unexpected argument '%s'", rest[0]);
-    if (count > 1)
-        return cli_usage(command, "expected one argument, not %d; put it in quotes", count);
-    if (count == 1)
-        *operand = rest[0];
+    const char *value = equals ? equals + 1 : option->value ? argv[++*at] : "";
+    if (!value)
+        return cli_usage(command, "--%s needs a value", name);
+    if (*option->given)
+        return cli_usage(command, "--%s is given twice", name);
+    *option->given = value;
     return CLI_OK;
 }
 
 bool cli_parse(const struct cli_command *command, const struct cli_option *options, int argc,
                char **argv, const char **operand, enum cli_status *status)
 {
-    struct option known[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    const char *first = NULL;
+    int operands = 0;
+    bool options_ended = false;
 
-    for (int i = 0; options[i].name; i++) {
-        assert(i < MAX_OPTIONS);
-        known[i + 1] =
-            (struct option){options[i].name, options[i].value ? required_argument : no_argument,
-                            NULL, FIRST_OPTION + i};
-    }
-    opterr = 0;
     *status = CLI_OK;
-    for (int code; *status == CLI_OK && (code = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
-        if (code == 'h') {
+    for (int at = 1; at < argc; at++) {
+        if (options_ended || argv[at][0] != '-' || !argv[at][1]) {
+            first = operands++ ? first : argv[at];
+        } else if (strcmp(argv[at], "--") == 0) {
+            options_ended = true;
+        } else if (strcmp(argv[at], "--help") == 0 || strcmp(argv[at], "-h") == 0) {
             print_help(command, options);
             return false;
+        } else if ((*status = read_option(command, options, argv, &at)) != CLI_OK) {
+            return false;
         }
-        const char *argument = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
-        const struct cli_option *option = code == '?' ? NULL : &options[code - FIRST_OPTION];
-        if (option)
-            optopt = 0;
-        if (!option || !is_spelled_out(argument, option->name))
-            *status = refuse_option(command, options, argument);
-        else if (*option->given)
-            *status = cli_usage(command, "--%s is given twice", option->name);
-        else
-            *option->given = option->value ? optarg : "";
     }
-    if (*status == CLI_OK)
-        *status = read_operand(command, argc - optind, argv + optind, operand);
+    if (first && !operand)
+        *status = cli_usage(command, "unexpected argument '%s'", first);
+    else if (operands > 1)
+        *status = cli_usage(command, "expected one argument, not %d; put it in quotes", operands);
+    else if (first)
+        *operand = first;
     return *status == CLI_OK;
 }
 

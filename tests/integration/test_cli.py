@@ -37,6 +37,8 @@ def test_every_command_has_help_and_its_options_are_in_the_manual():
         ("serve --config", "--config needs a value"),
         ("serve -x", "unknown option -x"),
         ("serve x", "unexpected argument 'x'"),
+        ("serve -- --config", "unexpected argument '--config'"),
+        ("serve --conf x", "did you mean --config?"),
         ("serve --config x --listen 1", "not both"),
         ("serve --listen 1", "--starrocks: this flag is required"),
         ("serve --starrocks fe:port", "--starrocks: 'port' is not a port"),
