@@ -3,10 +3,13 @@
 #include "router/admin/metrics.h"
 
 #include "common/clock.h"
+#include "router/admin/model_health.h"
+#include "router/verify/shadow.h"
 
 #include <glib.h>
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <time.h>
 
 struct writer {
     struct buf *out;
@@ -144,7 +147,8 @@ static void write_process(struct writer *w, const struct admin_parts *parts, con
     family(w, "turnout_build_info", "The running version.");
     series(w, "version", TURNOUT_VERSION, 1);
     seconds(w, "process_start_time_seconds", parts->started_at, "When turnout started.");
-    seconds(w, "process_cpu_seconds_total", s->cpu_time, "User and system time.");
+    seconds(w, "process_cpu_seconds_total", clock() * (US_PER_SECOND / CLOCKS_PER_SEC),
+            "User and system time.");
     single(w, "process_resident_memory_bytes", s->memory_bytes, "Memory in use.");
     write_descriptors(w);
     single(w, "turnout_ready", s->ready, "1 if a new client would be served.");
@@ -152,7 +156,7 @@ static void write_process(struct writer *w, const struct admin_parts *parts, con
     single(w, "turnout_client_connections_limit",
            (uint64_t)parts->settings->clients.max_connections,
            "The setting clients.max_connections.");
-    single(w, "turnout_log_dropped_lines_total", s->log_dropped, "Log lines that were lost.");
+    single(w, "turnout_log_dropped_lines_total", log_dropped_lines(), "Log lines that were lost.");
 }
 
 static void write_problems(struct writer *w, const GArray *problems)
@@ -194,14 +198,34 @@ static void write_kylin(struct writer *w, const struct admin_parts *parts, const
             s->loader.confirmed_at ? clock_steady_us() - s->loader.confirmed_at
                                    : clock_unix_us() - parts->started_at,
             "Since Kylin's models were last read, or since the start if they never were.");
+}
+
+static void write_models(struct writer *w, const struct admin_parts *parts)
+{
+    struct sources *sources = accelerator_sources(parts->accelerator);
+    struct quarantine_set *quarantined = quarantine_indexes(parts->quarantine);
+    uint64_t models[MODEL_STATE_COUNT] = {0}, gaps[GAP_KIND_COUNT] = {0};
+    int64_t now = clock_steady_us(), check_age = 0;
+
+    for (size_t i = 0; sources && i < sources_model_count(sources); i++) {
+        struct model_health health =
+            model_health_of(sources_model_at(sources, i), quarantined, now);
+        models[health.state]++;
+        if (health.state == MODEL_UNUSABLE)
+            continue;
+        check_age = MAX(check_age, health.check_age);
+        for (int kind = 0; kind < GAP_KIND_COUNT; kind++)
+            gaps[kind] += health.gaps[kind];
+    }
+    sources_unref(sources);
 
     family(w, "turnout_models", "Models, by how much of them can be used.");
     for (int state = 0; state < MODEL_STATE_COUNT; state++)
-        series(w, "state", model_state_names[state], s->models[state]);
+        series(w, "state", model_state_names[state], models[state]);
     family(w, "turnout_model_gaps", "Ranges of usable models for which Kylin is not used.");
     for (int kind = 0; kind < GAP_KIND_COUNT; kind++)
-        series(w, "kind", gap_kind_names[kind], s->gaps[kind]);
-    seconds(w, "turnout_freshness_age_seconds", s->check_age,
+        series(w, "kind", gap_kind_names[kind], gaps[kind]);
+    seconds(w, "turnout_freshness_age_seconds", check_age,
             "The age of the oldest freshness check of a usable model.");
     seconds(w, "turnout_freshness_max_staleness_seconds", parts->settings->freshness.max_staleness,
             "The setting freshness.max_staleness.");
@@ -219,10 +243,8 @@ static void write_cache(struct writer *w, const struct answers_stats *a)
            "Answers that were dropped to stay within cache.max_size.");
 }
 
-static void write_verification(struct writer *w, const struct status *s)
+static void write_quarantine(struct writer *w, const struct quarantine_stats *q)
 {
-    const struct quarantine_stats *q = &s->quarantine;
-
     single(w, "turnout_quarantined_indexes", q->held, "Indexes that are in quarantine.");
     single(w, "turnout_quarantines_total", q->added, "Indexes that were put in quarantine.");
     family(w, "turnout_quarantines_ended_total", "Quarantines that have ended.");
@@ -230,16 +252,22 @@ static void write_verification(struct writer *w, const struct status *s)
     series(w, "cause", "released", q->released);
     single(w, "turnout_quarantine_unreadable", q->unreadable,
            "1 if the list of quarantines cannot be read, so that no index is used.");
+}
+
+static void write_shadow(struct writer *w, struct shadow *shadow)
+{
+    struct shadow_stats stats;
+
+    shadow_stats(shadow, &stats);
     family(w, "turnout_shadow_samples_total", "Answers of Kylin's that were drawn for checking.");
     for (enum shadow_outcome outcome = 0; outcome < SHADOW_OUTCOME_COUNT; outcome++)
-        series(w, "outcome", shadow_outcome_code(outcome), s->shadow.samples[outcome]);
-    single(w, "turnout_shadow_waiting_samples", s->shadow.waiting,
-           "Answers waiting to be checked.");
-    seconds(w, "turnout_shadow_starrocks_seconds_total", s->shadow.starrocks_us,
+        series(w, "outcome", shadow_outcome_code(outcome), stats.samples[outcome]);
+    single(w, "turnout_shadow_waiting_samples", stats.waiting, "Answers waiting to be checked.");
+    seconds(w, "turnout_shadow_starrocks_seconds_total", stats.starrocks_us,
             "StarRocks' time spent on checking answers.");
 }
 
-static void write_policy(struct writer *w, const struct status *s)
+static void write_policy(struct writer *w, struct policy_runtime *runtime, const struct status *s)
 {
 #define QUEUES(metric, member, help)                                                               \
     family(w, metric, help);                                                                       \
@@ -255,12 +283,12 @@ static void write_policy(struct writer *w, const struct status *s)
 #undef QUEUES
 
     single(w, "turnout_policy_version", (uint64_t)s->policy_version, "The version in force.");
-    single(w, "turnout_policy_rejections_total", s->policy_rejections,
+    single(w, "turnout_policy_rejections_total", policy_store_rejections(runtime->store),
            "Files and changes that were refused as invalid.");
     family(w, "turnout_policy_events_total",
            "Statements that met a guard or were ended by a limit.");
     for (enum policy_event event = 0; event < POLICY_EVENT_COUNT; event++)
-        series(w, "event", policy_event_name(event), s->events[event]);
+        series(w, "event", policy_event_name(event), runtime->events[event]);
 }
 
 static void write_history(struct writer *w, const struct history_stats *h)
@@ -296,9 +324,11 @@ void metrics_write(const struct admin_parts *parts, const struct status *status,
     write_starrocks(&w, status);
     if (parts->accelerator->cluster) {
         write_kylin(&w, parts, status);
+        write_models(&w, parts);
         write_cache(&w, &status->answers);
-        write_verification(&w, status);
+        write_quarantine(&w, &status->quarantine);
+        write_shadow(&w, parts->shadow);
     }
-    write_policy(&w, status);
+    write_policy(&w, parts->policy_runtime, status);
     write_history(&w, &status->history);
 }

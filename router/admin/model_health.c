@@ -69,7 +69,7 @@ struct model_health model_health_of(const struct source_model *source,
     struct model_health health = {.check_age = -1};
     struct verdict unused;
 
-    for (size_t i = 0; quarantined && i < model->index_count; i++)
+    for (size_t i = 0; i < model->index_count; i++)
         health.quarantined +=
             !quarantine_set_admits(quarantined, model, model->indexes[i].id, &unused);
     if (state && state->mode != FRESHNESS_TRUST) {

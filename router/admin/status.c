@@ -1,11 +1,9 @@
 #include "router/admin/status.h"
 
-#include "common/clock.h"
 #include "router/admin/model_problems.h"
 
 #include <glib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 static uint64_t resident_bytes(void)
@@ -31,33 +29,6 @@ static void read_server(struct server_slot *slot, struct status *status)
     server_slot_release(slot);
 }
 
-static void read_models(struct monitor *monitor, struct status *status)
-{
-    struct sources *sources = monitor_sources(monitor);
-    int64_t now = clock_steady_us();
-
-    for (size_t i = 0; sources && i < sources_model_count(sources); i++) {
-        struct model_health health = model_health_of(sources_model_at(sources, i), NULL, now);
-        status->models[health.state]++;
-        if (health.state == MODEL_UNUSABLE)
-            continue;
-        status->check_age = MAX(status->check_age, health.check_age);
-        for (int kind = 0; kind < GAP_KIND_COUNT; kind++)
-            status->gaps[kind] += health.gaps[kind];
-    }
-    sources_unref(sources);
-}
-
-static void read_policy_runtime(struct policy_runtime *policy_runtime, struct status *status)
-{
-    status->policy_version = policy_store_number(policy_runtime->store);
-    status->policy_rejections = policy_store_rejections(policy_runtime->store);
-    status->queue_count = admission_status(policy_runtime->admission, status->queues);
-    status->breaker = breaker_status(&policy_runtime->breaker);
-    for (int event = 0; event < POLICY_EVENT_COUNT; event++)
-        status->events[event] = policy_runtime->events[event];
-}
-
 static void read_kylin(const struct admin_parts *parts, struct status *status)
 {
     const struct accelerator *a = parts->accelerator;
@@ -77,18 +48,16 @@ struct status *status_read(const struct admin_parts *parts)
     struct status *status = g_new0(struct status, 1);
 
     status->memory_bytes = resident_bytes();
-    status->cpu_time = (int64_t)clock() * (US_PER_SECOND / CLOCKS_PER_SEC);
-    status->log_dropped = log_dropped_lines();
     status->kylin_state = "not_configured";
     read_server(parts->slot, status);
     status->full = status->connections >= (uint64_t)parts->settings->clients.max_connections;
-    read_policy_runtime(parts->policy_runtime, status);
+    status->policy_version = policy_store_number(parts->policy_runtime->store);
+    status->queue_count = admission_status(parts->policy_runtime->admission, status->queues);
+    status->breaker = breaker_status(&parts->policy_runtime->breaker);
     if (parts->accelerator->cluster) {
         read_kylin(parts, status);
-        read_models(parts->accelerator->monitor, status);
         quarantine_stats(parts->quarantine, &status->quarantine);
         self_check_status(parts->self_check, &status->self_check);
-        shadow_stats(parts->shadow, &status->shadow);
         model_problems_note(parts->accelerator);
     }
     status->problems = problems_list(parts->problems);

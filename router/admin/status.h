@@ -1,21 +1,19 @@
-/* The state of the program at one moment. Reading it waits for no disk and no engine. */
+/* The state of the program at one moment, for /readyz, /api/status and /metrics. Reading it waits
+ * for no disk and no engine. */
 #pragma once
 
 #include "backends/starrocks/relay/frontends.h"
-#include "router/admin/model_health.h"
 #include "router/admin/parts.h"
 #include "router/cache/answers.h"
 #include "router/runtime/policy_runtime.h"
 #include "router/runtime/problems.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/self_check.h"
-#include "router/verify/shadow.h"
 
 /* Large: keep it off the stack. */
 struct status {
     bool ready, stopping, full;
-    uint64_t connections, memory_bytes, log_dropped;
-    int64_t cpu_time;
+    uint64_t connections, memory_bytes;
     GArray *problems; /* of struct problem */
 
     bool starrocks_ready; /* some frontend would take a new client */
@@ -28,15 +26,11 @@ struct status {
     uint64_t kylin_nodes_up, kylin_models;
     struct kylin_loader_status loader;
 
-    uint64_t models[MODEL_STATE_COUNT], gaps[GAP_KIND_COUNT];
-    int64_t check_age; /* the greatest of any usable model */
     struct quarantine_stats quarantine;
     struct self_check_status self_check;
-    struct shadow_stats shadow;
     struct answers_stats answers;
 
     int64_t policy_version;
-    uint64_t policy_rejections, events[POLICY_EVENT_COUNT];
     struct queue_status queues[QUEUE_MAX];
     size_t queue_count;
     struct breaker_status breaker;

@@ -306,6 +306,7 @@ def test_a_quarantine_shows_its_rows_only_to_an_admin_who_may_release_it(scene):
     assert viewer.get("/api/quarantines")["items"] == [{**entry, "evidence": hidden}]
     assert api.get("/api/indexes")["items"][0]["quarantine_count"] == 1
     assert api.metrics()["turnout_quarantined_indexes"] == 1
+    assert api.metrics()['turnout_models{state="partial"}'] == 1
     assert api.post("/api/explain", {"sql": COVERED})["reason"] == "quarantined"
 
     api.send("DELETE", f"/api/quarantines/{entry['id']}", comment="checked").expect(200)
