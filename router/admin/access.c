@@ -8,15 +8,32 @@
 #include <string.h>
 
 struct session {
-    unsigned char key[SHA256_DIGEST_LENGTH]; /* the digest of its cookie */
+    unsigned char key[ACCESS_DIGEST_SIZE]; /* the digest of its cookie */
     struct identity who;
     int64_t used_at;
 };
 
+static void digest(const char *secret, unsigned char out[ACCESS_DIGEST_SIZE])
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+    g_checksum_update(checksum, (const unsigned char *)secret, -1);
+    g_checksum_get_digest(checksum, out, &(gsize){ACCESS_DIGEST_SIZE});
+}
+
+static void list_accounts(GArray *listed, const char *const *names, size_t count,
+                          enum api_role role)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct identity who = {.role = role};
+        if (g_strlcpy(who.name, names[i], sizeof who.name) < sizeof who.name)
+            g_array_append_val(listed, who);
+    }
+}
+
 static void free_rules(struct access_rules *rules)
 {
-    g_clear_pointer(&rules->accounts, g_hash_table_unref);
-    g_clear_pointer(&rules->tokens, g_array_unref);
+    g_clear_pointer(&rules->listed, g_array_unref);
     g_clear_pointer(&rules->hosts, g_ptr_array_unref);
     g_clear_pointer(&rules->frontends, g_array_unref);
 }
@@ -25,26 +42,22 @@ static struct access_rules read_rules(const struct settings *settings)
 {
     const struct settings_admin *admin = &settings->admin;
     struct access_rules rules = {
-        .accounts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .tokens = g_array_new(FALSE, FALSE, sizeof(struct identity)),
+        .listed = g_array_new(FALSE, FALSE, sizeof(struct identity)),
         .hosts = g_ptr_array_new_with_free_func(g_free),
         .frontends = g_array_new(FALSE, FALSE, sizeof(struct address)),
         .session_lifetime = admin->session_lifetime,
         .session_idle = admin->session_idle,
     };
-    static const enum api_role viewer = API_VIEWER, administrator = API_ADMIN;
 
-    for (size_t i = 0; i < admin->viewer_count; i++)
-        g_hash_table_insert(rules.accounts, g_strdup(admin->viewers[i]), (void *)&viewer);
-    for (size_t i = 0; i < admin->admin_count; i++)
-        g_hash_table_insert(rules.accounts, g_strdup(admin->admins[i]), (void *)&administrator);
+    list_accounts(rules.listed, admin->viewers, admin->viewer_count, API_VIEWER);
+    list_accounts(rules.listed, admin->admins, admin->admin_count, API_ADMIN);
     for (size_t i = 0; i < admin->token_count; i++) {
         const struct settings_token *token = &admin->tokens[i];
         struct identity who = {.role = token->role == SETTINGS_ROLE_ADMIN ? API_ADMIN : API_VIEWER,
                                .is_token = true};
         snprintf(who.name, sizeof who.name, "token:%s", token->name);
-        if (SHA256((const unsigned char *)token->token, strlen(token->token), who.token))
-            g_array_append_val(rules.tokens, who);
+        digest(token->token, who.token);
+        g_array_append_val(rules.listed, who);
     }
     g_ptr_array_add(rules.hosts, g_strdup(admin->listen.host));
     for (size_t i = 0; i < admin->host_count; i++)
@@ -59,15 +72,14 @@ static struct access_rules read_rules(const struct settings *settings)
 /* The role that the account or token has now. For a token, also sets the name. */
 static bool find_role(const struct access_rules *rules, struct identity *who)
 {
-    const enum api_role *listed =
-        who->is_token ? NULL : g_hash_table_lookup(rules->accounts, who->name);
-
-    who->role = listed ? *listed : API_ANYONE;
-    for (unsigned i = 0; who->is_token && i < rules->tokens->len; i++) {
-        const struct identity *token = &g_array_index(rules->tokens, struct identity, i);
-        if (CRYPTO_memcmp(token->token, who->token, sizeof who->token) == 0) {
-            who->role = token->role;
-            memcpy(who->name, token->name, sizeof who->name);
+    who->role = API_ANYONE;
+    for (unsigned i = 0; i < rules->listed->len; i++) {
+        const struct identity *listed = &g_array_index(rules->listed, struct identity, i);
+        if (listed->is_token == who->is_token &&
+            (who->is_token ? CRYPTO_memcmp(listed->token, who->token, sizeof who->token) == 0
+                           : strcmp(listed->name, who->name) == 0)) {
+            who->role = listed->role;
+            memcpy(who->name, listed->name, sizeof who->name);
         }
     }
     return who->role != API_ANYONE;
@@ -108,10 +120,6 @@ void access_free(struct access *access)
 {
     if (!access)
         return;
-    throttle_clear(&access->by_address);
-    throttle_clear(&access->by_account);
-    throttle_clear(&access->by_place);
-    throttle_clear(&access->tokens_by_address);
     g_mutex_clear(&access->lock);
     free_rules(&access->rules);
     lru_free(access->sessions);
@@ -137,22 +145,14 @@ bool access_find_account(struct access *access, const char *name, struct identit
 bool access_find_token(struct access *access, const char *token, struct identity *who)
 {
     *who = (struct identity){.is_token = true};
-    return SHA256((const unsigned char *)token, strlen(token), who->token) &&
-           find_role_now(access, who);
-}
-
-static void digest(const char *cookie, unsigned char key[SHA256_DIGEST_LENGTH])
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-
-    g_checksum_update(checksum, (const unsigned char *)cookie, -1);
-    g_checksum_get_digest(checksum, key, &(gsize){SHA256_DIGEST_LENGTH});
+    digest(token, who->token);
+    return find_role_now(access, who);
 }
 
 bool access_find_session(struct access *access, const char *cookie, int64_t now,
                          struct identity *who)
 {
-    unsigned char key[SHA256_DIGEST_LENGTH];
+    unsigned char key[ACCESS_DIGEST_SIZE];
 
     digest(cookie, key);
     *who = (struct identity){0};
@@ -204,7 +204,7 @@ bool access_start_session(struct access *access, struct identity *who, int64_t n
 
 void access_end_session(struct access *access, const char *cookie)
 {
-    unsigned char key[SHA256_DIGEST_LENGTH];
+    unsigned char key[ACCESS_DIGEST_SIZE];
 
     digest(cookie, key);
     g_mutex_lock(&access->lock);

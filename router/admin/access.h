@@ -3,31 +3,36 @@
 #pragma once
 
 #include "common/lru.h"
-#include "router/admin/api.h"
 #include "router/admin/throttle.h"
-
-#include <openssl/sha.h>
+#include "router/config/settings.h"
 
 enum {
     ACCESS_COOKIE_SIZE = 65,
+    ACCESS_DIGEST_SIZE = 32, /* SHA-256 */
     ACCESS_NAME_SIZE = 272,
     ACCESS_MAX_SESSIONS = 4096,
     ACCESS_MAX_SESSIONS_EACH = 32, /* of one account or token */
     ACCESS_MAX_PLACES = 1024,
 };
 
+/* Each role may do all that those before it may. */
+enum api_role {
+    API_ANYONE,
+    API_VIEWER,
+    API_ADMIN,
+};
+
 struct identity {
-    enum api_role role; /* API_ANYONE if there is none */
-    char name[ACCESS_NAME_SIZE];
+    enum api_role role;          /* API_ANYONE if there is none */
+    char name[ACCESS_NAME_SIZE]; /* a StarRocks account, or `token:NAME` */
     bool is_token;
-    unsigned char token[SHA256_DIGEST_LENGTH];
+    unsigned char token[ACCESS_DIGEST_SIZE];
     int64_t expires_at; /* steady time, for a session */
 };
 
 /* The settings that take effect on a reload. */
 struct access_rules {
-    GHashTable *accounts; /* name to role */
-    GArray *tokens;       /* of struct identity */
+    GArray *listed; /* of struct identity: the accounts and tokens. The last match counts */
     GPtrArray *hosts;
     GArray *frontends; /* of struct address; those that drain come last */
     int64_t session_lifetime, session_idle;

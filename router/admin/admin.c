@@ -22,10 +22,8 @@ struct admin {
     struct evhttp *http;
     struct connections *connections;
     struct dispatch *dispatch;
-    struct event *stop;
     struct evconnlistener *listener; /* owned by http */
-    pthread_t thread;
-    bool running;
+    GThread *thread;
 };
 
 static void resume_accepting(evutil_socket_t fd, short what, void *listener)
@@ -42,29 +40,6 @@ static void pause_accepting(struct evconnlistener *listener, void *unused)
     if (event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, resume_accepting,
                         listener, &(struct timeval){.tv_sec = 1}) == 0)
         evconnlistener_disable(listener);
-}
-
-static bool listen_on(struct admin *admin, int socket)
-{
-    struct evconnlistener *listener =
-        evconnlistener_new(admin->base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, socket);
-
-    if (!listener)
-        return false;
-    if (!evhttp_bind_listener(admin->http, listener)) {
-        evconnlistener_free(listener);
-        return false;
-    }
-    evconnlistener_set_error_cb(listener, pause_accepting);
-    admin->listener = listener;
-    return true;
-}
-
-/* An event, because a loop that has not started yet would forget event_base_loopbreak(). */
-static void leave_loop(evutil_socket_t fd, short what, void *base)
-{
-    (void)fd, (void)what;
-    event_base_loopbreak(base);
 }
 
 static void *run_loop(void *base)
@@ -91,7 +66,7 @@ static bool load_certificate(struct admin *admin, const struct settings *setting
     return context;
 }
 
-static bool set_up(struct admin *admin)
+static bool set_up(struct admin *admin, int socket)
 {
     const struct settings *settings = admin->parts.settings;
 
@@ -99,8 +74,8 @@ static bool set_up(struct admin *admin)
     admin->base = event_base_new();
     if (!admin->base)
         return false;
+    admin->listener = evconnlistener_new(admin->base, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0, socket);
     admin->http = evhttp_new(admin->base);
-    admin->stop = event_new(admin->base, -1, 0, leave_loop, admin->base);
     admin->connections =
         connections_new(admin->base, admin->http, (size_t)settings->admin.max_connections);
     admin->dispatch = dispatch_new(admin->base, &admin->parts, admin->access, admin->connections);
@@ -112,6 +87,8 @@ static bool set_up(struct admin *admin)
     evhttp_set_allowed_methods(admin->http, UINT16_MAX);
     evhttp_set_timeout(admin->http, IDLE_SECONDS);
     evhttp_set_gencb(admin->http, dispatch_request, admin->dispatch);
+    evhttp_bind_listener(admin->http, admin->listener);
+    evconnlistener_set_error_cb(admin->listener, pause_accepting);
     return admin->dispatch;
 }
 
@@ -123,17 +100,10 @@ struct admin *admin_start(const struct admin_parts *parts, int listener, struct 
 
     admin->parts = *parts;
     error_set(err, "out of threads or file descriptors");
-    if (!set_up(admin) || !load_certificate(admin, settings, err) || !listen_on(admin, listener))
-        goto fail;
-    int code = pthread_create(&admin->thread, NULL, run_loop, admin->base);
-    if (code != 0) {
-        error_set(err, "%s", strerror(code));
-        goto fail;
-    }
-    admin->running = true;
-    return admin;
-
-fail:
+    if (set_up(admin, listener) && load_certificate(admin, settings, err))
+        admin->thread = g_thread_try_new("admin", run_loop, admin->base, NULL);
+    if (admin->thread)
+        return admin;
     error_set(err, "cannot start the admin listener on %s: %s",
               address_format(&settings->admin.listen, address), err->text);
     admin_stop(admin);
@@ -144,13 +114,12 @@ void admin_stop(struct admin *admin)
 {
     if (!admin)
         return;
-    if (admin->running) {
-        event_active(admin->stop, 0, 0);
-        pthread_join(admin->thread, NULL);
+    if (admin->thread) {
+        /* A loop that has not started yet would forget event_base_loopbreak(), but not this. */
+        event_base_loopexit(admin->base, NULL);
+        g_thread_join(admin->thread);
     }
     dispatch_free(admin->dispatch);
-    if (admin->stop)
-        event_free(admin->stop);
     if (admin->http)
         evhttp_free(admin->http);
     connections_free(admin->connections);

@@ -13,8 +13,7 @@ static void get_advice(struct api_call *call)
 {
     const struct admin_parts *parts = call->parts;
     struct kylin_loader_status loader;
-    struct advisor_request request = {.history_path = parts->settings->history.path,
-                                      .time_zone = loader.time_zone,
+    struct advisor_request request = {.time_zone = loader.time_zone,
                                       .limit = ADVISOR_DEFAULT_PROPOSALS,
                                       .give_up = api_should_stop,
                                       .arg = call};
@@ -24,7 +23,7 @@ static void get_advice(struct api_call *call)
         !api_query_number(call, "limit", 1, ADVISOR_MAX_PROPOSALS, &request.limit) ||
         !has_kylin(call))
         return;
-    api_sync_history(call);
+    request.history_path = api_synced_history(call);
     request.sources = accelerator_sources(parts->accelerator);
     request.quarantined = quarantine_indexes(parts->quarantine);
     catalog_unref(kylin_loader_catalog(parts->accelerator->loader, &loader));
@@ -57,8 +56,8 @@ static void apply(struct api_call *call)
 
     if (!api_unpack(call, "{ss!}", "proposal", &proposal) || !has_kylin(call))
         return;
-    enum builds_outcome outcome = builds_apply(call->parts->builds, proposal, call->caller.name,
-                                               call->caller.client, &job, &err);
+    enum builds_outcome outcome =
+        builds_apply(call->parts->builds, proposal, call->who.name, call->client, &job, &err);
     if (outcome == BUILDS_STARTED)
         api_send_json(call, API_ACCEPTED, job);
     else

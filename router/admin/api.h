@@ -6,8 +6,11 @@
 #pragma once
 
 #include "common/buf.h"
+#include "router/admin/access.h"
 #include "router/admin/parts.h"
 
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
 #include <jansson.h>
 
 #define API_JSON "application/json"
@@ -36,26 +39,33 @@ enum api_status {
     API_UNAVAILABLE = 503,
 };
 
-/* Each role may do all that those before it may. */
-enum api_role {
-    API_ANYONE,
-    API_VIEWER,
-    API_ADMIN,
-};
-
-struct api_caller {
-    enum api_role role;
-    const char *name;   /* a StarRocks account, or `token:NAME`; NULL for API_ANYONE */
-    const char *client; /* host:port */
-    bool by_token;
-};
-
-/* Everything that a call hands out lasts until its handler returns. */
+/* One request. Everything that it hands out lasts until its handler returns. The pools' threads
+ * never touch libevent's request: they read what was copied here, and leave the reply here. */
 struct api_call {
     const struct admin_parts *parts;
-    struct api_caller caller;
-    const char *body; /* never NULL, and followed by a NUL */
+    struct access *access;
+    struct identity who;             /* empty on a route for API_ANYONE */
+    bool by_token;                   /* as a Bearer header, not through a session */
+    char client[ADDRESS_TEXT_SIZE];  /* host:port */
+    char network[ADDRESS_TEXT_SIZE]; /* what one guesser controls: an IPv4 address, or a /64 */
+    bool secure;                     /* the connection has TLS */
+    const char *method;              /* GET for HEAD */
+    char *body;                      /* never NULL, and followed by a NUL */
     size_t body_len;
+    struct buf reply; /* the body, for api_send() */
+
+    /* Private to api.c and dispatch.c. */
+    struct evhttp_request *request; /* libevent keeps it until it is answered, whatever happens */
+    const struct api_route *route;
+    GHashTable *headers; /* by lower-case name */
+    GHashTable *query, *path_values;
+    json_t *json;
+    const atomic_bool *stopping;
+    int socket;
+    int64_t deadline, next_poll;
+    bool client_left;
+    enum api_status status; /* 0 until there is an answer */
+    struct evkeyvalq reply_headers;
 };
 
 enum api_lane {
@@ -66,7 +76,7 @@ enum api_lane {
     API_LANE_COUNT,
 };
 
-/* A table of routes ends in an empty row, and is listed in routes.c. The first match wins. */
+/* A table of routes ends in an empty row, and is listed in dispatch.c. The first match wins. */
 struct api_route {
     const char *method; /* GET answers HEAD too */
     const char *path;   /* a segment such as {id} matches any one segment */
@@ -75,6 +85,16 @@ struct api_route {
     const char *parameters; /* the query's names, separated by spaces; others get status 400 */
     enum api_lane lane;
 };
+
+/* On the listener's thread. api_call_finish() sends the reply, and frees the call. */
+struct api_call *api_call_new(struct evhttp_request *request);
+void api_call_finish(struct api_call *call);
+
+/* Whether the path fits a route's. If so, the call keeps the path's values. */
+bool api_match_path(struct api_call *call, const char *pattern, const char *path);
+
+/* Allows only the parameters of the call's route. Answers 400 on failure. */
+bool api_read_query(struct api_call *call);
 
 /* Values are decoded, valid UTF-8 and free of NULs. */
 const char *api_path_value(const struct api_call *call, const char *name);
@@ -96,14 +116,16 @@ bool api_unpack(struct api_call *call, const char *format, ...);
  * the call, so that this can serve as a callback. */
 bool api_should_stop(void *call);
 
-/* Call it before reading the history, so that a client finds the statement that it has just run. A
- * busy worker or a slow disk is given a second each. Not for API_LOOP. */
-void api_sync_history(struct api_call *call);
+/* The history's path, once it has the statement that the client has just run. A busy worker or a
+ * slow disk is given a second each. Not for API_LOOP. */
+const char *api_synced_history(struct api_call *call);
 
 void api_add_header(struct api_call *call, const char *name, const char *value);
 
-/* Takes the body over. One that is NULL or has failed becomes status 500. */
-void api_send(struct api_call *call, enum api_status status, const char *type, struct buf *body);
+/* Answers with call->reply, or with status 500 if that is past its limit. The other two fill it
+ * first; api_send_json() takes the body over. */
+void api_send(struct api_call *call, enum api_status status, const char *type);
+void api_send_text(struct api_call *call, const char *type, const char *text);
 void api_send_json(struct api_call *call, enum api_status status, json_t *body);
 
 /* Answers {"error": "..."} and returns false. */
@@ -112,3 +134,6 @@ bool api_fail(struct api_call *call, enum api_status status, const char *format,
 
 /* Answers 503, for work that api_should_stop() has ended. */
 void api_fail_stopped(struct api_call *call);
+
+/* For work that has failed: likewise if api_should_stop(), and otherwise 500 with the error. */
+void api_fail_work(struct api_call *call, const struct error *err);

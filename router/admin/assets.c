@@ -12,7 +12,6 @@ static bool header_has(const struct api_call *call, const char *name, const char
 
 void assets_send(struct api_call *call, const struct asset *asset)
 {
-    struct buf body = {.limit = API_REPLY_LIMIT};
     bool known = header_has(call, "If-None-Match", asset->etag);
 
     api_add_header(call, "ETag", asset->etag);
@@ -20,11 +19,11 @@ void assets_send(struct api_call *call, const struct asset *asset)
     api_add_header(call, "Vary", "Accept, Accept-Encoding");
     if (!known && header_has(call, "Accept-Encoding", "gzip")) {
         api_add_header(call, "Content-Encoding", "gzip");
-        buf_add(&body, asset->gzip, asset->gzip_size);
+        buf_add(&call->reply, asset->gzip, asset->gzip_size);
     } else if (!known) {
-        buf_add(&body, asset->data, asset->size);
+        buf_add(&call->reply, asset->data, asset->size);
     }
-    api_send(call, known ? API_NOT_MODIFIED : API_OK, asset->type, &body);
+    api_send(call, known ? API_NOT_MODIFIED : API_OK, asset->type);
 }
 
 static const struct asset *find(const char *name)

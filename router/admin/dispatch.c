@@ -5,11 +5,15 @@
 #include "router/admin/assets.h"
 #include "router/admin/origin.h"
 #include "router/admin/routes.h"
-#include "router/admin/session_api.h"
 
 #include <string.h>
 
 #define RECORD_PATIENCE (10 * US_PER_SECOND)
+
+static const struct api_route *const route_tables[] = {
+    status_routes,  session_routes, history_routes, policy_routes,
+    explain_routes, indexes_routes, advisor_routes,
+};
 
 static const struct {
     int threads;
@@ -30,43 +34,35 @@ struct dispatch {
     atomic_bool stopping;
 };
 
-struct job {
-    struct call call;
-    struct dispatch *dispatch;
-    struct evhttp_request *request; /* libevent keeps it until it is answered, whatever happens */
-    const struct api_route *route;
-};
-
 /* In the strict mode, an admin hears of a change only once its record is on the disk. */
-static void await_record(const struct job *job)
+static void await_record(const struct api_call *call)
 {
-    const struct admin_parts *parts = job->dispatch->parts;
+    const struct admin_parts *parts = call->parts;
 
-    if (job->route->role == API_ADMIN && parts->settings->history.durability == HISTORY_STRICT)
+    if (call->route->role == API_ADMIN && parts->settings->history.durability == HISTORY_STRICT)
         history_sync(parts->history, RECORD_PATIENCE);
 }
 
-static bool work(void *item, void *context)
+static bool work(void *job, void *context)
 {
-    struct job *job = item;
+    struct api_call *call = job;
     struct dispatch *dispatch = context;
 
-    if (api_should_stop(&job->call))
-        api_fail_stopped(&job->call.api);
+    if (api_should_stop(call))
+        api_fail_stopped(call);
     else
-        job->route->handle(&job->call.api);
-    await_record(job);
-    g_async_queue_push(dispatch->answered, job);
+        call->route->handle(call);
+    await_record(call);
+    g_async_queue_push(dispatch->answered, call);
     event_active(dispatch->deliver, 0, 0);
     return false;
 }
 
-static void finish(struct job *job)
+static void finish(struct dispatch *dispatch, struct api_call *call)
 {
-    connections_set_busy(job->dispatch->connections, evhttp_request_get_connection(job->request),
+    connections_set_busy(dispatch->connections, evhttp_request_get_connection(call->request),
                          false);
-    call_finish(&job->call, job->request);
-    g_free(job);
+    api_call_finish(call);
 }
 
 static void deliver(evutil_socket_t fd, short what, void *arg)
@@ -74,8 +70,25 @@ static void deliver(evutil_socket_t fd, short what, void *arg)
     struct dispatch *dispatch = arg;
     (void)fd, (void)what;
 
-    for (struct job *job; (job = g_async_queue_try_pop(dispatch->answered));)
-        finish(job);
+    for (struct api_call *call; (call = g_async_queue_try_pop(dispatch->answered));)
+        finish(dispatch, call);
+}
+
+/* If there is none for the call's method, adds to `allowed` the methods that the path does have. */
+static const struct api_route *find_route(struct api_call *call, const char *path, GString *allowed)
+{
+    for (size_t i = 0; i < COUNT_OF(route_tables); i++) {
+        for (const struct api_route *route = route_tables[i]; route->path; route++) {
+            if (!api_match_path(call, route->path, path))
+                continue;
+            if (strcmp(route->method, call->method) == 0)
+                return route;
+            if (!strstr(allowed->str, route->method))
+                g_string_append_printf(allowed, "%s%s%s", allowed->len ? ", " : "", route->method,
+                                       strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
+        }
+    }
+    return NULL;
 }
 
 static bool is_api(const char *path)
@@ -83,47 +96,46 @@ static bool is_api(const char *path)
     return strcmp(path, "/api") == 0 || g_str_has_prefix(path, "/api/");
 }
 
-static void answer_without_route(struct call *call, const char *path, const char *allowed)
+static void answer_without_route(struct api_call *call, const char *path, const char *allowed)
 {
     if (*allowed) {
-        api_add_header(&call->api, "Allow", allowed);
-        api_fail(&call->api, API_BAD_METHOD, "this path answers only %s", allowed);
+        api_add_header(call, "Allow", allowed);
+        api_fail(call, API_BAD_METHOD, "this path answers only %s", allowed);
     } else if (*path != '/' || is_api(path) || strcmp(call->method, "GET") != 0) {
-        api_fail(&call->api, API_NOT_FOUND, "no such path; /api/openapi.json lists them");
+        api_fail(call, API_NOT_FOUND, "no such path; /api/openapi.json lists them");
     } else if (origin_check_host(call)) {
-        assets_send_web(&call->api, path);
+        assets_send_web(call, path);
     }
 }
 
-static bool admit(struct call *call, const struct api_route *route)
+static bool admit(struct api_call *call)
 {
-    const struct api_caller *caller = &call->api.caller;
+    const struct api_route *route = call->route;
 
     /* Load balancers and Prometheus reach these under any name. */
     if (!is_api(route->path))
         return true;
     if (route->role != API_ANYONE && !session_identify(call))
         return false;
-    if (!caller->by_token && !(origin_check_host(call) && origin_check_change(call)))
+    if (!call->by_token && !(origin_check_host(call) && origin_check_change(call)))
         return false;
-    return caller->role >= route->role ||
-           api_fail(&call->api, API_FORBIDDEN, "%s is a viewer, and this needs an admin",
-                    caller->name);
+    if (call->who.role < route->role)
+        return api_fail(call, API_FORBIDDEN, "%s is a viewer, and this needs an admin",
+                        call->who.name);
+    return api_read_query(call);
 }
 
 /* False if the call has been answered. */
-static bool hand_over(struct job *job)
+static bool hand_over(struct dispatch *dispatch, struct api_call *call)
 {
-    struct dispatch *dispatch = job->dispatch;
-
-    if (job->route->lane == API_LOOP) {
-        job->route->handle(&job->call.api);
+    if (call->route->lane == API_LOOP) {
+        call->route->handle(call);
         return false;
     }
-    if (thread_pool_push(dispatch->pools[job->route->lane], job))
+    if (thread_pool_push(dispatch->pools[call->route->lane], call))
         return true;
-    api_add_header(&job->call.api, "Retry-After", "1");
-    return api_fail(&job->call.api, API_UNAVAILABLE, "too many requests are running; try again");
+    api_add_header(call, "Retry-After", "1");
+    return api_fail(call, API_UNAVAILABLE, "too many requests are running; try again");
 }
 
 void dispatch_request(struct evhttp_request *request, void *arg)
@@ -131,29 +143,22 @@ void dispatch_request(struct evhttp_request *request, void *arg)
     struct dispatch *dispatch = arg;
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri) ? evhttp_uri_get_path(uri) : "";
-    struct job *job = g_new0(struct job, 1);
-    struct call *call = &job->call;
+    struct api_call *call = api_call_new(request);
     g_autoptr(GString) allowed = g_string_new("");
 
-    job->dispatch = dispatch;
-    job->request = request;
-    call->api.parts = dispatch->parts;
+    call->parts = dispatch->parts;
     call->access = dispatch->access;
     call->stopping = &dispatch->stopping;
-    call_start(call, request);
+    call->route = find_route(call, path, allowed);
     connections_set_busy(dispatch->connections, evhttp_request_get_connection(request), true);
 
-    job->route = routes_find(call, path, allowed);
     if (dispatch->parts->settings->admin.tls.certificate_file && !call->secure)
-        api_fail(&call->api, API_UNAVAILABLE, "TLS could not be started");
-    else if (!job->route)
+        api_fail(call, API_UNAVAILABLE, "TLS could not be started");
+    else if (!call->route)
         answer_without_route(call, path, allowed->str);
-    else if (admit(call, job->route) &&
-             (!is_api(path) ||
-              call_read_query(call, evhttp_uri_get_query(uri), job->route->parameters)) &&
-             hand_over(job))
+    else if (admit(call) && hand_over(dispatch, call))
         return;
-    finish(job);
+    finish(dispatch, call);
 }
 
 struct dispatch *dispatch_new(struct event_base *base, const struct admin_parts *parts,

@@ -1,7 +1,7 @@
 /* Takes a request through its checks to its handler, and the handler's answer back. */
 #pragma once
 
-#include "router/admin/access.h"
+#include "router/admin/api.h"
 #include "router/admin/connections.h"
 
 struct dispatch;

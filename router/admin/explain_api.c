@@ -1,4 +1,5 @@
 #include "common/clock.h"
+#include "common/input.h"
 #include "router/admin/offline_route.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
@@ -86,12 +87,11 @@ static void assume(struct simulation *s, const struct api_call *call)
     } else if (!has_catalog) {
         s->catalog = NULL;
     }
-    s->caller.user = s->caller.user && *s->caller.user ? s->caller.user : call->caller.name;
+    s->caller.user = s->caller.user && *s->caller.user ? s->caller.user : call->who.name;
     s->caller.time = clock_unix_us();
 
     /* People paste what they have copied from an editor or a client. */
-    if (g_str_has_prefix(s->request.sql, "\xef\xbb\xbf"))
-        s->request.sql += 3;
+    s->request.sql += input_mark_length(s->request.sql, strlen(s->request.sql));
 }
 
 static void answer(struct api_call *call, struct simulation *simulation)
@@ -124,7 +124,7 @@ static void explain(struct api_call *call)
         return;
     assume(&s, call);
     s.request.sources = accelerator_sources(call->parts->accelerator);
-    offline_route_start(&s, call->parts, call->caller.client, &address);
+    offline_route_start(&s, call->parts, call->client, &address);
     if (s.request.sql[strspn(s.request.sql, " \t\r\n;")])
         answer(call, &s);
     else

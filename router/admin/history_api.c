@@ -1,6 +1,5 @@
-#include "router/admin/history_api.h"
-
 #include "parser/wire/error_codes.h"
+#include "router/admin/routes.h"
 #include "router/connection/interrupt.h"
 #include "router/history/filter.h"
 #include "router/history/running.h"
@@ -19,30 +18,15 @@ enum {
     WORK_PER_ITEM = 320,
 };
 
-struct page {
-    struct api_call *call;
-    int64_t count;
-    struct buf body;
-};
-
-static bool add_item(const struct record_row *row, void *arg)
+/* Adds to the list that the reply has opened, or is the reply's only item. */
+static bool add_item(const struct record_row *row, void *call)
 {
-    struct page *page = arg;
+    struct buf *reply = &((struct api_call *)call)->reply;
 
-    buf_adds(&page->body, page->count++ ? ",\n" : "");
-    record_row_json(row, &page->body);
-    return page->body.len <= PAGE_BYTES;
-}
-
-static bool should_give_up(void *page)
-{
-    return api_should_stop(((struct page *)page)->call);
-}
-
-static const char *synced_path(struct api_call *call)
-{
-    api_sync_history(call);
-    return call->parts->settings->history.path;
+    if (reply->len && reply->data[reply->len - 1] != '[')
+        buf_adds(reply, ",\n");
+    record_row_json(row, reply);
+    return reply->len <= PAGE_BYTES;
 }
 
 static bool read_filters(struct api_call *call, struct search *search)
@@ -57,20 +41,12 @@ static bool read_filters(struct api_call *call, struct search *search)
     return true;
 }
 
-static void fail_reading(struct api_call *call, const struct error *err)
-{
-    if (api_should_stop(call))
-        api_fail_stopped(call);
-    else
-        api_fail(call, API_INTERNAL, "%s", err->text);
-}
-
 static void send_view(struct api_call *call, json_t *view, const struct error *err)
 {
     if (view)
         api_send_json(call, API_OK, view);
     else
-        fail_reading(call, err);
+        api_fail_work(call, err);
 }
 
 static void add_end(struct buf *body, const struct search_end *end)
@@ -90,12 +66,11 @@ static void add_end(struct buf *body, const struct search_end *end)
 
 static void get_history(struct api_call *call)
 {
-    struct page page = {call, .body.limit = API_REPLY_LIMIT};
     struct search_end end = {0};
     struct search search = {.limit = DEFAULT_ITEMS,
                             .found = add_item,
-                            .give_up = should_give_up,
-                            .arg = &page,
+                            .give_up = api_should_stop,
+                            .arg = call,
                             .end = &end};
     struct error err;
 
@@ -109,33 +84,30 @@ static void get_history(struct api_call *call)
     }
     search.work =
         (search.order == SEARCH_NEWEST ? BASE_WORK : RANKING_WORK) + WORK_PER_ITEM * search.limit;
-    buf_adds(&page.body, "{\"items\":[");
-    bool ok = search_run(synced_path(call), &search, &err);
-    add_end(&page.body, &end);
+    buf_adds(&call->reply, "{\"items\":[");
+    bool ok = search_run(api_synced_history(call), &search, &err);
+    add_end(&call->reply, &end);
     if (ok)
-        api_send(call, API_OK, API_JSON, &page.body);
+        api_send(call, API_OK, API_JSON);
     else
-        fail_reading(call, &err);
-    buf_free(&page.body);
+        api_fail_work(call, &err);
 }
 
 static void get_record(struct api_call *call)
 {
-    struct page page = {call, .body.limit = API_REPLY_LIMIT};
     struct search search = {.limit = 1,
                             .query_id = api_path_value(call, "query_id"),
                             .found = add_item,
-                            .give_up = should_give_up,
-                            .arg = &page};
+                            .give_up = api_should_stop,
+                            .arg = call};
     struct error err;
 
-    if (*search.query_id && !search_run(synced_path(call), &search, &err))
-        fail_reading(call, &err);
-    else if (page.count == 0)
+    if (*search.query_id && !search_run(api_synced_history(call), &search, &err))
+        api_fail_work(call, &err);
+    else if (call->reply.len == 0)
         api_fail(call, API_NOT_FOUND, "no record has this query id; it may be past retention");
     else
-        api_send(call, API_OK, API_JSON, &page.body);
-    buf_free(&page.body);
+        api_send(call, API_OK, API_JSON);
 }
 
 static void get_fingerprints(struct api_call *call)
@@ -157,7 +129,7 @@ static void get_fingerprints(struct api_call *call)
     if (order == COUNT_OF(orders))
         api_fail(call, API_BAD_REQUEST, "order must be total, count, mean or max");
     else
-        send_view(call, views_fingerprints(synced_path(call), &search, order, &err), &err);
+        send_view(call, views_fingerprints(api_synced_history(call), &search, order, &err), &err);
 }
 
 static void get_overview(struct api_call *call)
@@ -169,7 +141,7 @@ static void get_overview(struct api_call *call)
         return;
     if (!period.from)
         period.from = MAX((period.to ? period.to : clock_unix_us()) - US_PER_HOUR, 0);
-    send_view(call, views_overview(synced_path(call), period.from, period.to, &err), &err);
+    send_view(call, views_overview(api_synced_history(call), period.from, period.to, &err), &err);
 }
 
 static void get_usage(struct api_call *call)
@@ -178,17 +150,15 @@ static void get_usage(struct api_call *call)
     struct error err;
 
     if (read_filters(call, &period))
-        send_view(call, views_hits(synced_path(call), period.from, period.to, &err), &err);
+        send_view(call, views_hits(api_synced_history(call), period.from, period.to, &err), &err);
 }
 
 static void get_running(struct api_call *call)
 {
-    struct buf body = {.limit = API_REPLY_LIMIT};
-
-    buf_adds(&body, "{\"items\":");
-    running_write_json(call->parts->history, PAGE_BYTES, &body);
-    buf_adds(&body, "}\n");
-    api_send(call, API_OK, API_JSON, &body);
+    buf_adds(&call->reply, "{\"items\":");
+    running_write_json(call->parts->history, PAGE_BYTES, &call->reply);
+    buf_adds(&call->reply, "}\n");
+    api_send(call, API_OK, API_JSON);
 }
 
 static void cancel_running(struct api_call *call)
@@ -197,8 +167,8 @@ static void cancel_running(struct api_call *call)
     g_autofree char *text = g_strconcat("CANCEL '", query_id, "'", NULL);
     struct history_entry entry = {.kind = HISTORY_KIND_CANCEL,
                                   .time = clock_unix_us(),
-                                  .user = call->caller.name,
-                                  .client = call->caller.client,
+                                  .user = call->who.name,
+                                  .client = call->client,
                                   .application = "turnout dashboard",
                                   .sql = text,
                                   .sql_len = strlen(text),

@@ -22,12 +22,9 @@ static bool open_view(struct api_call *call, struct view *view)
 
     if (!api_query_time(call, "since", "7d", &view->since))
         return false;
-    api_sync_history(call);
-    view->hits = hits_read(parts->settings->history.path, view->since, &err);
-    if (!view->hits) {
-        api_fail(call, API_INTERNAL, "%s", err.text);
-        return false;
-    }
+    view->hits = hits_read(api_synced_history(call), view->since, &err);
+    if (!view->hits)
+        return api_fail(call, API_INTERNAL, "%s", err.text);
     view->sources = accelerator_sources(parts->accelerator);
     view->quarantined = parts->quarantine ? quarantine_indexes(parts->quarantine) : NULL;
     view->now = clock_steady_us();
@@ -186,13 +183,13 @@ static void list_quarantines(struct api_call *call)
 
     api_send_json(call, API_OK,
                   json_pack("{so}", "items",
-                            quarantine ? quarantine_list(quarantine, call->caller.role == API_ADMIN)
+                            quarantine ? quarantine_list(quarantine, call->who.role == API_ADMIN)
                                        : json_array()));
 }
 
 static void release(struct api_call *call)
 {
-    const struct quarantine_operator who = {call->caller.name, call->caller.client,
+    const struct quarantine_operator who = {call->who.name, call->client,
                                             api_query(call, "comment")};
     struct quarantine *quarantine = call->parts->quarantine;
     struct error err = {"no Kylin is configured, so nothing is in quarantine"};

@@ -6,23 +6,8 @@
 #include "router/verify/quarantine.h"
 #include "router/verify/self_check.h"
 
-#include <netdb.h>
+#include <event2/util.h>
 #include <string.h>
-
-static const struct sockaddr *read_client(const char *client, struct sockaddr_storage *out)
-{
-    const struct addrinfo hints = {.ai_flags = AI_NUMERICHOST};
-    struct addrinfo *found;
-    struct address address;
-    struct error unused;
-
-    if (!client || !address_parse(client, false, 1, &address, &unused) ||
-        getaddrinfo(address.host, NULL, &hints, &found) != 0)
-        return NULL;
-    memcpy(out, found->ai_addr, found->ai_addrlen);
-    freeaddrinfo(found);
-    return (const struct sockaddr *)out;
-}
 
 static void wake(void *queue)
 {
@@ -56,7 +41,9 @@ void offline_route_start(struct simulation *s, const struct admin_parts *parts, 
         s->request.now_unix = sources_now(s->request.sources);
     }
     s->lacks_kylin = !parts->accelerator->monitor;
-    s->caller.client = read_client(client, address);
+    if (client && evutil_parse_sockaddr_port(client, (struct sockaddr *)address,
+                                             &(int){sizeof *address}) == 0)
+        s->caller.client = (struct sockaddr *)address;
     s->arg = parts->policy_runtime->tables;
     s->look_up_table = s->arg ? look_up_table : NULL;
     simulate_start(s);

@@ -2,10 +2,10 @@
  * it fails. */
 #pragma once
 
-#include "router/admin/call.h"
+#include "router/admin/api.h"
 
 /* Against DNS rebinding: the name in the Host header must be one that is known to be ours. */
-bool origin_check_host(struct call *call);
+bool origin_check_host(struct api_call *call);
 
 /* Against cross-site requests: a request that may change something must come from our own page. */
-bool origin_check_change(struct call *call);
+bool origin_check_change(struct api_call *call);

@@ -17,14 +17,6 @@ static void add_etag(struct api_call *call, int64_t version)
     api_add_header(call, "ETag", tag);
 }
 
-static void send_text(struct api_call *call, const char *json)
-{
-    struct buf body = {.limit = API_REPLY_LIMIT};
-
-    buf_adds(&body, json);
-    api_send(call, API_OK, API_JSON, &body);
-}
-
 static void send_problem(struct api_call *call, enum api_status status,
                          const struct policy_problem *problem)
 {
@@ -61,7 +53,7 @@ static void get_policy(struct api_call *call)
     if (!get_version(call, 0, &version))
         return;
     add_etag(call, version.number);
-    send_text(call, version.text);
+    api_send_text(call, API_JSON, version.text);
     policy_version_clear(&version);
 }
 
@@ -72,10 +64,9 @@ static bool read_change(struct api_call *call, struct policy_change *change)
     g_autofree char *tag =
         g_strdup(header ? header + (g_str_has_prefix(header, "W/") ? 2 : 0) : "*");
 
-    *change = (struct policy_change){.author = call->caller.name,
-                                     .note = api_query(call, "comment"),
-                                     .client = call->caller.client};
-    if (!header && !call->caller.by_token)
+    *change = (struct policy_change){
+        .author = call->who.name, .note = api_query(call, "comment"), .client = call->client};
+    if (!header && !call->by_token)
         return api_fail(call, API_PRECONDITION_REQUIRED,
                         "send If-Match with the ETag of the version that was edited");
     g_strstrip(g_strdelimit(tag, "\"", ' '));
@@ -140,7 +131,7 @@ static void roll_back(struct api_call *call)
 
 static void get_schema(struct api_call *call)
 {
-    send_text(call, ruleset_schema);
+    api_send_text(call, API_JSON, ruleset_schema);
 }
 
 /* Answers 400 if it is bad. */
@@ -223,8 +214,7 @@ static void get_change(struct api_call *call)
                         has_previous ? json_loads(previous.text, 0, NULL) : json_null());
     api_send_json(call, API_OK, change);
     policy_version_clear(&version);
-    if (has_previous)
-        policy_version_clear(&previous);
+    policy_version_clear(&previous);
 }
 
 const struct api_route policy_routes[] = {

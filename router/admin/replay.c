@@ -48,11 +48,6 @@ static const char *text_of(const struct record_row *row, enum record_column_id c
     return row->cells[column].present ? row->cells[column].text : NULL;
 }
 
-static bool has(const struct record_row *row, enum record_column_id column, const char *text)
-{
-    return g_strcmp0(text_of(row, column), text) == 0;
-}
-
 static struct side side_under(const struct ruleset *ruleset, struct simulation *simulation,
                               const struct record_row *row)
 {
@@ -145,7 +140,8 @@ static enum reason reason_of(const struct record_row *row)
 {
     enum reason reason = 0;
 
-    while (reason < REASON_COUNT && !has(row, COLUMN_REASON, reason_code(reason)))
+    while (reason < REASON_COUNT &&
+           !record_cell_is(&row->cells[COLUMN_REASON], reason_code(reason)))
         reason++;
     return reason;
 }
@@ -154,7 +150,7 @@ static const struct source_model *model_of(const struct replay *r, const struct 
 {
     for (size_t i = 0; r->sources && i < sources_model_count(r->sources); i++) {
         const struct source_model *source = sources_model_at(r->sources, i);
-        if (!source->problem && has(row, COLUMN_MODEL, source->model->name))
+        if (!source->problem && record_cell_is(&row->cells[COLUMN_MODEL], source->model->name))
             return source;
     }
     return NULL;
@@ -195,9 +191,10 @@ static bool replay_row(const struct record_row *row, void *arg)
     r->incomplete = r->examined == r->limit || clock_steady_us() > r->deadline;
     if (r->incomplete)
         return false;
-    if (!(has(row, COLUMN_KIND, history_kind_name(HISTORY_KIND_QUERY)) ||
-          has(row, COLUMN_KIND, history_kind_name(HISTORY_KIND_EXECUTE))) ||
-        !row->cells[COLUMN_SQL].len || has(row, COLUMN_REASON, reason_code(REASON_LOCAL_COMMAND)))
+    if (!(record_cell_is(&row->cells[COLUMN_KIND], history_kind_name(HISTORY_KIND_QUERY)) ||
+          record_cell_is(&row->cells[COLUMN_KIND], history_kind_name(HISTORY_KIND_EXECUTE))) ||
+        !row->cells[COLUMN_SQL].len ||
+        record_cell_is(&row->cells[COLUMN_REASON], reason_code(REASON_LOCAL_COMMAND)))
         return true;
 
     struct sockaddr_storage address;
@@ -273,14 +270,12 @@ void replay_answer(struct api_call *call, const struct ruleset *draft)
     r.hits = g_new0(int64_t, draft->rule_count + 1);
     r.groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
 
-    api_sync_history(call);
+    const char *path = api_synced_history(call);
     r.deadline = clock_steady_us() + TIME_LIMIT;
-    if (search_run(parts->settings->history.path, &search, &err))
+    if (search_run(path, &search, &err))
         api_send_json(call, API_OK, describe(&r, search.from));
-    else if (api_should_stop(call))
-        api_fail_stopped(call);
     else
-        api_fail(call, API_INTERNAL, "%s", err.text);
+        api_fail_work(call, &err);
     g_hash_table_unref(r.groups);
     g_free(r.hits);
     sources_unref(r.sources);

@@ -1,14 +1,10 @@
-/* Every route of the admin listener. */
+/* What the files of handlers, *_api.c, offer to the dispatcher. */
 #pragma once
 
-#include "router/admin/call.h"
+#include "router/admin/api.h"
 
-extern const struct api_route advisor_routes[], explain_routes[], indexes_routes[], policy_routes[],
-    session_routes[], status_routes[];
+extern const struct api_route advisor_routes[], explain_routes[], history_routes[],
+    indexes_routes[], policy_routes[], session_routes[], status_routes[];
 
-/* Ends in NULL. */
-extern const struct api_route *const route_tables[];
-
-/* Finds the route for the call's method and this path, and keeps the path's values in the call.
- * Without one, adds to `allowed` the methods that the path does have. */
-const struct api_route *routes_find(struct call *call, const char *path, GString *allowed);
+/* Sets the caller from a Bearer token or a cookie. With neither, answers and returns false. */
+bool session_identify(struct api_call *call);

@@ -1,5 +1,3 @@
-#include "router/admin/session_api.h"
-
 #include "common/clock.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
@@ -19,9 +17,9 @@ enum {
     STARROCKS_AUTHENTICATION_FAILED = 5204, /* in some releases, in place of MySQL's code */
 };
 
-static void record(struct call *call, const char *user, const char *what, const char *failure)
+static void record(struct api_call *call, const char *user, const char *what, const char *failure)
 {
-    history_record(call->api.parts->history,
+    history_record(call->parts->history,
                    &(struct history_entry){.time = clock_unix_us(),
                                            .kind = HISTORY_KIND_LOGIN,
                                            .user = user,
@@ -33,27 +31,26 @@ static void record(struct call *call, const char *user, const char *what, const 
                                            .error = failure});
 }
 
-static bool refuse(struct call *call, const char *message)
+static bool refuse(struct api_call *call, const char *message)
 {
-    api_add_header(&call->api, "WWW-Authenticate", "Bearer realm=\"turnout\"");
-    return api_fail(&call->api, API_UNAUTHORIZED, "%s", message);
+    api_add_header(call, "WWW-Authenticate", "Bearer realm=\"turnout\"");
+    return api_fail(call, API_UNAUTHORIZED, "%s", message);
 }
 
 /* A request that is held off tests nothing, so it leaves no record: a flood cannot fill the
  * history. */
-static bool may_try(struct call *call, struct throttle *throttle, const char *key)
+static bool may_try(struct api_call *call, struct throttle *throttle, const char *key)
 {
     int64_t wait = throttle_charge(throttle, key, clock_steady_us());
 
     if (!wait)
         return true;
     g_autofree char *seconds = g_strdup_printf("%" PRId64, wait / US_PER_SECOND + 1);
-    api_add_header(&call->api, "Retry-After", seconds);
-    return api_fail(&call->api, API_TOO_MANY, "too many failed attempts; try again in %s s",
-                    seconds);
+    api_add_header(call, "Retry-After", seconds);
+    return api_fail(call, API_TOO_MANY, "too many failed attempts; try again in %s s", seconds);
 }
 
-static bool check_token(struct call *call, const char *token)
+static bool check_token(struct api_call *call, const char *token)
 {
     struct throttle *throttle = &call->access->tokens_by_address;
     bool known = access_find_token(call->access, token, &call->who);
@@ -72,9 +69,9 @@ static bool check_token(struct call *call, const char *token)
 
 /* `name=`, for g_free(). A browser gives a host's cookies to all its ports, so the name has the
  * port that the browser calls. */
-static char *cookie_prefix(const struct call *call)
+static char *cookie_prefix(const struct api_call *call)
 {
-    g_autofree char *url = g_strconcat("http://", api_header(&call->api, "Host"), NULL);
+    g_autofree char *url = g_strconcat("http://", api_header(call, "Host"), NULL);
     int port = -1;
 
     g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, NULL, &port, NULL);
@@ -82,10 +79,10 @@ static char *cookie_prefix(const struct call *call)
 }
 
 /* For g_free(). */
-static char *read_cookie(const struct call *call)
+static char *read_cookie(const struct api_call *call)
 {
     g_autofree char *prefix = cookie_prefix(call);
-    const char *header = api_header(&call->api, "Cookie");
+    const char *header = api_header(call, "Cookie");
     g_auto(GStrv) cookies = g_strsplit(header ? header : "", ";", 0);
 
     for (char **cookie = cookies; *cookie; cookie++)
@@ -94,13 +91,13 @@ static char *read_cookie(const struct call *call)
     return NULL;
 }
 
-bool session_identify(struct call *call)
+bool session_identify(struct api_call *call)
 {
-    const char *header = api_header(&call->api, "Authorization");
-    bool by_token = header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
+    const char *header = api_header(call, "Authorization");
     g_autofree char *cookie = read_cookie(call);
 
-    if (by_token) {
+    call->by_token = header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0;
+    if (call->by_token) {
         const char *token = header + strlen(BEARER);
         if (!check_token(call, token + strspn(token, " ")))
             return false;
@@ -110,7 +107,6 @@ bool session_identify(struct call *call)
     } else if (!access_find_session(call->access, cookie, clock_steady_us(), &call->who)) {
         return refuse(call, "the session has ended; sign in again");
     }
-    call->api.caller = (struct api_caller){call->who.role, call->who.name, call->client, by_token};
     return true;
 }
 
@@ -154,7 +150,7 @@ static enum login log_in_at(const struct settings *settings, const struct addres
 }
 
 /* The first frontend that answers decides, so that a wrong password counts once in LDAP too. */
-static enum login log_in(struct call *call, const char *user, const char *password,
+static enum login log_in(struct api_call *call, const char *user, const char *password,
                          struct error *err)
 {
     g_autoptr(GArray) frontends = access_frontends(call->access);
@@ -163,12 +159,12 @@ static enum login log_in(struct call *call, const char *user, const char *passwo
     error_set(err, "the sign-in was stopped");
     for (unsigned i = 0; i < frontends->len && outcome == LOGIN_NO_ANSWER && !api_should_stop(call);
          i++)
-        outcome = log_in_at(call->api.parts->settings, &g_array_index(frontends, struct address, i),
+        outcome = log_in_at(call->parts->settings, &g_array_index(frontends, struct address, i),
                             user, password, err);
     return outcome;
 }
 
-static bool check_password(struct call *call, const char *user, const char *password)
+static bool check_password(struct api_call *call, const char *user, const char *password)
 {
     struct access *access = call->access;
     enum login outcome = LOGIN_WRONG;
@@ -204,44 +200,43 @@ static bool check_password(struct call *call, const char *user, const char *pass
     record(call, user, "sign in", err.text);
     if (outcome == LOGIN_WRONG)
         return refuse(call, *password ? REFUSED : err.text);
-    return api_fail(&call->api, API_UNAVAILABLE,
+    return api_fail(call, API_UNAVAILABLE,
                     "the password cannot be checked; a token works without StarRocks. %s",
                     err.text);
 }
 
-static void set_cookie(struct call *call, const char *value, int64_t lifetime)
+static void set_cookie(struct api_call *call, const char *value, int64_t lifetime)
 {
-    const char *origin = api_header(&call->api, "Origin");
+    const char *origin = api_header(call, "Origin");
     bool secure = call->secure || (origin && g_str_has_prefix(origin, "https:"));
     g_autofree char *prefix = cookie_prefix(call);
     g_autofree char *cookie =
         g_strdup_printf("%s%s; Path=/api; Max-Age=%" PRId64 "; HttpOnly; SameSite=Strict%s", prefix,
                         value, lifetime / US_PER_SECOND, secure ? "; Secure" : "");
 
-    api_add_header(&call->api, "Set-Cookie", cookie);
+    api_add_header(call, "Set-Cookie", cookie);
 }
 
-static void get_session(struct api_call *api)
+static void get_session(struct api_call *call)
 {
-    const struct identity *who = &call_of(api)->who;
+    const struct identity *who = &call->who;
     int64_t end = who->expires_at ? clock_unix_us() + who->expires_at - clock_steady_us() : 0;
 
-    api_send_json(api, API_OK,
+    api_send_json(call, API_OK,
                   json_pack("{so,ss,ss,so}", "user", value_text(who->name), "role",
                             who->role == API_ADMIN ? "admin" : "viewer", "version", TURNOUT_VERSION,
                             "expires_at", value_time(end)));
 }
 
-static void sign_in(struct api_call *api)
+static void sign_in(struct api_call *call)
 {
-    struct call *call = call_of(api);
     const char *user = NULL, *password = NULL, *token = NULL;
     char cookie[ACCESS_COOKIE_SIZE];
 
-    if (!api_unpack(api, "{s?s,s?s,s?s!}", "user", &user, "password", &password, "token", &token))
+    if (!api_unpack(call, "{s?s,s?s,s?s!}", "user", &user, "password", &password, "token", &token))
         return;
     if (token ? user || password : !user || !password) {
-        api_fail(api, API_BAD_REQUEST, "send either user and password, or token");
+        api_fail(call, API_BAD_REQUEST, "send either user and password, or token");
         return;
     }
     g_autofree char *pasted = g_strdup(token);
@@ -250,7 +245,7 @@ static void sign_in(struct api_call *api)
 
     int64_t now = clock_steady_us();
     if (!access_start_session(call->access, &call->who, now, cookie)) {
-        api_fail(api, API_INTERNAL, "the system gives no random numbers");
+        api_fail(call, API_INTERNAL, "the system gives no random numbers");
         return;
     }
     g_autofree char *old = read_cookie(call);
@@ -258,20 +253,19 @@ static void sign_in(struct api_call *api)
         access_end_session(call->access, old);
     record(call, call->who.name, "sign in", NULL);
     set_cookie(call, cookie, call->who.expires_at - now);
-    get_session(api);
+    get_session(call);
 }
 
-static void sign_out(struct api_call *api)
+static void sign_out(struct api_call *call)
 {
-    struct call *call = call_of(api);
     g_autofree char *cookie = read_cookie(call);
 
-    if (!api->caller.by_token) {
+    if (!call->by_token) {
         access_end_session(call->access, cookie);
-        record(call, api->caller.name, "sign out", NULL);
+        record(call, call->who.name, "sign out", NULL);
         set_cookie(call, "", 0);
     }
-    api_send_json(api, API_OK, json_object());
+    api_send_json(call, API_OK, json_object());
 }
 
 const struct api_route session_routes[] = {

@@ -6,10 +6,7 @@
 
 static void get_health(struct api_call *call)
 {
-    struct buf body = {.limit = API_REPLY_LIMIT};
-
-    buf_adds(&body, "ok\n");
-    api_send(call, API_OK, "text/plain", &body);
+    api_send_text(call, "text/plain", "ok\n");
 }
 
 static void get_readiness(struct api_call *call)
@@ -26,11 +23,10 @@ static void get_readiness(struct api_call *call)
 
 static void get_metrics(struct api_call *call)
 {
-    struct buf body = {.limit = API_REPLY_LIMIT};
     struct status *status = status_read(call->parts);
 
-    metrics_write(call->parts, status, &body);
-    api_send(call, API_OK, METRICS_CONTENT_TYPE, &body);
+    metrics_write(call->parts, status, &call->reply);
+    api_send(call, API_OK, METRICS_CONTENT_TYPE);
     status_free(status);
 }
 

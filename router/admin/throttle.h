@@ -3,7 +3,7 @@
  * Safe from any thread. */
 #pragma once
 
-#include <glib.h>
+#include <stdatomic.h>
 #include <stdint.h>
 
 enum {
@@ -13,12 +13,10 @@ enum {
 struct throttle {
     int64_t burst, interval;
     uint64_t seed;
-    GMutex lock;
-    int64_t paid_off_at[THROTTLE_SLOTS]; /* steady time */
+    _Atomic int64_t paid_off_at[THROTTLE_SLOTS]; /* steady time */
 };
 
 void throttle_init(struct throttle *throttle, int64_t burst, int64_t interval);
-void throttle_clear(struct throttle *throttle);
 
 /* Counts an attempt before its outcome is known, so that parallel ones count too, and returns 0.
  * Past the limit, counts nothing and returns how long to wait. */
