@@ -158,7 +158,8 @@ static bool is_keyword(const struct reader *r, struct token t)
     if (r->w->writing == WRITING_LATER && token_is_among(t, " insert replace update delete "))
         return true;
     if (r->expect != EXPECT_TARGET || !token_is_name(next) ||
-        token_is_among(next, " values value select set with "))
+        token_is_among(next, " values select set with ") ||
+        (r->w->tokens.dialect.mysql && token_is(next, "value")))
         return false;
     if (token_is_among(r->previous, " insert rename "))
         return token_is_among(t, " overwrite tables ");

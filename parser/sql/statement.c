@@ -39,11 +39,22 @@ static bool read_as(struct statement *out, const struct statement_request *reque
     return w.tokens.doubtful.len;
 }
 
+/* Which reading the server takes is not known, so neither is what the text sets. */
+static void forget_what_it_sets(struct statement *out)
+{
+    out->impersonated = NULL;
+    out->entered = (struct statement_place){0};
+    for (size_t i = 0; i < out->prepared_count; i++)
+        out->prepared[i].sql = NULL;
+}
+
 static void read_every_way(struct statement *out, const struct statement_request *request,
                            struct statement_place place, struct tokens tokens)
 {
     for (struct dialect dialect = tokens.dialect;;) {
         bool doubtful = read_as(out, request, place, tokens);
+        if (dialect.skips_doubtful || dialect.plain_strings)
+            forget_what_it_sets(out);
         /* MySQL reads each statement under the sql_mode that the last one left. */
         bool plain = request->plain_strings ||
                      (request->mysql && out->count > 1 && out->effects & STATEMENT_CHANGES_SESSION);

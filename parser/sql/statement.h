@@ -148,7 +148,7 @@ struct statement {
     bool moves;                     /* it may change the connection's catalog or database */
     struct statement_place entered; /* as USE and SET CATALOG name it; NULL where they do not */
     const char *temporary_table;    /* one that it creates, or NULL */
-    const char *impersonated;       /* the user of its last EXECUTE AS, or NULL */
+    const char *impersonated;       /* the user of its last EXECUTE AS, if that is known */
     struct statement_prepared *prepared; /* by this text, in order */
     size_t prepared_count;
 

@@ -139,10 +139,14 @@ enum route_fact step_check_blacklist(struct route *r)
     return r->facts.session->starrocks ? step_need(r, FACT_BLACKLIST) : FACT_NONE;
 }
 
-/* Where Kylin is not to be asked after all. A rule about a model can require Kylin for a query that
- * was planned as a split. */
+/* Where Kylin is not to be asked after all. */
 enum route_fact step_stop_short(struct route *r)
 {
+    /* What relaying does for a statement's effects, it must do once, and for the client's own. */
+    if (route_is_split(r) && r->in.statement->effects)
+        return step_miss(r, REASON_SESSION_STATE,
+                         "under another sql_mode or dialect, the text would be more than a query");
+    /* A rule about a model can require Kylin for a query that was planned as a split. */
     if (route_is_split(r) && tells_reason(r))
         return step_fall_back(r);
     return r->in.purpose == ROUTE_TO_EXPLAIN ? step_give(r, ROUTE_KYLIN) : FACT_NONE;

@@ -41,6 +41,7 @@ enum route_fact route_decide(struct route *r)
     if (failure->reason != REASON_COVERED) {
         step_miss(r, failure->reason, failure->detail.text[0] ? failure->detail.text : NULL);
         *failure = (struct verdict){0};
+        r->facts.access.use = NULL; /* a refusal that the client may get must be the last reply */
         r->engine = ROUTE_UNDECIDED;
         r->step = 0;
     }

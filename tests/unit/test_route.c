@@ -52,7 +52,7 @@ struct world {
     const char *policy; /* the members of its object */
     int purpose;
     struct route_session session;
-    bool no_kylin, no_models, no_session, prepared_otherwise, ascii_only;
+    bool no_kylin, no_models, no_session, prepared_otherwise, ascii_only, plain_strings;
     bool split_backoff, slower, breaker_open, unreadable, split_fails;
     enum route_fact answered_by, fails_at, cancelled_at;
     enum reason failure;
@@ -76,11 +76,12 @@ struct run {
 static struct sources *sources;
 static struct session_state session;
 
-static void scan(struct statement *statement, const char *sql)
+static void scan(struct statement *statement, const char *sql, bool plain_strings)
 {
     statement_scan(statement, &(struct statement_request){.sql = sql,
                                                           .len = strlen(sql),
-                                                          .place = {"default_catalog", "s"}});
+                                                          .place = {"default_catalog", "s"},
+                                                          .plain_strings = plain_strings});
 }
 
 /* Every table is wide, and those of the catalog `lake` are read through Java. */
@@ -184,7 +185,7 @@ static void run_start(struct run *run, const char *sql, const struct world *worl
     g_autofree char *policy = g_strdup_printf("{%s}", world->policy ? world->policy : "");
 
     *run = (struct run){world, policy_of(policy), .facts = g_string_new("")};
-    scan(&run->statement, sql);
+    scan(&run->statement, sql, world->plain_strings);
     run->route.in = (struct route_input){.purpose = world->purpose,
                                          .statement = &run->statement,
                                          .caller.user = "ann",
@@ -313,6 +314,10 @@ static void test_the_way_to_kylin_and_back(void **state)
         {SPLIT, {0}, ASKED_SPLIT " release", "split split_finish"},
         {SPLIT, {.split_fails = true}, ASKED_SPLIT " release |", "starrocks split_failed"},
         {SPLIT, {.split_backoff = true}, PLANNED " backoff", "starrocks split_too_large"},
+        {SPLIT " ORDER BY HEX('\\'; USE a; -- '), shop",
+         {.plain_strings = true},
+         PROBED_SPLIT,
+         "starrocks session_state"},
         {SPLIT,
          {.policy = "'routing': {'split': false}"},
          PLANNED,
@@ -466,6 +471,10 @@ static void test_a_guard_speaks_only_to_who_may_read_the_table(void **state)
          {.policy = GUARD("refuse"), .split_fails = true},
          ASKED_SPLIT " release | tables access",
          "none guard_refused (wide)"},
+        {SPLIT " UNION ALL SELECT id, id FROM lake.s.events",
+         {.policy = "'guards': {'jni': {'action': 'warn'}}", .split_fails = true},
+         ASKED_SPLIT " release tables access | access",
+         "starrocks split_failed (jni) warned"},
         {"EXECUTE unknown", {0}, "scope jni: wide:", "starrocks not_a_query"},
     };
     (void)state;

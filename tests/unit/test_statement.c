@@ -192,6 +192,19 @@ static void test_only_plain_text_is_a_command_and_only_what_runs_has_effects(voi
     assert_string_equal(last.uses[1].table, "t");
 }
 
+static void test_a_text_with_two_readings_sets_nothing_for_certain(void **state)
+{
+    static const char sql[] = "SELECT 'a\\'; USE a; EXECUTE AS b; PREPARE p FROM SELECT 1; -- '";
+    (void)state;
+
+    statement_scan(&last, &(struct statement_request){
+                              .sql = sql, .len = strlen(sql), .plain_strings = true});
+    assert_true(last.moves && last.effects & STATEMENT_IMPERSONATES && last.prepared_count);
+    assert_true(!last.entered.database && !last.impersonated && !last.prepared[0].sql);
+    assert_null(read_text("/*!99999 PREPARE p FROM 'SELECT 1' */", true).prepared[0].sql);
+    assert_non_null(read_text("/*!50000 PREPARE p FROM 'SELECT 1' */", true).prepared[0].sql);
+}
+
 static void test_secrets_are_masked(void **state)
 {
     static const char *const cases[][2] = {
@@ -289,6 +302,7 @@ int main(void)
         cmocka_unit_test(test_temporary_tables_are_found_without_the_lexer),
         cmocka_unit_test(test_names),
         cmocka_unit_test(test_only_plain_text_is_a_command_and_only_what_runs_has_effects),
+        cmocka_unit_test(test_a_text_with_two_readings_sets_nothing_for_certain),
         cmocka_unit_test(test_secrets_are_masked),
         cmocka_unit_test(test_any_text_is_safe_to_read),
     };

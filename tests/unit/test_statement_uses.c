@@ -94,6 +94,7 @@ static void test_other_statements_have_a_kind(void **state)
     static const char *const cases[][2] = {
         {"INSERT INTO t (a, b) VALUES (1, 2), (3, 4)", "insert:t"},
         {"INSERT OVERWRITE e.t SELECT a, b FROM s", "insert:c.e.t insert:s q:s"},
+        {"INSERT OVERWRITE value VALUES (1)", "insert:value"},
         {"INSERT INTO t WITH LABEL x SELECT 1 FROM x", "insert:t insert:x q:x"},
         {"UPDATE t SET a = 1, b = 2 FROM u WHERE c", "update:t update:u"},
         {"DELETE FROM t USING u, v WHERE a", "delete:t delete:u delete:v"},
