@@ -55,11 +55,6 @@ char *analysis_printf(struct analysis *an, const char *format, ...)
     return text;
 }
 
-void *analysis_room(struct analysis *an, size_t count, size_t size)
-{
-    return analysis_alloc(an, count <= 4 ? 4 : (size_t)1 << g_bit_storage(count - 1), size);
-}
-
 void *analysis_grow(struct analysis *an, void *items, size_t count, size_t size)
 {
     if (count == 0)

@@ -75,11 +75,6 @@ char *analysis_printf(struct analysis *an, const char *format, ...) PRINTF_LIKE(
         (list).at[(list).count++] = item_;                                                         \
     } while (0)
 
-/* Zeroed items for a list that is to start with this many. */
-#define LIST_ROOM(an, list, count) analysis_room(an, count, sizeof *(list).at)
-void *analysis_room(struct analysis *an, size_t count, size_t size)
-    __attribute__((returns_nonnull));
-
 /* For LIST_ADD: the same items, with room for one more. The capacity is implied: 4, then each power
  * of two. */
 void *analysis_grow(struct analysis *an, void *items, size_t count, size_t size)

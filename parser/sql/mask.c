@@ -27,41 +27,13 @@ static bool is_url_password(const char *at, const char *end)
 }
 
 /* Whether the name of a credential, or the telling part of one, starts here. */
-static bool is_sign(const char *at, const char *end)
+static inline bool is_sign(const char *at, const char *end)
 {
-    switch (*at | 0x20) {
-    case 'a':
-        return starts_with(at, end, "aes_") || starts_with(at, end, "access_key") ||
-               starts_with(at, end, "access.key") || starts_with(at, end, "accesskey") ||
-               starts_with(at, end, "account.key") || starts_with(at, end, "api_key") ||
-               starts_with(at, end, "api.key") || starts_with(at, end, "apikey") ||
-               starts_with(at, end, "account_key") || starts_with(at, end, "auth.user.info");
-    case 'c':
-        return starts_with(at, end, "credential");
-    case 'i':
-        return starts_with(at, end, "identified");
-    case 'j':
-        return starts_with(at, end, "jaas");
-    case 'k':
-        return starts_with(at, end, "keytab") || starts_with(at, end, "key.pem") ||
-               starts_with(at, end, "keystore.key");
-    case 'p':
-        return starts_with(at, end, "passw") || starts_with(at, end, "passphrase") ||
-               starts_with(at, end, "pwd") || starts_with(at, end, "private_key") ||
-               starts_with(at, end, "private.key");
-    case 's':
-        return starts_with(at, end, "secret") || starts_with(at, end, "shared_key");
-    case 't':
-        return starts_with(at, end, "token");
-    case ':':
-        return is_url_password(at, end);
-    default:
-        return false;
-    }
-}
-
-bool mask_is_needed(const char *sql, size_t len)
-{
+    static const char *const signs[] = {
+        "access.key",  "access_key",  "accesskey",    "account.key",    "account_key", "aes_",
+        "api.key",     "api_key",     "apikey",       "auth.user.info", "credential",  "identified",
+        "jaas",        "key.pem",     "keystore.key", "keytab",         "passphrase",  "passw",
+        "private.key", "private_key", "pwd",          "secret",         "shared_key",  "token"};
     /* For each first letter of a sign, its possible second letters: few places get past this. */
 #define LETTER(c) (1U << ((c)&31))
     static const uint32_t second[32] = {
@@ -76,11 +48,21 @@ bool mask_is_needed(const char *sql, size_t len)
         [':' & 31] = LETTER('/'),
     };
 
-    for (const char *at = sql, *end = sql + len; end - at > 1; at++)
-        if (second[*at & 31] & LETTER(at[1]) && is_sign(at, end))
+    if (end - at < 2 || !(second[*at & 31] & LETTER(at[1])))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (*signs[i] == (*at | ' ') && starts_with(at, end, signs[i]))
+            return true;
+    return is_url_password(at, end);
+#undef LETTER
+}
+
+bool mask_is_needed(const char *sql, size_t len)
+{
+    for (size_t i = 0; i < len; i++)
+        if (is_sign(sql + i, sql + len))
             return true;
     return false;
-#undef LETTER
 }
 
 /* Whether a string or comment holds a secret itself, rather than only naming one. */

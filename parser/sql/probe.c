@@ -52,7 +52,7 @@ struct probe_text probe_text_make(struct analysis *an, const struct syntax_query
            room = len + 2 * count * KEY_HEAD;
     struct place places[SYNTAX_MAX_DEPTH + 1], *place = places;
     bool after_dot = false;
-    const char *run = tokens[0].text, *end = run;
+    const char *end = tokens[0].text;
 
     *place = (struct place){0};
     for (size_t i = 0; i < parameter_count; i++)
@@ -61,7 +61,6 @@ struct probe_text probe_text_make(struct analysis *an, const struct syntax_query
     char *key = NEW_ARRAY(an, char, room), *key_end = key;
     for (struct token t; (t = *tokens++).kind != TOKEN_END && !token_is(t, ";");) {
         struct token gap = plain_gap(end, t.text);
-        const char *before = end;
         bool named = place->in_select_list || place->in_outer_list;
 
         if (t.kind == TOKEN_WORD && !after_dot) {
@@ -76,11 +75,7 @@ struct probe_text probe_text_make(struct analysis *an, const struct syntax_query
         }
         after_dot = token_is(t, ".");
         end = t.text + t.len;
-        /* A comment ends a run of text that is copied as it is. */
-        if (gap.len && gap.text != t.text - gap.len) {
-            text_end = mempcpy(mempcpy(text_end, run, (size_t)(before - run)), gap.text, gap.len);
-            run = t.text;
-        }
+        text_end = mempcpy(mempcpy(text_end, gap.text, gap.len), t.text, t.len);
 
         bool any_value = place->in_filter && !named;
         bool value = t.kind == TOKEN_STRING || t.kind == TOKEN_NUMBER;
@@ -93,7 +88,6 @@ struct probe_text probe_text_make(struct analysis *an, const struct syntax_query
                 add_to_key(key_end, (int)bound->type, bound->text, any_value ? 0 : bound->len);
         }
     }
-    text_end = mempcpy(text_end, run, (size_t)(end - run));
     memcpy(text_end, limit, sizeof limit);
     return (struct probe_text){text, (size_t)(text_end - text) + sizeof limit - 1, key,
                                (size_t)(key_end - key)};

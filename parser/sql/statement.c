@@ -84,7 +84,7 @@ void statement_scan(struct statement *out, const struct statement_request *reque
     if (out->explain)
         tokens = tokens_start(out->sql, out->len, dialect);
     if (request->fingerprints)
-        out->fingerprint = fingerprint_of(out->sql, out->len);
+        statement_fingerprint(out);
     out->escapes_quotes =
         memchr(out->sql, '\\', out->len) &&
         (memmem(out->sql, out->len, "\\'", 2) || memmem(out->sql, out->len, "\\\"", 2));
@@ -109,6 +109,13 @@ void statement_clear(struct statement *statement)
     g_free(statement->prepared);
     arena_free(statement->arena);
     *statement = (struct statement){0};
+}
+
+uint64_t statement_fingerprint(struct statement *statement)
+{
+    if (!statement->fingerprint)
+        statement->fingerprint = fingerprint_of(statement->sql, statement->len);
+    return statement->fingerprint;
 }
 
 bool statement_filters_on(const struct statement_use *use, const char *column)

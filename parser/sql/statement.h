@@ -135,7 +135,7 @@ struct statement {
     struct statement_place place; /* the request's */
     bool needs_place;             /* a name in it depends on that */
     bool escapes_quotes;          /* so that the request's plain_strings matters */
-    uint64_t fingerprint;         /* of the whole text, if the request asked for it */
+    uint64_t fingerprint;         /* 0 until the request or statement_fingerprint() asks for it */
     /* One of its statements is a query, and it reads more than drivers do on connecting: DUAL and
      * information_schema. */
     bool queries_tables;
@@ -158,6 +158,9 @@ struct statement {
 /* Replaces what the statement held. It cannot fail: what there is no room for becomes opaque. */
 void statement_scan(struct statement *statement, const struct statement_request *request);
 void statement_clear(struct statement *statement);
+
+/* Of the whole text. It costs a pass of its own, which most statements are spared. */
+uint64_t statement_fingerprint(struct statement *statement);
 
 /* Whether the use's statement has this column in a WHERE. */
 bool statement_filters_on(const struct statement_use *use, const char *column);

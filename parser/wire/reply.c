@@ -8,6 +8,21 @@ enum {
     CLASSIC_EOF_MAX = 8,
 };
 
+enum wire_shape wire_shape_of(enum wire_command command)
+{
+    switch (command) {
+    case WIRE_COM_STMT_PREPARE:
+        return WIRE_SHAPE_PREPARED;
+    case WIRE_COM_FIELD_LIST:
+    case WIRE_COM_STMT_FETCH:
+        return WIRE_SHAPE_LIST;
+    case WIRE_COM_STATISTICS:
+        return WIRE_SHAPE_TEXT;
+    default:
+        return WIRE_SHAPE_RESULTS;
+    }
+}
+
 void wire_reply_start(struct wire_reply *reply, enum wire_shape shape, bool deprecate_eof,
                       uint8_t seq, uint8_t seq_out)
 {

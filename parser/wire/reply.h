@@ -12,6 +12,8 @@ enum wire_shape {
     WIRE_SHAPE_TEXT,     /* one message of any content */
 };
 
+enum wire_shape wire_shape_of(enum wire_command command);
+
 enum wire_reply_state {
     WIRE_REPLY_DONE,
     WIRE_REPLY_FIRST,

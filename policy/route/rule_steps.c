@@ -137,16 +137,22 @@ enum route_fact step_match_answering_models(struct route *r)
     return step_fall_back(r);
 }
 
-static void adjust_options(void *arg, const struct source_model *model,
+/* Changes the options that the settings give. */
+static void adjust_options(void *arg, const struct source_model *source,
                            struct model_options *options)
 {
     const struct route *r = arg;
-    struct rule_facts facts = facts_for_rules(r);
+    const struct ruleset *ruleset = r->in.ruleset;
+    struct rule_result result = ruleset->uses_models
+                                    ? rules_evaluate_for(ruleset, facts_for_rules(r), source->model)
+                                    : r->rules;
+    const struct rule *const *by = result.by;
 
-    if (r->in.ruleset->uses_models)
-        rules_model_options(r->in.ruleset, &facts, model, options);
-    else
-        rule_result_model_options(r->in.ruleset, &r->rules, options);
+    if (by[RULE_FRESHNESS])
+        options->freshness = by[RULE_FRESHNESS]->freshness;
+    if (by[RULE_APPROXIMATE])
+        options->approximate = by[RULE_APPROXIMATE]->approximate;
+    options->split = by[RULE_SPLIT] ? by[RULE_SPLIT]->split : ruleset->routing.split;
 }
 
 struct plan *route_plan(struct route *r, struct plan_request base)

@@ -283,6 +283,11 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
     }
 }
 
+static enum rule_engine engine_of(const struct rule *rule)
+{
+    return rule ? rule->engine : RULE_ANY_ENGINE;
+}
+
 void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *facts,
                     struct rule_result *out)
 {
@@ -295,7 +300,7 @@ void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *fact
         return;
     /* The model may not answer, so its rule must not hide a later one that requires Kylin. */
     judge_rules(ruleset, facts, true, &uncovered);
-    if (rule_result_engine(&uncovered) != RULE_REQUIRE_KYLIN)
+    if (engine_of(uncovered.by[RULE_ENGINE]) != RULE_REQUIRE_KYLIN)
         return;
     size_t r = (size_t)(uncovered.by[RULE_ENGINE] - ruleset->rules);
     out->by[RULE_ENGINE] = &ruleset->rules[r];
@@ -318,9 +323,15 @@ const struct rule *rule_result_rule(const struct ruleset *ruleset,
     return NULL;
 }
 
-enum rule_engine rule_result_engine(const struct rule_result *rule_result)
+struct rule_result rules_evaluate_for(const struct ruleset *ruleset, struct rule_facts facts,
+                                      const struct catalog_model *model)
 {
-    return rule_result->by[RULE_ENGINE] ? rule_result->by[RULE_ENGINE]->engine : RULE_ANY_ENGINE;
+    struct rule_result result;
+
+    facts.project = model->project->name;
+    facts.model = model->name;
+    rules_evaluate(ruleset, &facts, &result);
+    return result;
 }
 
 const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
@@ -334,13 +345,9 @@ const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rul
 
     for (size_t i = 0; i < plan->read_count; i++) {
         const struct catalog_model *model = plan->reads[i].source->model;
-        struct rule_result rule_result;
-        facts.project = model->project->name;
-        facts.model = model->name;
-        rules_evaluate(ruleset, &facts, &rule_result);
-        if (weights[rule_result_engine(&rule_result)] >
-            weights[held ? held->engine : RULE_ANY_ENGINE])
-            held = rule_result.by[RULE_ENGINE];
+        const struct rule *rule = rules_evaluate_for(ruleset, facts, model).by[RULE_ENGINE];
+        if (weights[engine_of(rule)] > weights[engine_of(held)])
+            held = rule;
     }
     return held;
 }
@@ -349,28 +356,4 @@ bool rule_lifts(const struct rule *for_plan, const struct rule *before)
 {
     return for_plan && before && before->engine == RULE_REQUIRE_KYLIN && for_plan < before &&
            rule_awaits_model(for_plan);
-}
-
-void rule_result_model_options(const struct ruleset *ruleset, const struct rule_result *rule_result,
-                               struct model_options *model_options)
-{
-    const struct rule *const *by = rule_result->by;
-
-    if (by[RULE_FRESHNESS])
-        model_options->freshness = by[RULE_FRESHNESS]->freshness;
-    if (by[RULE_APPROXIMATE])
-        model_options->approximate = by[RULE_APPROXIMATE]->approximate;
-    model_options->split = by[RULE_SPLIT] ? by[RULE_SPLIT]->split : ruleset->routing.split;
-}
-
-void rules_model_options(const struct ruleset *ruleset, const struct rule_facts *facts,
-                         const struct source_model *model, struct model_options *model_options)
-{
-    struct rule_facts with_model = *facts;
-    struct rule_result rule_result;
-
-    with_model.project = model->model->project->name;
-    with_model.model = model->model->name;
-    rules_evaluate(ruleset, &with_model, &rule_result);
-    rule_result_model_options(ruleset, &rule_result, model_options);
 }

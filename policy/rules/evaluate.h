@@ -9,10 +9,11 @@
 #pragma once
 
 #include "parser/sql/statement.h"
-#include "policy/planner/match/model_options.h"
 #include "policy/rules/ruleset.h"
 
+struct catalog_model;
 struct plan;
+struct sources;
 
 /* Strings may be NULL. */
 struct rule_facts {
@@ -45,7 +46,9 @@ bool rule_result_hit(const struct rule_result *rule_result, size_t rule);
 const struct rule *rule_result_rule(const struct ruleset *ruleset,
                                     const struct rule_result *rule_result);
 
-enum rule_engine rule_result_engine(const struct rule_result *rule_result);
+/* The rules as they hold if this model answers. */
+struct rule_result rules_evaluate_for(const struct ruleset *ruleset, struct rule_facts facts,
+                                      const struct catalog_model *model);
 
 /* The weightiest rule about the engine, judged for each model that the plan reads; or NULL. */
 const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
@@ -54,10 +57,3 @@ const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rul
 /* Whether the plan's rule sets aside a requirement of Kylin that held before there was a plan, by
  * being an earlier rule about the model. Either may be NULL. */
 bool rule_lifts(const struct rule *for_plan, const struct rule *before);
-
-/* Changes the options that the settings give, by a result or by evaluating the rules for this
- * model. */
-void rule_result_model_options(const struct ruleset *ruleset, const struct rule_result *rule_result,
-                               struct model_options *model_options);
-void rules_model_options(const struct ruleset *ruleset, const struct rule_facts *facts,
-                         const struct source_model *model, struct model_options *model_options);

@@ -157,7 +157,7 @@ struct answer *answers_find(struct answers *cache, const struct answers_search *
 }
 
 /* Large rows stay in the pieces that they were written to, so that they are never held twice. */
-static bool take_rows(struct answer *answer, struct evbuffer *rows)
+static void take_rows(struct answer *answer, struct evbuffer *rows)
 {
     size_t len = evbuffer_get_length(rows);
 
@@ -165,16 +165,15 @@ static bool take_rows(struct answer *answer, struct evbuffer *rows)
         answer->pieces = g_new(struct evbuffer_iovec, 1);
         answer->pieces[0] = (struct evbuffer_iovec){g_malloc(len), len};
         answer->piece_count = len > 0;
-        return !len || evbuffer_remove(rows, answer->pieces[0].iov_base, len) == (int)len;
+        evbuffer_remove(rows, answer->pieces[0].iov_base, len);
+        return;
     }
     answer->large_rows = evbuffer_new();
-    if (!answer->large_rows || evbuffer_add_buffer(answer->large_rows, rows) != 0)
-        return false;
+    evbuffer_add_buffer(answer->large_rows, rows);
     int count = evbuffer_peek(answer->large_rows, -1, NULL, NULL, 0);
     answer->pieces = g_new(struct evbuffer_iovec, (size_t)count);
     answer->piece_count =
         (size_t)evbuffer_peek(answer->large_rows, -1, NULL, answer->pieces, count);
-    return true;
 }
 
 /* Returns about how much memory the answer then takes. */
@@ -190,9 +189,8 @@ static size_t take_result(struct answer *answer, const struct kylin_result *resu
     for (size_t i = 0; i < count; i++)
         answer->realizations[i] = (struct plan_realization){
             g_strdup(result->realizations[i].model_uuid), result->realizations[i].index};
-    if (result->verdict.reason == REASON_COVERED && !take_rows(answer, result->rows))
-        verdict_miss(&answer->result.verdict, REASON_KYLIN_REPLY_TOO_LARGE,
-                     "there is not enough memory for Kylin's answer");
+    if (result->verdict.reason == REASON_COVERED)
+        take_rows(answer, result->rows);
     for (size_t i = 0; i < answer->piece_count; i++)
         size += answer->pieces[i].iov_len + PIECE_OVERHEAD;
     return size;
@@ -266,16 +264,15 @@ const struct kylin_result *answer_result(const struct answer *answer)
     return answer->finished ? &answer->result : NULL;
 }
 
-bool answer_add_rows(const struct answer *answer, struct evbuffer *out)
+void answer_add_rows(const struct answer *answer, struct evbuffer *out)
 {
     for (size_t i = 0; i < answer->piece_count; i++) {
         const struct evbuffer_iovec *piece = &answer->pieces[i];
-        if (answer->large_rows
-                ? evbuffer_add_reference(out, piece->iov_base, piece->iov_len, NULL, NULL)
-                : evbuffer_add(out, piece->iov_base, piece->iov_len))
-            return false;
+        if (answer->large_rows)
+            evbuffer_add_reference(out, piece->iov_base, piece->iov_len, NULL, NULL);
+        else
+            evbuffer_add(out, piece->iov_base, piece->iov_len);
     }
-    return true;
 }
 
 void answer_discard(struct answer *answer)

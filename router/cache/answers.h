@@ -74,9 +74,8 @@ bool answer_is_abandoned(const struct answer *answer);
 /* NULL until it is finished. Its `rows` is not set. */
 const struct kylin_result *answer_result(const struct answer *answer);
 
-/* Appends the row packets. The answer must outlive what `out` holds of them. False if out of
- * memory. */
-bool answer_add_rows(const struct answer *answer, struct evbuffer *out);
+/* Appends the row packets. The answer must outlive what `out` holds of them. */
+void answer_add_rows(const struct answer *answer, struct evbuffer *out);
 
 /* No later look-up finds it. */
 void answer_discard(struct answer *answer);

@@ -8,7 +8,7 @@
 /* See name_scope.h. */
 struct name_scope {
     bool asked;
-    char *catalog, *database;
+    bool known; /* the session's catalog and database are StarRocks' own word, and not a guess */
     uint64_t moves;
     GHashTable *prepared; /* by SQL, under the name in lower case */
     size_t prepared_bytes;

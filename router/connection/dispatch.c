@@ -148,7 +148,7 @@ static void dispatch(struct client *c)
         routing_start(c);
         break;
     case EVENT_RELAY:
-        relay_start(&c->channel);
+        relay_start(&c->channel, NULL);
         break;
     default:
         break;

@@ -135,7 +135,6 @@ enum client_event kill_start(struct client *c)
     if (target.same_user)
         kill_elsewhere(ch);
     else
-        channel_ask(ch, WIRE_COM_QUERY, wire_span_text(privilege_question), WIRE_SHAPE_RESULTS,
-                    on_privilege);
+        channel_query(ch, privilege_question, on_privilege);
     return EVENT_KILL;
 }

@@ -12,7 +12,7 @@
 #include "router/connection/sample.h"
 #include "router/execute/answer.h"
 #include "router/execute/combine.h"
-#include "router/execute/relay.h"
+#include "router/execute/limit.h"
 
 #include <event2/event.h>
 #include <unistd.h>
@@ -81,7 +81,7 @@ static bool step_relaying(struct client *c)
     struct channel *ch = &c->channel;
     bool holding = combine_is_holding(&ch->command);
     enum link_progress progress =
-        holding ? combine_hold(ch, sample_offer_split) : relay_forward(ch);
+        holding ? combine_hold(ch, sample_offer_split) : limit_forward(ch);
 
     if (progress == LINK_DONE && !holding)
         finish_command(c);

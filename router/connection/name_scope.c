@@ -62,27 +62,12 @@ static void replace_named(struct name_scope *scope, struct statement_prepared p,
     g_hash_table_insert(scope->prepared, g_steal_pointer(&key), g_memdup2(&p, sizeof p));
 }
 
-static void take_reading(struct client *c)
-{
-    const struct session_reading *reading = c->channel.session.reading;
-    struct name_scope *scope = &c->scope;
-
-    if (!reading || scope->catalog)
-        return;
-    scope->catalog = g_strdup(reading->state.catalog);
-    scope->database = g_strdup(reading->state.database);
-    scope->asked = true;
-}
-
 /* A rule must not be dodged by a wrong guess. For the guards alone, a guess is better than none. */
 static struct statement_place current_place(const struct client *c)
 {
-    const struct name_scope *scope = &c->scope;
     const struct session *session = &c->channel.session;
 
-    if (scope->catalog)
-        return (struct statement_place){scope->catalog, scope->database};
-    if (c->ruleset->uses_places)
+    if (!c->scope.known && c->ruleset->uses_places)
         return (struct statement_place){session->mysql ? "default_catalog" : NULL, NULL};
     return (struct statement_place){session->catalog ? session->catalog : "default_catalog",
                                     session->database};
@@ -106,7 +91,8 @@ static void scan(struct client *c)
 {
     struct command *cmd = &c->channel.command;
 
-    take_reading(c);
+    if (c->channel.session.reading)
+        c->scope.known = c->scope.asked = true;
     struct statement_request request = {
         .sql = cmd->sql,
         .len = cmd->sql_len,
@@ -187,9 +173,7 @@ bool name_scope_fetch(struct channel *ch)
 
 static void lose_place(struct name_scope *scope)
 {
-    g_clear_pointer(&scope->catalog, g_free);
-    g_clear_pointer(&scope->database, g_free);
-    scope->asked = false;
+    scope->known = scope->asked = false;
     scope->moves++;
 }
 
@@ -217,6 +201,5 @@ void name_scope_finish(struct client *c)
 
 void name_scope_close(struct client *c)
 {
-    lose_place(&c->scope);
     forget_names(&c->scope);
 }

@@ -9,6 +9,7 @@ enum {
 };
 
 struct prepared {
+    struct prepared_set *set;
     uint32_t id;
     size_t parameter_count;
     struct buf types;       /* as the client last bound them */
@@ -38,44 +39,31 @@ static size_t weight(const struct prepared *p)
     return p->sql_len + 2 * p->parameter_count;
 }
 
-static void drop_long_data(struct prepared_set *set, struct prepared *p)
+static void drop_long_data(struct prepared *p)
 {
     for (size_t i = 0; p->long_data && i < p->parameter_count; i++) {
-        set->bytes -= sizeof *p->long_data + p->long_data[i].len;
+        p->set->bytes -= sizeof *p->long_data + p->long_data[i].len;
         buf_free(&p->long_data[i]);
     }
-    g_free(p->long_data);
-    p->long_data = NULL;
+    g_clear_pointer(&p->long_data, g_free);
     p->long_data_problem = NULL;
 }
 
-static gboolean discard(void *id, void *statement, void *set)
+static void free_prepared(void *statement)
 {
     struct prepared *p = statement;
-    (void)id;
 
-    drop_long_data(set, p);
-    ((struct prepared_set *)set)->bytes -= weight(p);
+    drop_long_data(p);
+    p->set->bytes -= weight(p);
     buf_free(&p->types);
     g_free((char *)p->place.catalog);
     g_free((char *)p->place.database);
     g_free(p->meaning);
     g_free(p);
-    return true;
-}
-
-static void forget(struct prepared_set *set, uint32_t id)
-{
-    void *statement;
-
-    if (g_hash_table_steal_extended(set->by_id, &id, NULL, &statement))
-        discard(NULL, statement, set);
 }
 
 void prepared_clear(struct client *c)
 {
-    if (c->prepared.by_id)
-        g_hash_table_foreach_remove(c->prepared.by_id, discard, &c->prepared);
     g_clear_pointer(&c->prepared.by_id, g_hash_table_destroy);
 }
 
@@ -103,20 +91,22 @@ static void remember(struct client *c)
     const struct command *cmd = &c->channel.command;
     struct prepared *p = g_malloc(sizeof *p + cmd->sql_len);
 
-    *p = (struct prepared){.id = c->channel.link.reply.statement_id,
+    *p = (struct prepared){.set = &c->prepared,
+                           .id = c->channel.link.reply.statement_id,
                            .parameter_count = c->channel.link.reply.parameter_count,
                            .types.limit = 2 * (size_t)c->channel.link.reply.parameter_count,
                            .session_changes = c->channel.session.changes,
                            .meaning = meaning_now(&c->channel.session),
                            .moves = c->scope.moves,
-                           .place = {g_strdup(c->scope.catalog), g_strdup(c->scope.database)},
                            .sql_len = cmd->sql_len};
     memcpy(p->sql, cmd->sql, cmd->sql_len);
+    if (c->scope.known)
+        p->place = (struct statement_place){g_strdup(c->channel.session.catalog),
+                                            g_strdup(c->channel.session.database)};
     if (!c->prepared.by_id)
-        c->prepared.by_id = g_hash_table_new(g_int_hash, g_int_equal);
-    forget(&c->prepared, p->id);
+        c->prepared.by_id = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_prepared);
     c->prepared.bytes += weight(p);
-    g_hash_table_insert(c->prepared.by_id, &p->id, p);
+    g_hash_table_replace(c->prepared.by_id, &p->id, p);
 }
 
 bool prepared_admit(struct client *c)
@@ -180,7 +170,7 @@ enum client_event prepared_reset(struct client *c)
     struct prepared *p = find(c);
 
     if (p)
-        drop_long_data(&c->prepared, p);
+        drop_long_data(p);
     return EVENT_RELAY;
 }
 
@@ -190,7 +180,7 @@ enum client_event prepared_close(struct client *c)
 
     if (p) {
         link_tell(&c->channel.link, WIRE_COM_STMT_CLOSE, c->channel.command.argument);
-        forget(&c->prepared, p->id);
+        g_hash_table_remove(c->prepared.by_id, &p->id);
     }
     return EVENT_FINISH;
 }
@@ -264,6 +254,6 @@ void prepared_finish(struct client *c)
         return;
     struct prepared *p = cmd->execution->statement;
     p->backend_has_types |= cmd->engine == HISTORY_ENGINE_STARROCKS && !cmd->error.code;
-    drop_long_data(&c->prepared, p);
+    drop_long_data(p);
     arena_free(cmd->execution->arena);
 }

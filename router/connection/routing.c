@@ -15,7 +15,6 @@
 #include "router/execute/limit.h"
 #include "router/execute/probe.h"
 #include "router/execute/queue.h"
-#include "router/execute/refusal.h"
 #include "router/execute/relay.h"
 #include "router/runtime/policy_runtime.h"
 #include "router/verify/self_check.h"
@@ -109,6 +108,50 @@ static enum client_event start_answer(struct client *c)
     return EVENT_FINISH;
 }
 
+/* If StarRocks has refused the probe, the error has its code, on which drivers act. */
+static void blame_kylin(struct channel *ch)
+{
+    const struct route *route = &ch->command.route;
+    const struct rule *rule = route->engine_rule;
+    const char *code = reason_code(route->verdict.reason), *detail = route->verdict.detail.text;
+    const struct wire_reply *reply = &ch->link.reply;
+    struct wire_error *error = &ch->command.error;
+
+    if (rule && rule->engine == RULE_REQUIRE_KYLIN)
+        channel_set_error(error, ERROR_POLICY,
+                          "the rule '%s' requires Kylin, which cannot answer (%s): %s", rule->name,
+                          code, detail);
+    else
+        channel_set_error(error, ERROR_REFUSED, "Kylin cannot answer (%s): %s", code, detail);
+    if (route->verdict.reason == REASON_PROBE_FAILED && reply->failed) {
+        error->code = reply->error.code;
+        memcpy(error->state, reply->error.state, sizeof error->state);
+    }
+}
+
+static void refuse(struct channel *ch)
+{
+    struct command *cmd = &ch->command;
+    enum reason reason = cmd->route.verdict.reason;
+    const char *detail = cmd->route.verdict.detail.text;
+
+    if (cmd->limit.expired) {
+        limit_blame(ch);
+    } else if (reason == REASON_CANCELLED) {
+        channel_set_error(&cmd->error, ERROR_INTERRUPTED, "the query was killed");
+    } else if (cmd->route.denied) {
+        cmd->engine = HISTORY_ENGINE_STARROCKS;
+        cmd->error = ch->link.reply.error;
+    } else if (reason == REASON_REFUSED || reason == REASON_GUARD_REFUSED) {
+        channel_set_error(&cmd->error, ERROR_POLICY, "%s", detail);
+    } else if (reason == REASON_QUEUE_FULL || reason == REASON_QUEUE_TIMEOUT) {
+        channel_set_error(&cmd->error, ERROR_QUEUE, "%s", detail);
+    } else {
+        blame_kylin(ch);
+    }
+    channel_send_error(ch);
+}
+
 static enum client_event carry_out(struct client *c)
 {
     struct channel *ch = &c->channel;
@@ -119,7 +162,7 @@ static enum client_event carry_out(struct client *c)
     if (route->engine == ROUTE_KYLIN)
         return start_answer(c);
     if (route->engine == ROUTE_REFUSED) {
-        refusal_send(ch);
+        refuse(ch);
         return EVENT_FINISH;
     }
     if (route->in.purpose == ROUTE_TO_PREPARE && !prepared_admit(c))
@@ -127,7 +170,7 @@ static enum client_event carry_out(struct client *c)
     if (ch->command.statement.asks_id)
         c->entry.asked_id = true;
     guards_report(ch);
-    relay_start(ch);
+    relay_start(ch, combine_argument(&ch->command));
     return EVENT_RELAY;
 }
 

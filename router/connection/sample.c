@@ -1,6 +1,5 @@
 #include "router/connection/sample.h"
 
-#include "parser/sql/fingerprint.h"
 #include "router/connection/record.h"
 #include "router/verify/self_check.h"
 #include "router/verify/shadow.h"
@@ -10,11 +9,11 @@
 
 /* The same text is another query in another database, with literals that need other operations,
  * when it is split, and after an upgrade. */
-static uint64_t shape_of(const struct client *c)
+static uint64_t shape_of(struct client *c)
 {
-    const struct command *cmd = &c->channel.command;
+    struct command *cmd = &c->channel.command;
     const struct session_state *session = cmd->route.facts.session;
-    const uint64_t traits[] = {fingerprint_of(cmd->statement.sql, cmd->statement.len),
+    const uint64_t traits[] = {statement_fingerprint(&cmd->statement),
                                g_str_hash(session->catalog),
                                g_str_hash(session->database),
                                cmd->route.facts.plan->families,

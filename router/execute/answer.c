@@ -1,10 +1,10 @@
 #include "router/execute/answer.h"
 
 #include "backends/kylin/loader.h"
-#include "parser/wire/result.h"
-#include "router/execute/answer_validity.h"
+#include "policy/catalog/freshness_state.h"
 #include "router/execute/flight.h"
 #include "router/execute/queue.h"
+#include "router/verify/self_check.h"
 
 #include <event2/buffer.h>
 
@@ -89,6 +89,55 @@ static bool make_request(struct channel *ch)
     return true;
 }
 
+static int64_t since_writes(const struct writes *writes, const struct plan_read *read)
+{
+    const struct source_model *source = read->source;
+    uint64_t tables = 1 | read->need.joined | read->need.derived;
+    int64_t since = 0;
+
+    for (size_t i = 0; i < source->model->table_count; i++) {
+        if (!(tables >> i & 1))
+            continue;
+        bool view = source->freshness->views >> i & 1;
+        struct writes_status status = writes_status(writes, view ? NULL : source->tables[i]->name);
+        since = MAX(since, status.ended_at);
+    }
+    return since;
+}
+
+static int64_t since_model(const struct settings *settings, const struct source_model *source,
+                           int64_t now)
+{
+    /* A trusted model is used however old the list of its segments is, and a rebuild would then go
+     * unseen. */
+    if (now - source->freshness->confirmed_at > source->freshness->max_staleness)
+        return now;
+    /* The node that answered may have learnt of the change later than turnout did. */
+    int64_t settled_at = source->model->loaded_at + settings->cache.settle_time;
+    return now >= settled_at ? settled_at : source->model->loaded_at;
+}
+
+/* The earliest steady time at which the answer to plan->reads may have been asked for. The plan has
+ * just proved its indexes right for the query, so what is left to prove is that the answer was read
+ * from those very segments. */
+static int64_t valid_since(const struct shared *shared, const struct plan *plan, int64_t now)
+{
+    const struct server_parts *parts = &shared->parts;
+    int64_t quarantine = quarantine_set_released_at(parts->quarantined);
+    int64_t lifted = self_check_lifted_at(parts->self_check);
+    int64_t since = MAX(now - parts->settings->cache.max_age, MAX(quarantine, lifted));
+
+    for (const struct plan_read *read = plan->reads; read < plan->reads + plan->read_count;
+         read++) {
+        int64_t model = since_model(parts->settings, read->source, now);
+        int64_t written = read->model_options.freshness == FRESHNESS_STRICT
+                              ? since_writes(parts->writes, read)
+                              : 0;
+        since = MAX(since, MAX(model, written));
+    }
+    return since;
+}
+
 /* Whoever asked Kylin, the indexes that it read must be proved for this client's own plan. */
 static bool is_proved(struct channel *ch, struct verdict *verdict)
 {
@@ -112,7 +161,7 @@ static bool is_proved(struct channel *ch, struct verdict *verdict)
     bool as_planned =
         plan->read_count == 1 && plan->reads[0].source == planned && plan->reads[0].index == index;
     return !ch->command.shared || as_planned ||
-           answer_asked_at(a->answer) >= answer_valid_since(ch->shared, plan, a->found_at) ||
+           answer_asked_at(a->answer) >= valid_since(ch->shared, plan, a->found_at) ||
            verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
                         "model %s changed after another client had asked Kylin the same",
                         plan->model);
@@ -171,7 +220,7 @@ static void find(struct channel *ch, unsigned want)
     a->waiter = (struct answer_waiter){.wake = channel_wake, .arg = ch};
     struct answers_search search = {
         .key = wire_span_of(&a->key),
-        .not_before = answer_valid_since(ch->shared, cmd->route.facts.plan, a->found_at),
+        .not_before = valid_since(ch->shared, cmd->route.facts.plan, a->found_at),
         .now = a->found_at,
         .want = want,
         .waiter = &a->waiter,

@@ -77,11 +77,24 @@ void channel_set_error(struct wire_error *error, enum client_error code, const c
 }
 
 void channel_ask(struct channel *ch, enum wire_command command, struct wire_span argument,
-                 enum wire_shape shape, void (*resume)(struct channel *))
+                 void (*resume)(struct channel *))
 {
-    link_send(&ch->link, command, argument, shape, 1);
+    link_send(&ch->link, command, argument, wire_shape_of(command), 1);
     ch->resume = resume;
     ch->command.paused = true;
+}
+
+void channel_query(struct channel *ch, const char *sql, void (*resume)(struct channel *))
+{
+    channel_ask(ch, WIRE_COM_QUERY, wire_span_text(sql), resume);
+}
+
+bool channel_result(const struct channel *ch, struct wire_result *result)
+{
+    const struct link *link = &ch->link;
+
+    return !link->reply.failed && !link->collected.failed &&
+           wire_parse_result(wire_span_of(&link->collected), link->deprecate_eof, result);
 }
 
 enum link_progress channel_collect(struct channel *ch)

@@ -9,6 +9,7 @@
 #include "backends/starrocks/relay/link.h"
 #include "common/clock.h"
 #include "parser/wire/error_codes.h"
+#include "parser/wire/result.h"
 #include "router/execute/command.h"
 #include "router/execute/session.h"
 #include "router/worker/worker.h"
@@ -41,11 +42,13 @@ void channel_set_error(struct wire_error *error, enum client_error code, const c
 #define channel_refuse(ch, code, ...)                                                              \
     (channel_set_error(&(ch)->command.error, code, __VA_ARGS__), channel_send_error(ch))
 
-/* Sends StarRocks a command whose reply the client does not see. channel_collect() calls resume
- * once that is in link.reply and link.collected. */
+/* These send StarRocks a command whose reply the client does not see. channel_collect() calls
+ * resume once that is in link.reply and link.collected. */
 void channel_ask(struct channel *ch, enum wire_command command, struct wire_span argument,
-                 enum wire_shape shape, void (*resume)(struct channel *));
+                 void (*resume)(struct channel *));
+void channel_query(struct channel *ch, const char *sql, void (*resume)(struct channel *));
 enum link_progress channel_collect(struct channel *ch);
+bool channel_result(const struct channel *ch, struct wire_result *result); /* if it is one */
 
 /* Closes a statement that turnout has prepared for itself. */
 void channel_close_statement(struct channel *ch, uint32_t statement_id);

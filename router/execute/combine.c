@@ -2,15 +2,37 @@
 
 #include "backends/kylin/loader.h"
 #include "common/escape.h"
-#include "parser/wire/result.h"
 #include "policy/planner/emit/inline.h"
 #include "router/execute/answer.h"
-#include "router/execute/combination.h"
 #include "router/execute/feedback.h"
 
 #include <event2/buffer.h>
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    MAX_HELD = 1 << 20, /* of StarRocks' reply */
+    /* StarRocks rounds each value of a sum to this many decimals, and a partial sum only once. */
+    MAX_SUM_SCALE = 18,
+};
+
+struct combination {
+    size_t part;                  /* that Kylin is asked for */
+    struct kylin_column *columns; /* of that part */
+    struct kylin_query *query;    /* for its rows */
+    struct buf sql;               /* for StarRocks, as far as the parts so far go */
+    struct buf ranges;            /* for the history */
+    size_t rows, cells;           /* inlined so far */
+
+    /* If the client's statement is a prepared one, so is this. */
+    bool prepared;
+    uint32_t statement_id;
+    struct buf execute;
+
+    bool scouting;
+    struct wire_reply scout; /* reads ahead of the link's own reply */
+    size_t scouted;
+};
 
 static const struct settings_split *limits_of(const struct channel *ch)
 {
@@ -44,17 +66,17 @@ void combine_finish(struct channel *ch)
     kylin_query_cancel(k->query);
     if (k->prepared && ch->link.frontend && wire_reply_done(&ch->link.reply))
         channel_close_statement(ch, k->statement_id);
-    buf_free(&k->definitions);
+    g_free(k->columns);
     buf_free(&k->sql);
-    buf_free(&k->own_rewrite);
+    buf_free(&k->execute);
     buf_free(&k->ranges);
     g_clear_pointer(&ch->command.combination, g_free);
 }
 
-void combination_abandon(struct channel *ch)
+/* After command_fail(): makes the command the client's own again. */
+static void abandon(struct channel *ch)
 {
     struct command *cmd = &ch->command;
-    struct combination *k = cmd->combination;
     enum reason reason = cmd->route.facts.failure.reason;
 
     if (!cmd->route.facts.cancelled &&
@@ -64,12 +86,6 @@ void combination_abandon(struct channel *ch)
     if (reason == REASON_SEGMENTS_CHANGED || reason == REASON_KYLIN_NO_INDEX ||
         reason == REASON_KYLIN_UNSAFE_INDEX)
         kylin_loader_refresh(ch->shared->parts.loader);
-    if (k->holding) {
-        buf_free(&cmd->rewrite);
-        cmd->rewrite = k->own_rewrite;
-        cmd->rewritten = k->was_rewritten;
-        k->own_rewrite = (struct buf){0};
-    }
     combine_finish(ch);
     cmd->engine = HISTORY_ENGINE_NONE;
     cmd->relayed = cmd->guards.reported = false;
@@ -78,21 +94,7 @@ void combination_abandon(struct channel *ch)
 static void fail(struct channel *ch, const char *what, const char *cause)
 {
     command_fail(&ch->command, REASON_SPLIT_FAILED, "%s: %s", what, cause);
-    combination_abandon(ch);
-}
-
-/* For the statement that has all of Kylin's rows. */
-static struct buf *take_argument(struct channel *ch)
-{
-    struct command *cmd = &ch->command;
-    struct combination *k = cmd->combination;
-
-    k->holding = true;
-    k->was_rewritten = cmd->rewritten;
-    k->own_rewrite = cmd->rewrite;
-    cmd->rewrite = (struct buf){0};
-    route_learn(&cmd->route, FACT_SPLIT_PARTS);
-    return command_rewrite(cmd);
+    abandon(ch);
 }
 
 static void on_prepared(struct channel *ch)
@@ -108,21 +110,28 @@ static void on_prepared(struct channel *ch)
              reply->failed ? reply->error.message : "it counts other parameters");
         return;
     }
+    k->execute.limit = SIZE_MAX / 2;
     command_put_picked(&ch->command, k->statement_id, split->parameters, split->parameter_count,
-                       take_argument(ch));
+                       &k->execute);
+    route_learn(&ch->command.route, FACT_SPLIT_PARTS);
 }
 
 static void make_statement(struct channel *ch)
 {
-    struct buf *sql = &ch->command.combination->sql;
+    struct command *cmd = &ch->command;
 
     feedback_release(ch);
-    if (ch->command.execution) {
-        channel_ask(ch, WIRE_COM_STMT_PREPARE, wire_span_of(sql), WIRE_SHAPE_PREPARED, on_prepared);
-    } else {
-        *take_argument(ch) = *sql;
-        *sql = (struct buf){0};
-    }
+    if (cmd->execution)
+        channel_ask(ch, WIRE_COM_STMT_PREPARE, wire_span_of(&cmd->combination->sql), on_prepared);
+    else
+        route_learn(&cmd->route, FACT_SPLIT_PARTS);
+}
+
+const struct buf *combine_argument(const struct command *cmd)
+{
+    if (!cmd->combination)
+        return NULL;
+    return cmd->execution ? &cmd->combination->execute : &cmd->combination->sql;
 }
 
 /* SQL_TYPE_OTHER unless the definition says just which type StarRocks gives the column. */
@@ -155,20 +164,18 @@ static struct sql_type exact_type(const struct kylin_column *column)
     }
 }
 
-/* NULL if the definitions do not fit the part. The caller calls g_free(). */
-static struct kylin_column *read_columns(const struct channel *ch)
+/* False if the definitions do not fit the part. */
+static bool read_columns(struct channel *ch, struct wire_span definitions)
 {
+    struct combination *k = ch->command.combination;
     const struct plan *plan = part_of(ch)->plan;
-    struct kylin_column *columns = g_new(struct kylin_column, plan->column_count);
-    bool ok =
-        plan->column_count <= INLINE_MAX_COLUMNS &&
-        answer_read_columns(plan, wire_span_of(&ch->command.combination->definitions), columns);
 
+    k->columns = g_renew(struct kylin_column, k->columns, plan->column_count);
+    bool ok = plan->column_count <= INLINE_MAX_COLUMNS &&
+              answer_read_columns(plan, definitions, k->columns);
     for (size_t i = 0; ok && i < plan->column_count; i++)
-        ok = exact_type(&columns[i]).id != SQL_TYPE_OTHER;
-    if (!ok)
-        g_clear_pointer(&columns, g_free);
-    return columns;
+        ok = exact_type(&k->columns[i]).id != SQL_TYPE_OTHER;
+    return ok;
 }
 
 /* False if a value does not fit its column. Past the limit, the statement's buffer fails. */
@@ -176,17 +183,16 @@ static bool inline_rows(struct channel *ch, struct evbuffer *packets)
 {
     struct combination *k = ch->command.combination;
     size_t count = part_of(ch)->plan->column_count, len = evbuffer_get_length(packets);
-    struct kylin_column *columns = read_columns(ch);
-    struct sql_type *types = g_new(struct sql_type, count);
-    struct wire_span *values = g_new(struct wire_span, count);
-    struct inline_cell *cells = g_new(struct inline_cell, count);
+    g_autofree struct sql_type *types = g_new(struct sql_type, count);
+    g_autofree struct wire_span *values = g_new(struct wire_span, count);
+    g_autofree struct inline_cell *cells = g_new(struct inline_cell, count);
     struct inline_table table = {types, count, {.limit = k->sql.limit}, 0, {false}};
     struct wire_reader r = wire_reader_of((struct wire_span){evbuffer_pullup(packets, -1), len});
-    bool ok = columns;
+    bool ok = true;
 
-    for (size_t i = 0; ok && i < count; i++)
-        types[i] = exact_type(&columns[i]);
-    while (ok && len && wire_left(&r)) {
+    for (size_t i = 0; i < count; i++)
+        types[i] = exact_type(&k->columns[i]);
+    while (ok && wire_left(&r)) {
         ok = wire_parse_text_row(wire_get_packet(&r), values, count);
         for (size_t i = 0; ok && i < count; i++)
             cells[i] = (struct inline_cell){(const char *)values[i].data, values[i].len};
@@ -196,10 +202,6 @@ static bool inline_rows(struct channel *ch, struct evbuffer *packets)
     if (ok)
         inline_write(&table, &k->sql);
     buf_free(&table.rows);
-    g_free(cells);
-    g_free(values);
-    g_free(types);
-    g_free(columns);
     return ok;
 }
 
@@ -237,7 +239,6 @@ static bool take_rows(struct channel *ch, const struct kylin_result *result)
         return command_fail(cmd, REASON_CELL_MISMATCH,
                             "a value from Kylin cannot be written in StarRocks' SQL");
     buf_adds(&k->sql, cmd->route.facts.plan->split->pieces[++k->part]);
-    buf_clear(&k->definitions);
     return check_size(ch);
 }
 
@@ -251,85 +252,75 @@ static void on_result(const struct kylin_result *result, void *arg)
     cmd->kylin_us += clock_steady_us() - cmd->phase_start;
     memcpy(cmd->kylin_query_id, result->query_id, sizeof cmd->kylin_query_id);
     if (!take_rows(ch, result))
-        combination_abandon(ch);
+        abandon(ch);
     channel_run(ch);
 }
 
-static void ask_kylin(struct channel *ch)
+static void ask_kylin(struct channel *ch, struct wire_span definitions)
 {
     struct command *cmd = &ch->command;
     const struct split_part *part = part_of(ch);
-    struct kylin_column *columns = read_columns(ch);
+
+    if (!read_columns(ch, definitions)) {
+        fail(ch, "Kylin's rows cannot be handed to StarRocks", "a column has an unusual type");
+        return;
+    }
     struct kylin_request request = {
         .project = part->plan->project,
         .sql = part->plan->kylin_sql,
-        .columns = columns,
+        .columns = cmd->combination->columns,
         .column_count = part->plan->column_count,
         .spelling = {.starrocks = true, .ascii_only = cmd->route.facts.ascii_only},
         .segments = &part->segments,
         .unsettled = clock_steady_us() < part->segments.model->loaded_at +
                                              ch->shared->parts.settings->cache.settle_time,
     };
-
-    if (!columns) {
-        fail(ch, "Kylin's rows cannot be handed to StarRocks", "a column has an unusual type");
-        return;
-    }
     cmd->tried_kylin = true;
     cmd->phase_start = clock_steady_us();
     cmd->combination->query =
         kylin_query_start(ch->worker->kylin, &request, on_result, ch, &cmd->route.facts.failure);
-    g_free(columns);
     cmd->on_kylin = cmd->combination->query;
     if (!cmd->on_kylin)
-        combination_abandon(ch);
-}
-
-/* It has no user in it, so it is never that of a permission probe. The caller calls buf_free(). */
-static struct buf types_key(const struct channel *ch)
-{
-    struct wire_span state = ch->session.reading->row;
-    struct buf key = {.limit = PROBE_CACHE_MAX_ENTRY};
-
-    buf_addc(&key, (char)WIRE_NULL);
-    wire_put_string(&key, state.data, state.len);
-    buf_adds(&key, part_of(ch)->types_sql);
-    return key;
+        abandon(ch);
 }
 
 static void on_types(struct channel *ch)
 {
     struct command *cmd = &ch->command;
-    const struct link *link = &ch->link;
+    const struct wire_reply *reply = &ch->link.reply;
     struct wire_result result;
 
     cmd->probe_us += clock_steady_us() - cmd->phase_start;
-    if (cmd->route.facts.cancelled || link->reply.failed || link->collected.failed ||
-        !wire_parse_result(wire_span_of(&link->collected), link->deprecate_eof, &result) ||
-        !result.column_count) {
+    if (cmd->route.facts.cancelled || !channel_result(ch, &result)) {
         fail(ch, "StarRocks did not describe the partial aggregates",
-             link->reply.failed ? link->reply.error.message : "its reply is no result");
+             reply->failed ? reply->error.message : "its reply is no result");
         return;
     }
-    struct buf key = types_key(ch);
-    if (!key.failed)
-        probe_cache_put(ch->shared->probes, wire_span_of(&key), result.definitions,
+    if (!cmd->probe.key.failed)
+        probe_cache_put(ch->shared->probes, wire_span_of(&cmd->probe.key), result.definitions,
                         cmd->probe.stamp);
-    buf_free(&key);
-    buf_add(&cmd->combination->definitions, result.definitions.data, result.definitions.len);
+    ask_kylin(ch, result.definitions);
 }
 
-static void fetch_types(struct channel *ch)
+/* The types of the part's columns are kept as a probe's are. Their key has no user in it, so it is
+ * never that of a permission probe. */
+static void fetch_part(struct channel *ch)
 {
     struct command *cmd = &ch->command;
-    struct buf key = types_key(ch);
+    struct wire_span state = ch->session.reading->row;
+    struct buf *key = &cmd->probe.key, definitions = {.limit = LINK_MAX_COLLECTED};
 
+    buf_clear(key);
+    buf_addc(key, (char)WIRE_NULL);
+    wire_put_string(key, state.data, state.len);
+    buf_adds(key, part_of(ch)->types_sql);
     cmd->phase_start = clock_steady_us();
-    if (key.failed || !probe_cache_get(ch->shared->probes, wire_span_of(&key), cmd->phase_start,
-                                       &cmd->combination->definitions))
-        channel_ask(ch, WIRE_COM_QUERY, wire_span_text(part_of(ch)->types_sql), WIRE_SHAPE_RESULTS,
-                    on_types);
-    buf_free(&key);
+    if (!key->failed &&
+        probe_cache_get(ch->shared->probes, wire_span_of(key), cmd->phase_start, &definitions))
+        ask_kylin(ch, wire_span_of(&definitions));
+    else
+        channel_query(ch, part_of(ch)->types_sql, on_types);
+    buf_free(&definitions);
 }
 
 const char *combine_ranges(const struct command *cmd)
@@ -366,12 +357,11 @@ static void start(struct channel *ch)
     add_ranges(&k->ranges, "{\"kylin\":[", split->kylin_ranges);
     add_ranges(&k->ranges, "],\"starrocks\":[", split->starrocks_ranges);
     buf_adds(&k->ranges, "]}");
-    k->definitions.limit = LINK_MAX_COLLECTED;
     k->sql.limit = (size_t)limits_of(ch)->max_size;
     k->sql.limit -= MIN(k->sql.limit, bound_bytes(ch));
     buf_adds(&k->sql, split->pieces[0]);
     if (!check_size(ch))
-        combination_abandon(ch);
+        abandon(ch);
 }
 
 bool combine_fetch_parts(struct channel *ch)
@@ -384,9 +374,137 @@ bool combine_fetch_parts(struct channel *ch)
         return false;
     else if (k->part == ch->command.route.facts.plan->split->part_count)
         make_statement(ch);
-    else if (!k->definitions.len)
-        fetch_types(ch);
     else
-        ask_kylin(ch);
+        fetch_part(ch);
     return true;
+}
+
+bool combine_is_holding(const struct command *cmd)
+{
+    return cmd->combination && cmd->engine != HISTORY_ENGINE_SPLIT;
+}
+
+static bool is_text(uint8_t type)
+{
+    return type == WIRE_TYPE_VARCHAR || type == WIRE_TYPE_VAR_STRING || type == WIRE_TYPE_STRING;
+}
+
+static bool is_integer(uint8_t type)
+{
+    return type == WIRE_TYPE_TINY || type == WIRE_TYPE_SHORT || type == WIRE_TYPE_LONG ||
+           type == WIRE_TYPE_LONGLONG;
+}
+
+/* Whether a value is spelled the same in a row of either. */
+static bool is_alike(struct wire_column a, struct wire_column b, bool binary)
+{
+    if (a.type == WIRE_TYPE_NEW_DECIMAL &&
+        (a.decimals != b.decimals || a.decimals >= MAX_SUM_SCALE))
+        return false;
+    /* A CHAR that the statement hands on untouched, which the probe does not show. */
+    if (b.type == WIRE_TYPE_STRING && a.type != b.type)
+        return false;
+    return a.type == b.type || (is_text(a.type) && is_text(b.type)) ||
+           (!binary && is_integer(a.type) && is_integer(b.type));
+}
+
+static bool check_columns(struct command *cmd, const struct wire_result *result)
+{
+    struct wire_reader wanted = wire_reader_of(wire_span_of(&cmd->probe.definitions));
+    struct wire_reader given = wire_reader_of(result->definitions);
+    struct wire_column a, b;
+
+    for (size_t i = 0; i < result->column_count; i++)
+        if (!wire_parse_column(wire_get_packet(&wanted), &a) ||
+            !wire_parse_column(wire_get_packet(&given), &b) || !is_alike(a, b, cmd->execution))
+            return command_fail(cmd, REASON_SPLIT_FAILED,
+                                "put together from parts, column %zu would have another type or "
+                                "be rounded otherwise",
+                                i + 1);
+    return !wire_left(&wanted) || command_fail(cmd, REASON_SPLIT_FAILED,
+                                               "put together from parts, the query lacks columns");
+}
+
+static void show_rows(struct channel *ch, struct wire_span rows, uint64_t count,
+                      combine_observer *observer)
+{
+    struct evbuffer *packets = evbuffer_new();
+    struct wire_reader r = wire_reader_of(rows);
+
+    for (uint64_t i = 0; i < count; i++)
+        wire_get_packet(&r);
+    evbuffer_add_reference(packets, rows.data, rows.len - wire_left(&r), NULL, NULL);
+    observer(ch, packets, count);
+    evbuffer_free(packets);
+}
+
+/* Both heads have as many packets, so the rows keep their sequence ids. */
+static void replace_head(struct channel *ch, const struct wire_result *result,
+                         combine_observer *observer)
+{
+    struct command *cmd = &ch->command;
+    struct combination *k = cmd->combination;
+    size_t head = (size_t)(result->first_row.data - stream_input(&ch->link.stream)) - WIRE_HEADER;
+    struct wire_writer w = channel_writer(ch);
+
+    if (wire_reply_done(&k->scout))
+        show_rows(ch, (struct wire_span){stream_input(&ch->link.stream) + head, k->scouted - head},
+                  k->scout.rows, observer);
+    wire_reply_feed(&ch->link.reply, stream_input(&ch->link.stream), head);
+    stream_consume(&ch->link.stream, head);
+    ch->link.reply.bytes = 0;
+    wire_write_columns(&w, wire_span_of(&cmd->probe.definitions), result->column_count,
+                       ch->session.status);
+    channel_send(ch, &w);
+    cmd->engine = HISTORY_ENGINE_SPLIT;
+}
+
+/* Somebody may have killed it at StarRocks itself, and then it must not come back. */
+static bool was_killed(const struct command *cmd, const struct wire_error *error)
+{
+    return cmd->route.facts.cancelled || error->code == ERROR_INTERRUPTED ||
+           strcasestr(error->message, "killed manually");
+}
+
+static enum link_progress discard(struct channel *ch)
+{
+    enum link_progress progress = link_discard(&ch->link);
+
+    if (progress == LINK_DONE)
+        abandon(ch);
+    return progress;
+}
+
+enum link_progress combine_hold(struct channel *ch, combine_observer *observer)
+{
+    struct command *cmd = &ch->command;
+    struct combination *k = cmd->combination;
+    struct stream *in = &ch->link.stream;
+    struct wire_result result;
+
+    if (cmd->route.facts.failure.reason == REASON_SPLIT_FAILED)
+        return discard(ch);
+    if (!k->scouting)
+        k->scout = ch->link.reply;
+    k->scouting = true;
+    /* The statement is one packet, so the reply is not renumbered and can be read twice. */
+    k->scouted += wire_reply_feed(&k->scout, stream_input(in) + k->scouted,
+                                  stream_input_len(in) - k->scouted);
+    if (!wire_reply_done(&k->scout) && (in->ended || k->scout.state == WIRE_REPLY_BROKEN))
+        return LINK_FAILED;
+    if (!wire_reply_done(&k->scout) && stream_input_len(in) < MAX_HELD) {
+        stream_want(in, MAX_HELD);
+        return LINK_WAITING;
+    }
+
+    if (k->scout.failed && was_killed(cmd, &k->scout.error))
+        cmd->engine = HISTORY_ENGINE_SPLIT;
+    else if (k->scout.failed)
+        command_fail(cmd, REASON_SPLIT_FAILED, "StarRocks says: %s", k->scout.error.message);
+    else if (!wire_parse_result((struct wire_span){stream_input(in), k->scouted},
+                                ch->link.deprecate_eof, &result))
+        command_fail(cmd, REASON_SPLIT_FAILED, "StarRocks' reply is no result");
+    else if (check_columns(cmd, &result))
+        replace_head(ch, &result, observer);
+    return combine_is_holding(cmd) ? discard(ch) : LINK_DONE;
 }

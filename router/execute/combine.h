@@ -11,8 +11,13 @@ bool combine_fetch_parts(struct channel *ch);   /* FACT_SPLIT_PARTS */
 /* Is shown the row packets of a reply that has arrived whole. */
 typedef void combine_observer(struct channel *ch, struct evbuffer *rows, uint64_t row_count);
 
-/* While StarRocks' reply is held back, combine_hold() comes before relay_forward(). After DONE the
- * reply may pass; or else it has been dropped, and the command is no longer `relayed`. */
+/* For relay_start(), once the route is decided. NULL unless it is a split. */
+const struct buf *combine_argument(const struct command *cmd);
+
+/* StarRocks' reply is held back until it has ended or has grown large, and then goes to the client
+ * under the column definitions of the client's own statement. So long, combine_hold() comes before
+ * limit_forward(). After DONE the reply may pass; or else it has been dropped, and the command is
+ * no longer `relayed`. */
 bool combine_is_holding(const struct command *cmd);
 enum link_progress combine_hold(struct channel *ch, combine_observer *observer);
 

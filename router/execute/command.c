@@ -1,7 +1,5 @@
 #include "router/execute/command.h"
 
-#include "parser/sql/fingerprint.h"
-
 struct buf *command_rewrite(struct command *cmd)
 {
     cmd->rewritten = true;
@@ -44,8 +42,8 @@ void command_put_picked(const struct command *cmd, uint32_t statement_id, const 
 }
 
 /* The same text can mean other tables in another database. */
-uint64_t command_shape(const struct command *cmd)
+uint64_t command_shape(struct command *cmd)
 {
-    return fingerprint_of(cmd->statement.sql, cmd->statement.len) ^
+    return statement_fingerprint(&cmd->statement) ^
            (uint64_t)g_str_hash(cmd->route.facts.session->database) << 32;
 }

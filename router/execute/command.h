@@ -100,7 +100,7 @@ void command_put_picked(const struct command *cmd, uint32_t statement_id, const 
                         size_t count, struct buf *out);
 
 /* What queries that differ only in their literals have in common. The session has been read. */
-uint64_t command_shape(const struct command *cmd);
+uint64_t command_shape(struct command *cmd);
 
 /* Reports to the route that Kylin will not answer. Returns false. */
 #define command_fail(cmd, reason, ...)                                                             \

@@ -83,7 +83,7 @@ bool guards_fetch_access(struct channel *ch)
 
     buf_adds(&sql, "EXPLAIN SELECT * FROM ");
     table_name_add(&sql, name_of(ch, ch->command.route.subject));
-    channel_ask(ch, WIRE_COM_QUERY, wire_span_of(&sql), WIRE_SHAPE_RESULTS, on_access);
+    channel_ask(ch, WIRE_COM_QUERY, wire_span_of(&sql), on_access);
     buf_free(&sql);
     return true;
 }

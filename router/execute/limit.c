@@ -209,13 +209,16 @@ static enum link_progress finish_cut(struct channel *ch)
 
 enum link_progress limit_forward(struct channel *ch)
 {
-    const struct link *link = &ch->link;
+    const struct command_limit *limit = &ch->command.limit;
+    struct link *link = &ch->link;
 
-    if (!ch->command.limit.cut && stream_unsent(&ch->stream))
+    if (!limit->rows && !limit->time)
+        return link_forward(link, &ch->stream);
+    if (!limit->cut && stream_unsent(&ch->stream))
         return LINK_WAITING;
-    if (!ch->command.limit.cut)
+    if (!limit->cut)
         forward_to_cut(ch);
-    if (ch->command.limit.cut)
+    if (limit->cut)
         return finish_cut(ch);
     if (wire_reply_done(&link->reply))
         return LINK_DONE;

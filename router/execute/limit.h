@@ -10,7 +10,7 @@ bool limit_start(struct channel *ch);
 /* From now on the time does not matter. May be repeated. */
 void limit_lift(struct channel *ch);
 
-/* In place of link_forward(), for a command that has a limit. */
+/* Moves what has arrived of StarRocks' reply to the client, within any limits. */
 enum link_progress limit_forward(struct channel *ch);
 
 /* Sets the verdict and the error of a command that is past a limit. */

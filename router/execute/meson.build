@@ -1,10 +1,8 @@
 sources += files(
   'answer.c',
-  'answer_validity.c',
   'blacklist_check.c',
   'channel.c',
   'combine.c',
-  'combine_reply.c',
   'command.c',
   'feedback.c',
   'flight.c',
@@ -12,7 +10,6 @@ sources += files(
   'limit.c',
   'probe.c',
   'queue.c',
-  'refusal.c',
   'relay.c',
   'session.c',
   'session_read.c',

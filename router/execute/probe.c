@@ -1,7 +1,5 @@
 #include "router/execute/probe.h"
 
-#include "parser/wire/result.h"
-
 /* Each part has its length before it, so no two states share a key. */
 static void make_key(struct channel *ch)
 {
@@ -28,8 +26,7 @@ static bool check_reply(struct channel *ch)
     if (link->reply.failed)
         return command_fail(cmd, REASON_PROBE_FAILED, "StarRocks says: %s",
                             link->reply.error.message);
-    if (link->reply.rows || link->collected.failed ||
-        !wire_parse_result(wire_span_of(&link->collected), link->deprecate_eof, &result))
+    if (link->reply.rows || !channel_result(ch, &result))
         return command_fail(cmd, REASON_PROBE_FAILED,
                             "StarRocks did not answer the probe with an empty result");
     if (!plan_uses_kylin(plan))
@@ -84,8 +81,7 @@ static void on_prepared(struct channel *ch)
     } else {
         cmd->probe.statement_id = reply->statement_id;
         command_put_execute(cmd, reply->statement_id, &execute);
-        channel_ask(ch, WIRE_COM_STMT_EXECUTE, wire_span_of(&execute), WIRE_SHAPE_RESULTS,
-                    on_executed);
+        channel_ask(ch, WIRE_COM_STMT_EXECUTE, wire_span_of(&execute), on_executed);
         buf_free(&execute);
     }
 }
@@ -113,8 +109,8 @@ bool probe_fetch(struct channel *ch)
     if (plan_uses_kylin(plan) && has_passed_lately(ch))
         conclude(cmd, true);
     else if (cmd->execution)
-        channel_ask(ch, WIRE_COM_STMT_PREPARE, sql, WIRE_SHAPE_PREPARED, on_prepared);
+        channel_ask(ch, WIRE_COM_STMT_PREPARE, sql, on_prepared);
     else
-        channel_ask(ch, WIRE_COM_QUERY, sql, WIRE_SHAPE_RESULTS, on_result);
+        channel_ask(ch, WIRE_COM_QUERY, sql, on_result);
     return true;
 }

@@ -1,43 +1,20 @@
 #include "router/execute/relay.h"
 
-#include "router/execute/limit.h"
-
-static enum wire_shape shape_of(enum wire_command code)
-{
-    switch (code) {
-    case WIRE_COM_STMT_PREPARE:
-        return WIRE_SHAPE_PREPARED;
-    case WIRE_COM_FIELD_LIST:
-    case WIRE_COM_STMT_FETCH:
-        return WIRE_SHAPE_LIST;
-    case WIRE_COM_STATISTICS:
-        return WIRE_SHAPE_TEXT;
-    default:
-        return WIRE_SHAPE_RESULTS;
-    }
-}
-
-void relay_start(struct channel *ch)
+void relay_start(struct channel *ch, const struct buf *split)
 {
     struct command *cmd = &ch->command;
+    const struct buf *argument = split ? split : cmd->rewritten ? &cmd->rewrite : NULL;
+    enum wire_shape shape = wire_shape_of(cmd->code);
 
     session_before_relay(ch);
     cmd->relayed = true;
     cmd->engine = HISTORY_ENGINE_STARROCKS;
     cmd->phase_start = cmd->route.in.statement ? clock_steady_us() : cmd->arrived;
-    if (!cmd->rewritten && cmd->message.len < WIRE_HEADER + WIRE_FULL)
-        link_pass(&ch->link, wire_span_of(&cmd->message), shape_of(cmd->code));
+    if (!argument && cmd->message.len < WIRE_HEADER + WIRE_FULL)
+        link_pass(&ch->link, wire_span_of(&cmd->message), shape);
     else
-        link_send(&ch->link, cmd->code,
-                  cmd->rewritten ? wire_span_of(&cmd->rewrite) : cmd->argument, shape_of(cmd->code),
+        link_send(&ch->link, cmd->code, argument ? wire_span_of(argument) : cmd->argument, shape,
                   ch->seq);
-}
-
-enum link_progress relay_forward(struct channel *ch)
-{
-    const struct command_limit *limit = &ch->command.limit;
-
-    return limit->rows || limit->time ? limit_forward(ch) : link_forward(&ch->link, &ch->stream);
 }
 
 void relay_finish(struct channel *ch)

@@ -3,9 +3,8 @@
 
 #include "router/execute/channel.h"
 
-void relay_start(struct channel *ch);
-
-/* Moves what has arrived of the reply, within the command's limits. */
-enum link_progress relay_forward(struct channel *ch);
+/* split is the argument to send in place of the command's own, or NULL. limit_forward() then moves
+ * the reply. */
+void relay_start(struct channel *ch, const struct buf *split);
 
 void relay_finish(struct channel *ch); /* when any command ends, whether or not the reply has */

@@ -18,7 +18,7 @@ struct session {
     bool began;           /* a transaction, which StarRocks does not show in the status */
     bool has_diagnostics; /* it holds warnings or an error for SHOW WARNINGS */
     enum statement_route route;
-    char *catalog, *database; /* for the history only; NULL if unknown */
+    char *catalog, *database; /* as last read or named; NULL if unknown */
     GHashTable *temporary;    /* the names of such tables; NULL if there are none */
     bool any_temporary;       /* some names are not known */
     struct writes_held *writes;

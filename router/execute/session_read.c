@@ -1,7 +1,6 @@
 #include "router/execute/session.h"
 
 #include "common/macros.h"
-#include "parser/wire/result.h"
 #include "router/execute/channel.h"
 #include "router/runtime/problems.h"
 
@@ -105,15 +104,14 @@ const char *session_question(bool mysql)
 }
 
 /* One block holds the reading, the row, the digest of the variables, and each cell as a string. */
-static struct session_reading *parse_reading(const struct link *link, bool mysql)
+static struct session_reading *parse_reading(const struct channel *ch, bool mysql)
 {
     size_t count = mysql ? MYSQL_CELLS : STARROCKS_CELLS;
     struct wire_span spans[MYSQL_CELLS];
     const char *cells[MYSQL_CELLS];
     struct wire_result result;
 
-    if (link->reply.failed || link->reply.rows != 1 || link->collected.failed ||
-        !wire_parse_result(wire_span_of(&link->collected), link->deprecate_eof, &result) ||
+    if (ch->link.reply.rows != 1 || !channel_result(ch, &result) ||
         result.first_row.len > MAX_ROW || !wire_parse_text_row(result.first_row, spans, count))
         return NULL;
     struct wire_span row = result.first_row;
@@ -134,13 +132,13 @@ static struct session_reading *parse_reading(const struct link *link, bool mysql
 }
 
 /* Any variable may change what StarRocks makes of a query, so all of them go into the digest. */
-static bool read_variables(struct session_reading *reading, const struct link *link)
+static bool read_variables(struct session_reading *reading, const struct channel *ch)
 {
+    const struct link *link = &ch->link;
     struct wire_span reply = wire_span_of(&link->collected), cells[2];
     struct wire_result result;
 
-    if (link->reply.failed || !link->reply.rows || link->collected.failed ||
-        !wire_parse_result(reply, link->deprecate_eof, &result))
+    if (!link->reply.rows || !channel_result(ch, &result))
         return false;
     const uint8_t *rows = result.first_row.data - WIRE_HEADER;
     struct wire_reader r =
@@ -183,35 +181,27 @@ static void end_reading(struct channel *ch)
 
 static void on_variables(struct channel *ch)
 {
-    if (!read_variables(ch->session.reading, &ch->link))
+    if (!read_variables(ch->session.reading, ch))
         g_clear_pointer(&ch->session.reading, g_free);
     end_reading(ch);
 }
 
 static void on_starrocks_reply(struct channel *ch)
 {
-    ch->session.reading = parse_reading(&ch->link, false);
+    ch->session.reading = parse_reading(ch, false);
     if (ch->session.reading)
-        channel_ask(ch, WIRE_COM_QUERY, wire_span_text(SESSION_VARIABLES_QUESTION),
-                    WIRE_SHAPE_RESULTS, on_variables);
+        channel_query(ch, SESSION_VARIABLES_QUESTION, on_variables);
     else
         end_reading(ch);
 }
 
-static void ask_starrocks(struct channel *ch)
-{
-    channel_ask(ch, WIRE_COM_QUERY, wire_span_text(starrocks_question), WIRE_SHAPE_RESULTS,
-                on_starrocks_reply);
-}
-
 static void on_mysql_reply(struct channel *ch)
 {
-    if (ch->link.reply.failed) { /* perhaps a StarRocks that greets as MySQL does */
-        ask_starrocks(ch);
-        return;
-    }
-    ch->session.reading = parse_reading(&ch->link, true);
-    end_reading(ch);
+    ch->session.reading = parse_reading(ch, true);
+    if (ch->link.reply.failed) /* perhaps a StarRocks that greets as MySQL does */
+        channel_query(ch, starrocks_question, on_starrocks_reply);
+    else
+        end_reading(ch);
 }
 
 void session_read(struct channel *ch, void (*then)(struct channel *))
@@ -224,13 +214,9 @@ void session_read(struct channel *ch, void (*then)(struct channel *))
         then(ch);
         return;
     }
-    g_free(session->reading);
-    session->reading = NULL;
+    g_clear_pointer(&session->reading, g_free);
     session->asked = probe_cache_stamp(ch->shared->probes, now);
     session->then = then;
-    if (session->mysql)
-        channel_ask(ch, WIRE_COM_QUERY, wire_span_text(mysql_question), WIRE_SHAPE_RESULTS,
-                    on_mysql_reply);
-    else
-        ask_starrocks(ch);
+    channel_query(ch, session_question(session->mysql),
+                  session->mysql ? on_mysql_reply : on_starrocks_reply);
 }

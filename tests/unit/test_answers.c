@@ -76,7 +76,7 @@ static void test_rows_of_any_size_come_back_and_outlive_the_cache(void **state)
         answers_free(cache);
 
         assert_string_equal(answer_result(a.answer)->realizations[0].model_uuid, "uuid");
-        assert_true(answer_add_rows(a.answer, rows));
+        answer_add_rows(a.answer, rows);
         assert_int_equal(evbuffer_get_length(rows), sizes[i]);
         for (uint32_t n = 0, value; evbuffer_remove(rows, &value, sizeof value) > 0; n++)
             assert_int_equal(value, n);

@@ -197,8 +197,8 @@ static void test_a_text_with_two_readings_sets_nothing_for_certain(void **state)
     static const char sql[] = "SELECT 'a\\'; USE a; EXECUTE AS b; PREPARE p FROM SELECT 1; -- '";
     (void)state;
 
-    statement_scan(&last, &(struct statement_request){
-                              .sql = sql, .len = strlen(sql), .plain_strings = true});
+    statement_scan(
+        &last, &(struct statement_request){.sql = sql, .len = strlen(sql), .plain_strings = true});
     assert_true(last.moves && last.effects & STATEMENT_IMPERSONATES && last.prepared_count);
     assert_true(!last.entered.database && !last.impersonated && !last.prepared[0].sql);
     assert_null(read_text("/*!99999 PREPARE p FROM 'SELECT 1' */", true).prepared[0].sql);
