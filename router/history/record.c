@@ -153,6 +153,9 @@ struct record *record_new(const struct history_entry *entry, enum history_mask m
         safe.tables = list_tables(entry->statement, &tables);
         safe.has_tables = true;
     }
+    /* The fingerprint is that of the stored text, so that it tells nothing of what was masked. */
+    if (entry->statement && entry->statement->sql == safe.sql && safe.sql_len <= HISTORY_SQL_LIMIT)
+        safe.fingerprint = entry->statement->fingerprint;
     safe.statement = NULL;
     struct record *record = copy(&safe, available);
     redaction_free(&redaction);

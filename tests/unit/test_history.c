@@ -277,6 +277,20 @@ static void test_tables_named_after_the_cut_are_found(void **state)
     assert_only((struct search){.table = "pay"}, "{'tables': 'hr.pay'}");
 }
 
+static void test_the_scans_fingerprint_serves_only_an_unmasked_text(void **state)
+{
+    static const char *const texts[] = {"SELECT 1", "CREATE USER a IDENTIFIED BY x"};
+
+    configure_history(state);
+    struct history *history = open_history();
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        struct statement scanned = {.sql = texts[i], .may_hold_secret = i, .fingerprint = 0xab};
+        add_record(history, texts[i], (struct history_entry){.statement = &scanned});
+    }
+    history_close(history);
+    assert_only((struct search){.fingerprint = "00000000000000ab"}, "{'sql': 'SELECT 1'}");
+}
+
 static void test_retention_by_size_keeps_the_newest_and_shrinks_the_file(void **state)
 {
     g_autofree char *sql = g_strnfill(10000, ' ');
@@ -399,6 +413,7 @@ int main(void)
         scratch_test(test_a_statement_that_never_ends_is_recorded_once),
         scratch_test(test_a_guest_waits_for_its_host_to_go),
         scratch_test(test_tables_named_after_the_cut_are_found),
+        scratch_test(test_the_scans_fingerprint_serves_only_an_unmasked_text),
         scratch_test(test_a_file_of_the_first_format_is_read),
         scratch_test(test_threads_lose_nothing_and_ids_are_unique),
         scratch_test(test_retention_by_age),
