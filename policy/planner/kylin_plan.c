@@ -24,35 +24,24 @@ struct verdict kylin_plan_fault(const struct analysis *an)
     return (struct verdict){reasons[an->fault], an->detail};
 }
 
-static void describe_columns(struct kylin_plan *p, const struct block *top)
-{
-    struct plan_column *columns = NEW_ARRAY(p->an, struct plan_column, top->outputs.count);
-
-    for (size_t i = 0; i < top->outputs.count; i++)
-        columns[i] = (struct plan_column){top->outputs.at[i]->type, top->outputs.at[i]->rounded};
-    p->plan.columns = columns;
-    p->plan.column_count = top->outputs.count;
-}
-
 static void describe_cover(struct kylin_plan *p, const struct planner *planner, struct block *top)
 {
     const struct fit *first = p->blocks.at[0].fit;
+    struct plan_column *columns = NEW_ARRAY(p->an, struct plan_column, top->outputs.count);
     name_list models = {0};
 
     p->plan.reads = p->reads = NEW_ARRAY(p->an, struct plan_read, p->blocks.count);
     p->plan.read_count = p->blocks.count;
     for (size_t i = 0; i < p->blocks.count; i++) {
         const struct fit *fit = p->blocks.at[i].fit;
-        const char *name = fit->match->model->name;
-        size_t seen = 0;
         p->reads[i] = (struct plan_read){fit->match->source, fit->index->id, fit->need,
                                          fit->match->model_options};
-        while (seen < models.count && models.at[seen] != name)
-            seen++;
-        if (seen == models.count)
-            LIST_ADD(p->an, models, name);
+        names_add_once(p->an, &models, fit->match->model->name);
     }
-    describe_columns(p, top);
+    for (size_t i = 0; i < top->outputs.count; i++)
+        columns[i] = (struct plan_column){top->outputs.at[i]->type, top->outputs.at[i]->rounded};
+    p->plan.columns = columns;
+    p->plan.column_count = top->outputs.count;
     p->plan.tree = top;
     p->plan.now_unix = planner->request->now_unix;
     struct kylin_sql sql = kylin_sql_write(p->an, top, models, planner->binding.functions.zone,

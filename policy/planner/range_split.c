@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <string.h>
 
-struct cutting {
+struct range_split {
     struct planner *planner;
     struct analysis *an;
     const struct rewritten *rewritten;
@@ -26,7 +26,7 @@ struct cutting {
 };
 
 /* condition may be NULL. */
-static struct query *filtered(const struct cutting *c, struct node *condition)
+static struct query *filtered(const struct range_split *c, struct node *condition)
 {
     struct query *query = NEW(c->an, struct query);
     node_list terms = {0};
@@ -39,7 +39,8 @@ static struct query *filtered(const struct cutting *c, struct node *condition)
 }
 
 /* NULL unless one index is proved to answer. */
-static struct plan *plan_for(struct cutting *c, struct node *condition, struct cover_limits limits)
+static struct plan *plan_for(struct range_split *c, struct node *condition,
+                             struct cover_limits limits)
 {
     struct kylin_plan *p = NEW(c->an, struct kylin_plan);
 
@@ -50,7 +51,7 @@ static struct plan *plan_for(struct cutting *c, struct node *condition, struct c
     return covered && p->plan.read_count == 1 ? &p->plan : NULL;
 }
 
-static struct range segment_range(const struct cutting *c, size_t i)
+static struct range segment_range(const struct range_split *c, size_t i)
 {
     return partition_format_cut(&c->format, c->model->segments[i].range);
 }
@@ -63,7 +64,7 @@ static void add_range(struct range_set *set, struct range range)
 
 /* The segments, and the gaps around them, in which the query could touch a doubtful row. With an
  * index, also the segments that lack it. */
-static struct range_set find_rest(const struct cutting *c, const struct catalog_index *index)
+static struct range_set find_rest(const struct range_split *c, const struct catalog_index *index)
 {
     const struct range_set *need = &c->read->need.range;
     struct range_set doubts = freshness_doubts(c->read->source, &c->read->need);
@@ -99,12 +100,12 @@ static void join_closest(struct range_set *rest)
 
 /* Whether e has one value throughout each `unit` of the partition column, and has it nowhere else.
  */
-static bool tells_the_time(const struct cutting *c, const struct expr *e, enum unit *unit)
+static bool is_time_grain(const struct range_split *c, const struct expr *e, enum unit *unit)
 {
     if (e->op == OP_COLUMN)
         return expr_equal(e, c->column->value);
     if (e->op == OP_FOUR_DIGIT_YEAR)
-        return tells_the_time(c, expr_arg(e, 0), unit);
+        return is_time_grain(c, expr_arg(e, 0), unit);
     if (e->args.count != 1 || !sql_type_is_temporal(expr_arg(e, 0)->type))
         return false;
 
@@ -119,10 +120,10 @@ static bool tells_the_time(const struct cutting *c, const struct expr *e, enum u
     if (own == UNIT_WEEK && *unit < UNIT_WEEK)
         return false;
     *unit = MIN(*unit, own);
-    return tells_the_time(c, expr_arg(e, 0), unit);
+    return is_time_grain(c, expr_arg(e, 0), unit);
 }
 
-static int64_t align(const struct cutting *c, int64_t time, enum unit unit, bool up)
+static int64_t align(const struct range_split *c, int64_t time, enum unit unit, bool up)
 {
     if (time == INT64_MIN || time == INT64_MAX || unit == UNIT_SECOND)
         return time;
@@ -135,14 +136,14 @@ static int64_t align(const struct cutting *c, int64_t time, enum unit unit, bool
 }
 
 /* Widens the rest until no group has rows on both sides. False if no key can see to that. */
-static bool keep_groups_whole(const struct cutting *c, struct range_set *rest)
+static bool keep_groups_whole(const struct range_split *c, struct range_set *rest)
 {
     struct range_set widened = {.null = rest->null};
     int finest = -1;
 
     for (size_t i = 0; i < c->keys.count; i++) {
         enum unit unit = UNIT_SECOND;
-        if (tells_the_time(c, c->keys.at[i], &unit))
+        if (is_time_grain(c, c->keys.at[i], &unit))
             finest = MAX(finest, (int)unit);
     }
     for (size_t i = 0; finest >= 0 && i < rest->count; i++)
@@ -152,7 +153,7 @@ static bool keep_groups_whole(const struct cutting *c, struct range_set *rest)
     return finest >= 0;
 }
 
-static struct node *bound(const struct cutting *c, const char *op, int64_t time)
+static struct node *bound(const struct range_split *c, const char *op, int64_t time)
 {
     struct buf literal = {.limit = PARTITION_TEXT_SIZE};
     char text[PARTITION_TEXT_SIZE + 1];
@@ -169,7 +170,7 @@ static struct node *bound(const struct cutting *c, const char *op, int64_t time)
                                       analysis_copy(c->an, text, len)));
 }
 
-static struct node *condition_for(const struct cutting *c, struct range range, bool inside)
+static struct node *condition_for(const struct range_split *c, struct range range, bool inside)
 {
     node_list bounds = {0};
 
@@ -193,7 +194,7 @@ static struct range_set complement(const struct range_set *set)
     return others;
 }
 
-static name_list in_words(const struct cutting *c, const struct range_set *set)
+static name_list in_words(const struct range_split *c, const struct range_set *set)
 {
     const char *column = c->column->from->table->columns[c->column->column].name;
     char when[PARTITION_TEXT_SIZE];
@@ -208,7 +209,7 @@ static name_list in_words(const struct cutting *c, const struct range_set *set)
     return words;
 }
 
-static bool take_plan(const struct cutting *c, struct plan *plan, bool unfiltered)
+static bool take_plan(const struct range_split *c, struct plan *plan, bool unfiltered)
 {
     const struct plan_read *read = &plan->reads[0];
     const struct catalog_model *model = read->source->model;
@@ -221,7 +222,7 @@ static bool take_plan(const struct cutting *c, struct plan *plan, bool unfiltere
 }
 
 /* Without the partition column an index cannot be filtered, but its segments end where they end. */
-static bool only_gaps(const struct cutting *c, const struct range_set *rest)
+static bool only_gaps(const struct range_split *c, const struct range_set *rest)
 {
     for (size_t i = 0; i < c->model->segment_count; i++)
         if (range_set_overlaps(rest, segment_range(c, i)) &&
@@ -230,7 +231,7 @@ static bool only_gaps(const struct cutting *c, const struct range_set *rest)
     return true;
 }
 
-static bool try_rest(struct cutting *c, struct range_set rest)
+static bool try_rest(struct range_split *c, struct range_set rest)
 {
     struct node *is_null = node_operator(c->an, "is null", c->column, NULL);
     node_list outside = {0};
@@ -266,7 +267,7 @@ static bool try_rest(struct cutting *c, struct range_set rest)
 }
 
 /* False unless the fact table is read once, and has a partition column that sorts by time. */
-static bool find_partition_column(struct cutting *c)
+static bool find_partition_column(struct range_split *c)
 {
     const struct source_table *table = c->read->source->tables[0];
     from_list tables = query_tables(c->an, c->aggregate);
@@ -290,7 +291,7 @@ static bool find_partition_column(struct cutting *c)
     return false;
 }
 
-static bool cut_rows(struct cutting *c)
+static bool split_rows_by_range(struct range_split *c)
 {
     struct plan *unchecked = plan_for(c, NULL, (struct cover_limits){.any_segments = true});
     const struct catalog_index *index = NULL;
@@ -313,7 +314,7 @@ static bool cut_rows(struct cutting *c)
 }
 
 /* Whether some condition is more than a join. */
-static bool has_filter(const struct cutting *c)
+static bool has_filter(const struct range_split *c)
 {
     node_list terms = {0};
 
@@ -325,7 +326,7 @@ static bool has_filter(const struct cutting *c)
 }
 
 /* Kylin knows how many values a column has only once its table has been sampled. */
-static bool seems_small(const struct cutting *c)
+static bool seems_small(const struct range_split *c)
 {
     const struct source_model *source = c->part->result.plan->reads[0].source;
     const struct catalog_model *model = source->model;
@@ -349,7 +350,7 @@ static bool seems_small(const struct cutting *c)
 }
 
 /* StarRocks prunes partitions by plain bounds, and not reliably by an OR of them. */
-static void unite_ranges(const struct cutting *c)
+static void unite_ranges(const struct range_split *c)
 {
     struct query *all = c->part->query;
 
@@ -366,7 +367,7 @@ static void unite_ranges(const struct cutting *c)
     c->rewritten->part->query = all;
 }
 
-static bool lacks_rows(enum reason reason)
+bool range_split_may_help(enum reason reason)
 {
     return reason == REASON_RANGE_NOT_BUILT || reason == REASON_SOURCE_CHANGED ||
            reason == REASON_FRESHNESS_UNKNOWN || reason == REASON_INDEX_NOT_BUILT;
@@ -376,8 +377,8 @@ bool range_split_plan(struct planner *planner, const struct rewritten *rewritten
                       struct verdict *verdict)
 {
     const struct query *aggregate = rewritten->part->query;
-    struct cutting c = {planner,   &planner->an, rewritten,
-                        aggregate, .part = part, .verdict = verdict};
+    struct range_split c = {planner,   &planner->an, rewritten,
+                            aggregate, .part = part, .verdict = verdict};
 
     *part = (struct part){0};
     for (size_t i = 0; i < aggregate->items.count; i++)
@@ -385,7 +386,8 @@ bool range_split_plan(struct planner *planner, const struct rewritten *rewritten
             LIST_ADD(c.an, c.keys, aggregate->items.at[i]->value->value);
 
     struct plan *whole = plan_for(&c, NULL, (struct cover_limits){0});
-    if (!(whole ? take_plan(&c, whole, false) : lacks_rows(verdict->reason) && cut_rows(&c)) ||
+    if (!(whole ? take_plan(&c, whole, false)
+                : range_split_may_help(verdict->reason) && split_rows_by_range(&c)) ||
         !seems_small(&c))
         return false;
     unite_ranges(&c);

@@ -16,6 +16,9 @@ struct part {
     name_list kylin_ranges, starrocks_ranges; /* in words; none if Kylin has every row */
 };
 
+/* Whether a miss for this reason means that Kylin lacks only some of the rows. */
+bool range_split_may_help(enum reason reason);
+
 /* Makes rewritten->part a UNION ALL of Kylin's query and one for each range of the rest. False,
  * with the verdict of the last plan that was tried, if Kylin can answer for none of the rows. */
 bool range_split_plan(struct planner *planner, const struct rewritten *rewritten, struct part *part,

@@ -29,24 +29,17 @@ struct attempt {
     bool done;
 };
 
+static bool is_unknown_to_kylin(enum reason reason)
+{
+    return reason == REASON_UNSUPPORTED_SYNTAX || reason == REASON_UNSUPPORTED_FUNCTION ||
+           reason == REASON_UNSUPPORTED_TYPE || reason == REASON_SELF_CHECK_FAILED;
+}
+
 bool split_may_help(enum reason reason)
 {
-    switch (reason) {
-    case REASON_NO_MODEL:
-    case REASON_JOIN_MISMATCH:
-    case REASON_UNRESOLVED_NAME:
-    case REASON_UNSUPPORTED_SYNTAX:
-    case REASON_UNSUPPORTED_FUNCTION:
-    case REASON_UNSUPPORTED_TYPE:
-    case REASON_SELF_CHECK_FAILED:
-    case REASON_INDEX_NOT_BUILT:
-    case REASON_RANGE_NOT_BUILT:
-    case REASON_SOURCE_CHANGED:
-    case REASON_FRESHNESS_UNKNOWN:
-        return true;
-    default:
-        return false;
-    }
+    return reason == REASON_NO_MODEL || reason == REASON_JOIN_MISMATCH ||
+           reason == REASON_UNRESOLVED_NAME || is_unknown_to_kylin(reason) ||
+           range_split_may_help(reason);
 }
 
 static const char *join_texts(struct analysis *an, name_list texts, const char *separator)
@@ -119,12 +112,6 @@ static void try_options(void *arg)
     }
 }
 
-static bool is_unknown_to_kylin(enum reason reason)
-{
-    return reason == REASON_UNSUPPORTED_SYNTAX || reason == REASON_UNSUPPORTED_FUNCTION ||
-           reason == REASON_UNSUPPORTED_TYPE || reason == REASON_SELF_CHECK_FAILED;
-}
-
 static void split_select(struct splitter *s, struct query *select)
 {
     struct attempt a = {.splitter = s, .select = select};
@@ -174,17 +161,6 @@ static void visit(struct splitter *s, struct query *query)
         visit(s, children.at[i]);
 }
 
-static void add_new(struct analysis *an, name_list *to, name_list texts)
-{
-    for (size_t i = 0; i < texts.count; i++) {
-        size_t seen = 0;
-        while (seen < to->count && strcmp(to->at[seen], texts.at[i]) != 0)
-            seen++;
-        if (seen == to->count)
-            LIST_ADD(an, *to, texts.at[i]);
-    }
-}
-
 static struct verdict describe(struct splitter *s, struct split *split)
 {
     name_list kylin = {0}, starrocks = {0}, sql = {0};
@@ -192,8 +168,11 @@ static struct verdict describe(struct splitter *s, struct split *split)
     struct verdict verdict;
 
     for (size_t i = 0; i < split->part_count; i++) {
-        add_new(s->an, &kylin, s->parts.at[i].kylin_ranges);
-        add_new(s->an, &starrocks, s->parts.at[i].starrocks_ranges);
+        const struct part *part = &s->parts.at[i];
+        for (size_t r = 0; r < part->kylin_ranges.count; r++)
+            names_add_once(s->an, &kylin, part->kylin_ranges.at[r]);
+        for (size_t r = 0; r < part->starrocks_ranges.count; r++)
+            names_add_once(s->an, &starrocks, part->starrocks_ranges.at[r]);
         LIST_ADD(s->an, sql, split->parts[i].plan->kylin_sql);
     }
     split->kylin_sql = join_texts(s->an, sql, ";\n");

@@ -258,7 +258,7 @@ def test_aggregate(connections, name, rest):
 
 def translated():
     source = "".join(path.read_text() for path in ROOT.glob("policy/planner/bind/functions_*.c"))
-    return set(re.findall(r'^    \{"([^"]+)", \d+, \w+, make_', source, re.MULTILINE))
+    return set(re.findall(r'^    \{"([^"]+)", \d+, \w+, ', source, re.MULTILINE))
 
 
 def test_every_translated_function_has_a_case():

@@ -122,6 +122,7 @@ static const struct route_case routes[] = {
     {COUNT_WHERE "day < '2020-01-01'", REASON_RANGE_NOT_BUILT, NULL},
     {BY("tax"), REASON_MISSING_DIMENSION, "index 1 of model plain lacks dimension tax"},
     {"SELECT MAX(price) FROM sales", REASON_MISSING_MEASURE, "lacks measure MAX(price)"},
+    {"SELECT PERCENTILE_APPROX(DISTINCT qty, 0.5) FROM sales", REASON_UNSUPPORTED_FUNCTION, NULL},
     {"SELECT mode FROM sales", REASON_NOT_AGGREGATED, NULL},
     {"SELECT COUNT(*) FROM sales LEFT JOIN shop ON id = shop", REASON_JOIN_MISMATCH, NULL},
     {"SELECT COUNT(*) FROM Sales", REASON_NO_MODEL, "default_catalog.s.Sales"},

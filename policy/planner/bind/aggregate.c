@@ -6,6 +6,7 @@
 #include "policy/planner/bind/number.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct expr *call(struct analysis *an, enum op op, struct sql_type type,
@@ -14,7 +15,7 @@ static const struct expr *call(struct analysis *an, enum op op, struct sql_type 
     for (size_t i = 0; i < args.count; i++)
         if (args.at[i]->has_aggregate || args.at[i]->has_window)
             analysis_fail(an, FAULT_SYNTAX, "aggregates are nested");
-    return expr_make(an, (struct expr){.op = op, .type = type, .args = args});
+    return expr_call(an, op, type, args);
 }
 
 static const struct expr *any_rows(struct analysis *an)
@@ -128,6 +129,21 @@ const char *aggregate_name(enum op op)
                                  : "COUNT";
 }
 
+static const char *frame_bound(struct analysis *an, int64_t rows)
+{
+    const char *side = rows < 0 ? "PRECEDING" : "FOLLOWING";
+
+    if (rows == INT64_MIN || rows == INT64_MAX)
+        return analysis_printf(an, "UNBOUNDED %s", side);
+    return rows ? analysis_printf(an, "%lld %s", llabs(rows), side) : "CURRENT ROW";
+}
+
+const char *aggregate_frame_sql(struct analysis *an, struct frame frame)
+{
+    return analysis_printf(an, " %s BETWEEN %s AND %s", frame.rows ? "ROWS" : "RANGE",
+                           frame_bound(an, frame.start), frame_bound(an, frame.end));
+}
+
 enum window_result {
     RESULT_COUNT,
     RESULT_SUM,
@@ -162,12 +178,9 @@ static const struct window *make_window(struct analysis *an, const struct window
                                         const struct syntax_window *written)
 {
     struct window *window = NEW(an, struct window);
-    bool *descending = NEW_ARRAY(an, bool, written->order.count);
     struct frame frame = written->frame;
     int64_t most = frame.rows ? INT32_MAX : 0;
 
-    for (size_t i = 0; i < written->order.count; i++)
-        descending[i] = written->order.at[i].descending;
     /* Kylin ignores a frame that has no order. */
     if (!written->order.count && (!f->framed || frame.rows || frame.start != INT64_MIN))
         refuse_window(an, "this window without ORDER BY");
@@ -179,8 +192,7 @@ static const struct window *make_window(struct analysis *an, const struct window
         frame.rows = true;
     if (!is_default && !frame.rows && written->order.count > 1)
         refuse_window(an, "a RANGE frame with several sort keys");
-    *window = (struct window){written->partition.count, written->order.count, descending,
-                              f->framed && written->order.count && !is_default, frame};
+    *window = (struct window){written, f->framed && written->order.count && !is_default, frame};
     return window;
 }
 

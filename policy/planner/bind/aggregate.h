@@ -27,6 +27,9 @@ bool aggregate_cast_widens(const struct expr *cast);
 /* The name of an aggregate in Kylin's SQL. */
 const char *aggregate_name(enum op op);
 
+/* A window's frame after a space, as both engines spell it. */
+const char *aggregate_frame_sql(struct analysis *an, struct frame frame);
+
 /* A call with OVER. keys holds the partition keys, then the order keys, of the window as written.
  * NULLs must sort low. */
 const struct expr *aggregate_window(struct analysis *an, const char *name, expr_list args,

@@ -1,6 +1,7 @@
 #include "policy/planner/bind/block.h"
 
 #include <glib.h>
+#include <string.h>
 
 struct block *block_new(struct analysis *an)
 {
@@ -22,22 +23,19 @@ struct block *block_over(struct analysis *an, struct block *inner)
 const struct expr *relation_column(struct analysis *an, const struct relation *relation,
                                    size_t column)
 {
-    struct expr *node = NEW(an, struct expr);
+    struct expr node = {.op = OP_COLUMN, .relation = relation, .column = column};
 
-    node->op = OP_COLUMN;
-    node->relation = relation;
-    node->column = column;
     if (relation->table) {
-        node->type = relation->table->columns[column].type;
-        if (node->type.id == SQL_TYPE_OTHER)
+        node.type = relation->table->columns[column].type;
+        if (node.type.id == SQL_TYPE_OTHER)
             analysis_fail(an, FAULT_TYPE,
                           "column %s has a type or collation that Kylin could treat differently",
                           relation->table->columns[column].name);
     } else {
-        node->type = relation->block->outputs.at[column]->type;
-        node->rounded = relation->block->outputs.at[column]->rounded;
+        node.type = relation->block->outputs.at[column]->type;
+        node.rounded = relation->block->outputs.at[column]->rounded;
     }
-    return expr_finish(an, node);
+    return expr_make(an, node);
 }
 
 bool block_has_relation(const struct block *block, const struct relation *relation)
@@ -54,6 +52,20 @@ bool block_reads_tables(const struct block *block)
         if (block->relations.at[i]->table)
             return true;
     return false;
+}
+
+table_list block_tables(struct analysis *an, const struct block *block)
+{
+    table_list tables = {0};
+
+    for (size_t i = 0; i < block->relations.count; i++) {
+        size_t first = 0;
+        while (block->relations.at[first]->table != block->relations.at[i]->table)
+            first++;
+        if (first == i)
+            LIST_ADD(an, tables, block->relations.at[i]->table);
+    }
+    return tables;
 }
 
 /* The position of the last of the relations that e reads. Lowers *first to that of the first. */
@@ -104,10 +116,18 @@ bool expr_nullable(const struct expr *e)
          expr_is(e, SQL_TYPE_INTEGER));
     size_t nullable = 0;
     for (size_t i = 0; total && i < e->args.count; i++) {
-        bool condition = e->op == OP_CASE && i % 2 == 0 && i + 1 < e->args.count;
+        bool condition = e->op == OP_CASE && case_is_condition(i, e->args.count);
         nullable += !condition && expr_nullable(expr_arg(e, i));
     }
     return !total || (e->op == OP_COALESCE ? nullable == e->args.count : nullable > 0);
+}
+
+void names_add_once(struct analysis *an, name_list *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->at[i], name) == 0)
+            return;
+    LIST_ADD(an, *names, name);
 }
 
 static void find_names(struct analysis *an, const struct expr *e, name_list *names)

@@ -30,6 +30,7 @@ struct order {
 };
 
 typedef LIST(struct relation *) relation_list;
+typedef LIST(const struct source_table *) table_list;
 
 struct block {
     LIST(struct block *) branches; /* of a UNION ALL; it has nothing else but its outputs' types */
@@ -56,6 +57,8 @@ const struct expr *relation_column(struct analysis *an, const struct relation *r
 
 bool block_has_relation(const struct block *block, const struct relation *relation);
 bool block_reads_tables(const struct block *block);
+/* Each table once, for a block that reads nothing else. */
+table_list block_tables(struct analysis *an, const struct block *block);
 
 /* The position of the derived table that a condition of the filter joins to those before it; 0 if
  * the condition is no such join. */
@@ -66,6 +69,8 @@ bool block_reads_other_rows(const struct block *block);
 
 /* False only where e is sure never to be NULL. */
 bool expr_nullable(const struct expr *e);
+
+void names_add_once(struct analysis *an, name_list *names, const char *name);
 
 /* A short text for e in a message: its column's name, or a word on the columns that it reads. */
 const char *expr_describe(struct analysis *an, const struct expr *e);

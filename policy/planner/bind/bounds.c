@@ -52,7 +52,7 @@ static struct bounds of_choice(struct analysis *an, const struct expr *e)
     struct bounds all = bounds_of_type(e->type), found = {all.high, all.low};
 
     for (size_t i = 0; i < e->args.count; i++) {
-        bool condition = e->op == OP_CASE && i % 2 == 0 && i + 1 < e->args.count;
+        bool condition = e->op == OP_CASE && case_is_condition(i, e->args.count);
         if (!condition && expr_arg(e, i)->op != OP_NULL)
             found = hull(found, bounds_of(an, expr_arg(e, i)));
     }

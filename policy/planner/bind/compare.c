@@ -281,11 +281,8 @@ const struct expr *logic_in(struct analysis *an, expr_list value_and_items)
             LIST_ADD(an, list, expr_arg(term, 0));
         LIST_ADD(an, list, expr_arg(term, 1));
     }
-    if (list.count) {
-        struct expr node = {
-            .op = list.count == 2 ? OP_EQ : OP_IN, .type = TYPE_BOOLEAN, .args = list};
-        LIST_ADD(an, terms, expr_make(an, node));
-    }
+    if (list.count)
+        LIST_ADD(an, terms, expr_call(an, list.count == 2 ? OP_EQ : OP_IN, TYPE_BOOLEAN, list));
     return logic_join(an, OP_OR, terms);
 }
 

@@ -154,7 +154,7 @@ const struct expr *date_part(struct analysis *an, enum unit unit, const struct e
         return expr_integer(an, part_of(unit, (int64_t)e->number));
     if (is_time_unit(unit) && expr_is(e, SQL_TYPE_DATE))
         return logic_if(an, logic_not(an, logic_is_null(an, e)), expr_integer(an, 0), NULL);
-    return with_unit(an, OP_PART, (struct sql_type){SQL_TYPE_INTEGER, 4, 0}, unit, e);
+    return with_unit(an, OP_PART, TYPE_INT, unit, e);
 }
 
 static int64_t truncated(enum unit unit, int64_t time)
@@ -283,7 +283,7 @@ const struct expr *date_days_between(struct analysis *an, const struct expr *end
         return expr_null(an, TYPE_BIGINT);
     if (end->op == OP_CONSTANT && start->op == OP_CONSTANT)
         return expr_integer(an, (end->number - start->number) / US_PER_DAY);
-    return expr_op(an, OP_DAYS_BETWEEN, (struct sql_type){SQL_TYPE_INTEGER, 4, 0}, end, start);
+    return expr_op(an, OP_DAYS_BETWEEN, TYPE_INT, end, start);
 }
 
 const struct expr *date_to_day_number(struct analysis *an, const struct expr *e)

@@ -15,10 +15,12 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ (hash >> 29);
 }
 
-const struct expr *expr_finish(struct analysis *an, struct expr *node)
+const struct expr *expr_make(struct analysis *an, struct expr given)
 {
+    struct expr *node = NEW(an, struct expr);
     uint64_t args = 0;
 
+    *node = given;
     node->size = node->depth = 1;
     node->rounded |= node->op == OP_DIVIDE || expr_is(node, SQL_TYPE_DOUBLE);
     node->has_column = node->relation;
@@ -49,15 +51,15 @@ expr_list expr_pair(struct analysis *an, const struct expr *first, const struct 
     return list;
 }
 
+const struct expr *expr_call(struct analysis *an, enum op op, struct sql_type type, expr_list args)
+{
+    return expr_make(an, (struct expr){.op = op, .type = type, .args = args});
+}
+
 const struct expr *expr_op(struct analysis *an, enum op op, struct sql_type type,
                            const struct expr *first, const struct expr *second)
 {
-    struct expr *e = NEW(an, struct expr);
-
-    e->op = op;
-    e->type = type;
-    e->args = expr_pair(an, first, second);
-    return expr_finish(an, e);
+    return expr_call(an, op, type, expr_pair(an, first, second));
 }
 
 const struct expr *expr_null(struct analysis *an, struct sql_type type)
@@ -67,12 +69,7 @@ const struct expr *expr_null(struct analysis *an, struct sql_type type)
 
 const struct expr *expr_exact(struct analysis *an, struct sql_type type, int128 number)
 {
-    struct expr *e = NEW(an, struct expr);
-
-    e->op = OP_CONSTANT;
-    e->type = type;
-    e->number = number;
-    return expr_finish(an, e);
+    return expr_make(an, (struct expr){.op = OP_CONSTANT, .type = type, .number = number});
 }
 
 const struct expr *expr_integer(struct analysis *an, int128 value)

@@ -94,8 +94,7 @@ enum unit {
 };
 
 struct window {
-    size_t partition_count, order_count;
-    const bool *descending;
+    const struct syntax_window *written;
     bool framed; /* the frame has to be written out */
     struct frame frame;
 };
@@ -125,7 +124,9 @@ struct expr {
     uint64_t hash;
 };
 
+#define TYPE_NULL ((struct sql_type){SQL_TYPE_NULL, 0, 0})
 #define TYPE_BOOLEAN ((struct sql_type){SQL_TYPE_BOOLEAN, 0, 0})
+#define TYPE_INT ((struct sql_type){SQL_TYPE_INTEGER, 4, 0})
 #define TYPE_BIGINT ((struct sql_type){SQL_TYPE_INTEGER, 8, 0})
 #define TYPE_DOUBLE ((struct sql_type){SQL_TYPE_DOUBLE, 0, 0})
 #define TYPE_STRING ((struct sql_type){SQL_TYPE_STRING, 0, 0})
@@ -141,17 +142,9 @@ static inline void expr_check_limits(struct analysis *an, size_t size, size_t de
         analysis_fail(an, FAULT_COMPLEX, "an expression nests more than %d deep", EXPR_MAX_DEPTH);
 }
 
-/* For expr_make() alone, which is inline so that a node is built in place. */
-const struct expr *expr_finish(struct analysis *an, struct expr *node);
-
-/* A node as given, with no checks or folding. It takes over node.args. */
-static inline const struct expr *expr_make(struct analysis *an, struct expr node)
-{
-    struct expr *e = NEW(an, struct expr);
-
-    *e = node;
-    return expr_finish(an, e);
-}
+/* A node as given, with no checks or folding. These take over the list of arguments. */
+const struct expr *expr_make(struct analysis *an, struct expr node);
+const struct expr *expr_call(struct analysis *an, enum op op, struct sql_type type, expr_list args);
 
 /* Likewise, for one or two arguments; second may be NULL. */
 const struct expr *expr_op(struct analysis *an, enum op op, struct sql_type type,
@@ -191,6 +184,12 @@ static inline bool expr_is(const struct expr *e, enum sql_type_id id)
 static inline bool expr_is_integer(const struct expr *e, int128 value)
 {
     return e->op == OP_CONSTANT && expr_is(e, SQL_TYPE_INTEGER) && e->number == value;
+}
+
+/* Whether argument i of a CASE or IF with `count` arguments is a condition, and not a result. */
+static inline bool case_is_condition(size_t i, size_t count)
+{
+    return i % 2 == 0 && i + 1 < count;
 }
 
 static inline bool op_is_aggregate(enum op op)

@@ -2,20 +2,19 @@
 
 #include "policy/planner/bind/expr.h"
 
+#define FAMILY_ROW(name, code, summary) {code, summary},
+static const struct {
+    const char *code, *summary;
+} families[] = {FAMILIES(FAMILY_ROW)};
+
 const char *family_code(enum family family)
 {
-#define FAMILY_CODE(name, code, summary) code,
-    static const char *const codes[] = {FAMILIES(FAMILY_CODE)};
-#undef FAMILY_CODE
-    return codes[family];
+    return families[family].code;
 }
 
 const char *family_summary(enum family family)
 {
-#define FAMILY_SUMMARY(name, code, summary) summary,
-    static const char *const summaries[] = {FAMILIES(FAMILY_SUMMARY)};
-#undef FAMILY_SUMMARY
-    return summaries[family];
+    return families[family].summary;
 }
 
 static enum family family_of_number(const struct expr *e)

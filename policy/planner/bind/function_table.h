@@ -19,15 +19,19 @@ enum {
     SHIFTS = 8,  /* takes an INTERVAL as its second argument */
     CLOCK = 16,
     CLOCK_BY_DEFAULT = 32, /* with no argument */
+    DISTINCT = 64,         /* may be written in front of its arguments */
     MANY = 100000,
 };
 
 struct function {
     const char *name;
     size_t least, most; /* arguments */
+    int flags;
+    /* One of these three builds the value. */
+    const struct expr *(*unary)(struct analysis *an, const struct expr *arg);
+    const struct expr *(*variadic)(struct analysis *an, expr_list args);
     const struct expr *(*make)(const struct call *c);
     int detail; /* an enum op or enum unit, for a make that serves several */
-    int flags;
 };
 
 extern const struct function logic_functions[], number_functions[], text_functions[],

@@ -74,12 +74,14 @@ const struct expr *function_call(struct analysis *an, const struct function_cont
         analysis_fail(an, FAULT_FUNCTION, "%s is translated for StarRocks only, not for MySQL",
                       name);
     if (args.count < c.function->least || args.count > c.function->most ||
-        (distinct && !(c.function->flags & AGGREGATE)))
+        (distinct && !(c.function->flags & DISTINCT)))
         call_refuse(&c);
     c.a = args.count > 0 ? args.at[0] : NULL;
     c.b = args.count > 1 ? args.at[1] : NULL;
     c.c = args.count > 2 ? args.at[2] : NULL;
-    return c.function->make(&c);
+    if (c.function->unary)
+        return c.function->unary(an, c.a);
+    return c.function->variadic ? c.function->variadic(an, args) : c.function->make(&c);
 }
 
 int function_interval_sign(const char *name)
@@ -91,8 +93,7 @@ int function_interval_sign(const char *name)
 
 bool function_reads_clock(const char *name, size_t arguments)
 {
-    for (const struct function *f = clock_functions; f->name; f++)
-        if (f->name[0] == name[0] && strcmp(f->name, name) == 0)
-            return f->flags & CLOCK || (f->flags & CLOCK_BY_DEFAULT && !arguments);
-    return false;
+    const struct function *f = find(name);
+
+    return f && (f->flags & CLOCK || (f->flags & CLOCK_BY_DEFAULT && !arguments));
 }

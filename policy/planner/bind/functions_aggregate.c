@@ -16,8 +16,6 @@ static const struct expr *make_count(const struct call *c)
 
 static const struct expr *make_count_if(const struct call *c)
 {
-    if (c->distinct)
-        call_refuse(c);
     return aggregate_count(c->an, logic_if(c->an, c->a, expr_integer(c->an, 1), NULL));
 }
 
@@ -26,17 +24,8 @@ static const struct expr *make_distinct(const struct call *c)
     return aggregate_distinct(c->an, call_op(c), c->args);
 }
 
-static const struct expr *make_sum(const struct call *c)
-{
-    if (c->distinct)
-        call_refuse(c);
-    return aggregate_sum(c->an, c->a);
-}
-
 static const struct expr *make_average(const struct call *c)
 {
-    if (c->distinct)
-        call_refuse(c);
     const struct expr *sum = aggregate_sum(c->an, aggregate_averaged(c->an, c->a));
     return number_binary(c->an, OP_DIVIDE, sum, aggregate_count(c->an, c->a));
 }
@@ -52,15 +41,17 @@ static const struct expr *make_percentile(const struct call *c)
 }
 
 const struct function aggregate_functions[] = {
-    {"count", 0, 16, make_count, 0, AGGREGATE | PORTABLE},
-    {"count_if", 1, 1, make_count_if, 0, AGGREGATE},
-    {"sum", 1, 1, make_sum, 0, AGGREGATE | PORTABLE},
-    {"avg", 1, 1, make_average, 0, AGGREGATE},
-    {"min", 1, 1, make_extreme, OP_MIN, AGGREGATE | PORTABLE},
-    {"max", 1, 1, make_extreme, OP_MAX, AGGREGATE | PORTABLE},
-    {"multi_distinct_count", 1, 1, make_distinct, OP_COUNT_DISTINCT, AGGREGATE},
-    {"approx_count_distinct", 1, 1, make_distinct, OP_ESTIMATE_DISTINCT, AGGREGATE},
-    {"ndv", 1, 1, make_distinct, OP_ESTIMATE_DISTINCT, AGGREGATE},
-    {"percentile_approx", 2, 2, make_percentile, 0, AGGREGATE},
+    {"count", 0, 16, AGGREGATE | DISTINCT | PORTABLE, .make = make_count},
+    {"count_if", 1, 1, AGGREGATE, .make = make_count_if},
+    {"sum", 1, 1, AGGREGATE | PORTABLE, .unary = aggregate_sum},
+    {"avg", 1, 1, AGGREGATE, .make = make_average},
+    {"min", 1, 1, AGGREGATE | DISTINCT | PORTABLE, .make = make_extreme, .detail = OP_MIN},
+    {"max", 1, 1, AGGREGATE | DISTINCT | PORTABLE, .make = make_extreme, .detail = OP_MAX},
+    {"multi_distinct_count", 1, 1, AGGREGATE | DISTINCT, .make = make_distinct,
+     .detail = OP_COUNT_DISTINCT},
+    {"approx_count_distinct", 1, 1, AGGREGATE | DISTINCT, .make = make_distinct,
+     .detail = OP_ESTIMATE_DISTINCT},
+    {"ndv", 1, 1, AGGREGATE | DISTINCT, .make = make_distinct, .detail = OP_ESTIMATE_DISTINCT},
+    {"percentile_approx", 2, 2, AGGREGATE, .make = make_percentile},
     {0},
 };

@@ -107,13 +107,13 @@ static const struct expr *make_convert_tz(const struct call *c)
 /* router/verify/replay.c must know each one that reads the clock, or a right answer would differ.
  */
 const struct function clock_functions[] = {
-    {"now", 0, 1, make_now, UNIT_SECOND, CLOCK},
-    {"current_timestamp", 0, 1, make_now, UNIT_SECOND, CLOCK},
-    {"curdate", 0, 0, make_now, UNIT_DAY, CLOCK},
-    {"current_date", 0, 0, make_now, UNIT_DAY, CLOCK},
-    {"unix_timestamp", 0, 1, make_unix_timestamp, 0, CLOCK_BY_DEFAULT},
-    {"from_unixtime", 1, 2, make_from_unixtime, 0, 0},
-    {"convert_tz", 3, 3, make_convert_tz, 0, 0},
-    {"@@time_zone", 0, 0, make_zone_name, 0, 0},
+    {"now", 0, 1, CLOCK, .make = make_now, .detail = UNIT_SECOND},
+    {"current_timestamp", 0, 1, CLOCK, .make = make_now, .detail = UNIT_SECOND},
+    {"curdate", 0, 0, CLOCK, .make = make_now, .detail = UNIT_DAY},
+    {"current_date", 0, 0, CLOCK, .make = make_now, .detail = UNIT_DAY},
+    {"unix_timestamp", 0, 1, CLOCK_BY_DEFAULT, .make = make_unix_timestamp},
+    {"from_unixtime", 1, 2, 0, .make = make_from_unixtime},
+    {"convert_tz", 3, 3, 0, .make = make_convert_tz},
+    {"@@time_zone", 0, 0, 0, .make = make_zone_name},
     {0},
 };

@@ -8,16 +8,6 @@
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/text.h"
 
-static const struct expr *make_day(const struct call *c)
-{
-    return date_day(c->an, c->a);
-}
-
-static const struct expr *make_timestamp(const struct call *c)
-{
-    return date_widen(c->an, c->a);
-}
-
 static const struct expr *make_part(const struct call *c)
 {
     return date_part(c->an, call_unit(c), c->a);
@@ -122,16 +112,6 @@ static const struct expr *make_timestampdiff(const struct call *c)
     return unit == UNIT_DAY ? count : number_binary(c->an, OP_DIV, count, expr_integer(c->an, 7));
 }
 
-static const struct expr *make_to_days(const struct call *c)
-{
-    return date_to_day_number(c->an, c->a);
-}
-
-static const struct expr *make_from_days(const struct call *c)
-{
-    return date_from_day_number(c->an, c->a);
-}
-
 static const struct expr *make_date_format(const struct call *c)
 {
     return date_format(c->an, c->a, text_constant(c->an, c->b));
@@ -145,50 +125,50 @@ static const struct expr *make_str_to_date(const struct call *c)
 }
 
 const struct function date_functions[] = {
-    {"date", 1, 1, make_day, 0, PORTABLE},
-    {"to_date", 1, 1, make_day, 0, 0},
-    {"timestamp", 1, 1, make_timestamp, 0, 0},
-    {"year", 1, 1, make_part, UNIT_YEAR, PORTABLE},
-    {"quarter", 1, 1, make_part, UNIT_QUARTER, PORTABLE},
-    {"month", 1, 1, make_part, UNIT_MONTH, PORTABLE},
-    {"day", 1, 1, make_part, UNIT_DAY, PORTABLE},
-    {"dayofmonth", 1, 1, make_part, UNIT_DAY, PORTABLE},
-    {"dayofweek", 1, 1, make_part, UNIT_DAY_OF_WEEK, PORTABLE},
-    {"dayofyear", 1, 1, make_part, UNIT_DAY_OF_YEAR, PORTABLE},
-    {"hour", 1, 1, make_part, UNIT_HOUR, PORTABLE},
-    {"minute", 1, 1, make_part, UNIT_MINUTE, PORTABLE},
-    {"second", 1, 1, make_part, UNIT_SECOND, PORTABLE},
-    {"weekofyear", 1, 1, make_part, UNIT_WEEK, PORTABLE},
-    {"week_iso", 1, 1, make_part, UNIT_WEEK, 0},
-    {"week", 1, 2, make_week, 0, 0},
-    {"yearweek", 1, 2, make_year_week, 0, 0},
-    {"dayofweek_iso", 1, 1, make_weekday, 0, 0},
-    {"monthname", 1, 1, make_name, UNIT_MONTH, 0},
-    {"dayname", 1, 1, make_name, UNIT_DAY, 0},
-    {"date_trunc", 2, 2, make_truncate, 0, 0},
-    {"date_add", 2, 2, make_add, UNIT_DAY, SHIFTS},
-    {"adddate", 2, 2, make_add, UNIT_DAY, SHIFTS},
-    {"date_sub", 2, 2, make_add, UNIT_DAY, SHIFTS | NEGATED},
-    {"subdate", 2, 2, make_add, UNIT_DAY, SHIFTS | NEGATED},
-    {"days_add", 2, 2, make_add, UNIT_DAY, 0},
-    {"days_sub", 2, 2, make_add, UNIT_DAY, NEGATED},
-    {"weeks_add", 2, 2, make_add, UNIT_WEEK, 0},
-    {"weeks_sub", 2, 2, make_add, UNIT_WEEK, NEGATED},
-    {"months_add", 2, 2, make_add, UNIT_MONTH, 0},
-    {"months_sub", 2, 2, make_add, UNIT_MONTH, NEGATED},
-    {"quarters_add", 2, 2, make_add, UNIT_QUARTER, 0},
-    {"quarters_sub", 2, 2, make_add, UNIT_QUARTER, NEGATED},
-    {"years_add", 2, 2, make_add, UNIT_YEAR, 0},
-    {"years_sub", 2, 2, make_add, UNIT_YEAR, NEGATED},
-    {"timestampadd", 3, 3, make_timestampadd, 0, 0},
-    {"last_day", 1, 1, make_last_day, 0, 0},
-    {"makedate", 2, 2, make_makedate, 0, 0},
-    {"datediff", 2, 2, make_datediff, 0, PORTABLE},
-    {"timestampdiff", 3, 3, make_timestampdiff, 0, 0},
-    {"to_days", 1, 1, make_to_days, 0, 0},
-    {"from_days", 1, 1, make_from_days, 0, 0},
-    {"date_format", 2, 2, make_date_format, 0, 0},
-    {"str_to_date", 2, 2, make_str_to_date, UNIT_SECOND, 0},
-    {"str2date", 2, 2, make_str_to_date, UNIT_DAY, 0},
+    {"date", 1, 1, PORTABLE, .unary = date_day},
+    {"to_date", 1, 1, 0, .unary = date_day},
+    {"timestamp", 1, 1, 0, .unary = date_widen},
+    {"year", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_YEAR},
+    {"quarter", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_QUARTER},
+    {"month", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_MONTH},
+    {"day", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_DAY},
+    {"dayofmonth", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_DAY},
+    {"dayofweek", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_DAY_OF_WEEK},
+    {"dayofyear", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_DAY_OF_YEAR},
+    {"hour", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_HOUR},
+    {"minute", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_MINUTE},
+    {"second", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_SECOND},
+    {"weekofyear", 1, 1, PORTABLE, .make = make_part, .detail = UNIT_WEEK},
+    {"week_iso", 1, 1, 0, .make = make_part, .detail = UNIT_WEEK},
+    {"week", 1, 2, 0, .make = make_week},
+    {"yearweek", 1, 2, 0, .make = make_year_week},
+    {"dayofweek_iso", 1, 1, 0, .make = make_weekday},
+    {"monthname", 1, 1, 0, .make = make_name, .detail = UNIT_MONTH},
+    {"dayname", 1, 1, 0, .make = make_name, .detail = UNIT_DAY},
+    {"date_trunc", 2, 2, 0, .make = make_truncate},
+    {"date_add", 2, 2, SHIFTS, .make = make_add, .detail = UNIT_DAY},
+    {"adddate", 2, 2, SHIFTS, .make = make_add, .detail = UNIT_DAY},
+    {"date_sub", 2, 2, SHIFTS | NEGATED, .make = make_add, .detail = UNIT_DAY},
+    {"subdate", 2, 2, SHIFTS | NEGATED, .make = make_add, .detail = UNIT_DAY},
+    {"days_add", 2, 2, 0, .make = make_add, .detail = UNIT_DAY},
+    {"days_sub", 2, 2, NEGATED, .make = make_add, .detail = UNIT_DAY},
+    {"weeks_add", 2, 2, 0, .make = make_add, .detail = UNIT_WEEK},
+    {"weeks_sub", 2, 2, NEGATED, .make = make_add, .detail = UNIT_WEEK},
+    {"months_add", 2, 2, 0, .make = make_add, .detail = UNIT_MONTH},
+    {"months_sub", 2, 2, NEGATED, .make = make_add, .detail = UNIT_MONTH},
+    {"quarters_add", 2, 2, 0, .make = make_add, .detail = UNIT_QUARTER},
+    {"quarters_sub", 2, 2, NEGATED, .make = make_add, .detail = UNIT_QUARTER},
+    {"years_add", 2, 2, 0, .make = make_add, .detail = UNIT_YEAR},
+    {"years_sub", 2, 2, NEGATED, .make = make_add, .detail = UNIT_YEAR},
+    {"timestampadd", 3, 3, 0, .make = make_timestampadd},
+    {"last_day", 1, 1, 0, .make = make_last_day},
+    {"makedate", 2, 2, 0, .make = make_makedate},
+    {"datediff", 2, 2, PORTABLE, .make = make_datediff},
+    {"timestampdiff", 3, 3, 0, .make = make_timestampdiff},
+    {"to_days", 1, 1, 0, .unary = date_to_day_number},
+    {"from_days", 1, 1, 0, .unary = date_from_day_number},
+    {"date_format", 2, 2, 0, .make = make_date_format},
+    {"str_to_date", 2, 2, 0, .make = make_str_to_date, .detail = UNIT_SECOND},
+    {"str2date", 2, 2, 0, .make = make_str_to_date, .detail = UNIT_DAY},
     {0},
 };

@@ -14,19 +14,9 @@ static const struct expr *make_join(const struct call *c)
     return logic_join(c->an, call_op(c), c->args);
 }
 
-static const struct expr *make_not(const struct call *c)
-{
-    return logic_not(c->an, c->a);
-}
-
 static const struct expr *make_comparison(const struct call *c)
 {
     return logic_compare(c->an, call_op(c), c->a, c->b);
-}
-
-static const struct expr *make_is_null(const struct call *c)
-{
-    return logic_is_null(c->an, c->a);
 }
 
 /* StarRocks converts the other operands of IN and BETWEEN to DATE if the first is one, which cuts
@@ -57,20 +47,10 @@ static const struct expr *make_between(const struct call *c)
     return logic_between(c->an, converted_to_first(c));
 }
 
-static const struct expr *make_like(const struct call *c)
-{
-    return text_like(c->an, c->a, text_constant(c->an, c->b));
-}
-
-static const struct expr *make_case(const struct call *c)
-{
-    return logic_case(c->an, c->args);
-}
-
 /* For a condition that it must convert, StarRocks picks a form of IF with another result type. */
 static const struct expr *make_if(const struct call *c)
 {
-    const struct expr *e = make_case(c);
+    const struct expr *e = logic_case(c->an, c->args);
 
     if (sql_type_is_temporal(e->type) && !expr_is(c->a, SQL_TYPE_BOOLEAN) && c->a->op != OP_NULL)
         call_refuse(c);
@@ -84,11 +64,6 @@ static const struct expr *make_same_kind_equal(const struct call *c)
         !(sql_type_is_number(c->a->type) && sql_type_is_number(c->b->type)))
         call_refuse(c);
     return logic_compare(c->an, OP_EQ, c->a, c->b);
-}
-
-static const struct expr *make_coalesce(const struct call *c)
-{
-    return logic_coalesce(c->an, c->args);
 }
 
 static const struct expr *make_nullif(const struct call *c)
@@ -138,29 +113,28 @@ static const struct expr *make_cast(const struct call *c)
 }
 
 const struct function logic_functions[] = {
-    {"and", 2, MANY, make_join, OP_AND, PORTABLE},
-    {"or", 2, MANY, make_join, OP_OR, PORTABLE},
-    {"not", 1, 1, make_not, 0, PORTABLE},
-    {"=", 2, 2, make_comparison, OP_EQ, PORTABLE},
-    {"<>", 2, 2, make_comparison, OP_NE, PORTABLE},
-    {"<", 2, 2, make_comparison, OP_LT, PORTABLE},
-    {"<=", 2, 2, make_comparison, OP_LE, PORTABLE},
-    {">", 2, 2, make_comparison, OP_GT, PORTABLE},
-    {">=", 2, 2, make_comparison, OP_GE, PORTABLE},
-    {"<=>", 2, 2, make_comparison, OP_SAME, PORTABLE},
-    {"is null", 1, 1, make_is_null, 0, PORTABLE},
-    {"isnull", 1, 1, make_is_null, 0, PORTABLE},
-    {"in", 2, MANY, make_in, 0, PORTABLE},
-    {"between", 3, 3, make_between, 0, PORTABLE},
-    {"like", 2, 2, make_like, 0, PORTABLE},
-    {"case", 3, MANY, make_case, 0, PORTABLE},
-    {"case =", 2, 2, make_same_kind_equal, 0, PORTABLE},
-    {"if", 3, 3, make_if, 0, PORTABLE},
-    {"coalesce", 1, MANY, make_coalesce, 0, PORTABLE},
-    {"ifnull", 2, 2, make_coalesce, 0, PORTABLE},
-    {"nullif", 2, 2, make_nullif, 0, PORTABLE},
-    {"greatest", 2, 4, make_extreme_of, OP_GE, 0},
-    {"least", 2, 4, make_extreme_of, OP_LE, 0},
-    {"cast", 2, 2, make_cast, 0, PORTABLE},
+    {"and", 2, MANY, PORTABLE, .make = make_join, .detail = OP_AND},
+    {"or", 2, MANY, PORTABLE, .make = make_join, .detail = OP_OR},
+    {"not", 1, 1, PORTABLE, .unary = logic_not},
+    {"=", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_EQ},
+    {"<>", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_NE},
+    {"<", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_LT},
+    {"<=", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_LE},
+    {">", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_GT},
+    {">=", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_GE},
+    {"<=>", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_SAME},
+    {"is null", 1, 1, PORTABLE, .unary = logic_is_null},
+    {"isnull", 1, 1, PORTABLE, .unary = logic_is_null},
+    {"in", 2, MANY, PORTABLE, .make = make_in},
+    {"between", 3, 3, PORTABLE, .make = make_between},
+    {"case", 3, MANY, PORTABLE, .variadic = logic_case},
+    {"case =", 2, 2, PORTABLE, .make = make_same_kind_equal},
+    {"if", 3, 3, PORTABLE, .make = make_if},
+    {"coalesce", 1, MANY, PORTABLE, .variadic = logic_coalesce},
+    {"ifnull", 2, 2, PORTABLE, .variadic = logic_coalesce},
+    {"nullif", 2, 2, PORTABLE, .make = make_nullif},
+    {"greatest", 2, 4, 0, .make = make_extreme_of, .detail = OP_GE},
+    {"least", 2, 4, 0, .make = make_extreme_of, .detail = OP_LE},
+    {"cast", 2, 2, PORTABLE, .make = make_cast},
     {0},
 };

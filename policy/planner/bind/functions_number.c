@@ -11,11 +11,6 @@ static const struct expr *make_arithmetic(const struct call *c)
     return number_times(c->an, number_operand(c->an, c->a), call_op(c) == OP_SUBTRACT ? -1 : 1);
 }
 
-static const struct expr *make_abs(const struct call *c)
-{
-    return number_abs(c->an, c->a);
-}
-
 static const struct expr *make_sign(const struct call *c)
 {
     const struct expr *e = number_operand(c->an, c->a), *zero = expr_integer(c->an, 0);
@@ -39,17 +34,17 @@ static const struct expr *make_round(const struct call *c)
 }
 
 const struct function number_functions[] = {
-    {"+", 1, 2, make_arithmetic, OP_ADD, PORTABLE | SHIFTS},
-    {"-", 1, 2, make_arithmetic, OP_SUBTRACT, PORTABLE | SHIFTS | NEGATED},
-    {"*", 2, 2, make_arithmetic, OP_MULTIPLY, PORTABLE},
-    {"/", 2, 2, make_arithmetic, OP_DIVIDE, 0},
-    {"div", 2, 2, make_arithmetic, OP_DIV, PORTABLE},
-    {"mod", 2, 2, make_arithmetic, OP_MOD, PORTABLE},
-    {"abs", 1, 1, make_abs, 0, PORTABLE},
-    {"sign", 1, 1, make_sign, 0, 0},
-    {"floor", 1, 1, make_whole, OP_FLOOR, 0},
-    {"ceil", 1, 1, make_whole, OP_CEIL, 0},
-    {"ceiling", 1, 1, make_whole, OP_CEIL, 0},
-    {"round", 1, 2, make_round, 0, 0},
+    {"+", 1, 2, PORTABLE | SHIFTS, .make = make_arithmetic, .detail = OP_ADD},
+    {"-", 1, 2, PORTABLE | SHIFTS | NEGATED, .make = make_arithmetic, .detail = OP_SUBTRACT},
+    {"*", 2, 2, PORTABLE, .make = make_arithmetic, .detail = OP_MULTIPLY},
+    {"/", 2, 2, 0, .make = make_arithmetic, .detail = OP_DIVIDE},
+    {"div", 2, 2, PORTABLE, .make = make_arithmetic, .detail = OP_DIV},
+    {"mod", 2, 2, PORTABLE, .make = make_arithmetic, .detail = OP_MOD},
+    {"abs", 1, 1, PORTABLE, .unary = number_abs},
+    {"sign", 1, 1, 0, .make = make_sign},
+    {"floor", 1, 1, 0, .make = make_whole, .detail = OP_FLOOR},
+    {"ceil", 1, 1, 0, .make = make_whole, .detail = OP_CEIL},
+    {"ceiling", 1, 1, 0, .make = make_whole, .detail = OP_CEIL},
+    {"round", 1, 2, 0, .make = make_round},
     {0},
 };

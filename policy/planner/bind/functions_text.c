@@ -11,11 +11,6 @@ enum {
     MOST_PADDED = 64, /* characters */
 };
 
-static const struct expr *make_concat(const struct call *c)
-{
-    return text_concat(c->an, c->args);
-}
-
 static const struct expr *make_substring(const struct call *c)
 {
     return text_substring(c->an, c->a, call_small_constant(c, c->b),
@@ -57,11 +52,42 @@ static const struct expr *make_lpad(const struct call *c)
     return text_pad(c->an, c->a, (int)length, pad);
 }
 
+static const struct expr *make_like(const struct call *c)
+{
+    const char *pattern = text_constant(c->an, c->b);
+    const struct expr *e = text_operand(c->an, c->a);
+    char *escaped = NEW_ARRAY(c->an, char, 2 * strlen(pattern) + 1), *out = escaped;
+
+    if (e->op == OP_NULL)
+        return expr_null(c->an, TYPE_BOOLEAN);
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '\\' && at[1] != '%' && at[1] != '_')
+            analysis_fail(c->an, FAULT_FUNCTION,
+                          "the engines read a backslash in LIKE differently");
+        if (*at == '\\' || *at == '!')
+            *out++ = '!';
+        at += *at == '\\';
+        *out++ = *at;
+    }
+    struct expr node = {.op = OP_LIKE, .type = TYPE_BOOLEAN, .text = escaped};
+    node.args = expr_pair(c->an, e, NULL);
+    return expr_make(c->an, node);
+}
+
 /* detail is the place of the text that is looked for. */
 static const struct expr *make_position(const struct call *c)
 {
-    int needle = c->function->detail;
-    return text_position(c->an, text_constant(c->an, c->args.at[needle]), c->args.at[1 - needle]);
+    const char *needle = text_constant(c->an, c->args.at[c->function->detail]);
+    const struct expr *e = text_operand(c->an, c->args.at[1 - c->function->detail]);
+
+    if (!*needle)
+        analysis_fail(c->an, FAULT_FUNCTION, "the engines could find an empty string elsewhere");
+    if (e->op == OP_NULL)
+        return expr_null(c->an, TYPE_INT);
+    if (e->op != OP_CONSTANT)
+        return expr_op(c->an, OP_POSITION, TYPE_INT, expr_string(c->an, needle), e);
+    const char *found = strstr(e->text, needle);
+    return expr_integer(c->an, found ? g_utf8_pointer_to_offset(e->text, found) + 1 : 0);
 }
 
 /* Spark counts no bytes. */
@@ -97,26 +123,27 @@ static const struct expr *make_text(const struct call *c)
 }
 
 const struct function text_functions[] = {
-    {"||", 2, 2, make_concat, 0, PORTABLE},
-    {"concat", 1, MANY, make_concat, 0, PORTABLE},
-    {"substring", 2, 3, make_substring, 0, PORTABLE},
-    {"substr", 2, 3, make_substring, 0, PORTABLE},
-    {"left", 2, 2, make_left, 0, PORTABLE},
-    {"char_length", 1, 1, make_text, OP_CHAR_LENGTH, PORTABLE},
-    {"character_length", 1, 1, make_text, OP_CHAR_LENGTH, PORTABLE},
-    {"replace", 3, 3, make_text, OP_REPLACE, PORTABLE},
-    {"trim", 1, 1, make_text, OP_TRIM, PORTABLE},
-    {"ltrim", 1, 1, make_text, OP_LTRIM, PORTABLE},
-    {"rtrim", 1, 1, make_text, OP_RTRIM, PORTABLE},
-    {"right", 2, 2, make_right, 0, PORTABLE},
-    {"concat_ws", 2, 64, make_concat_ws, 0, 0},
-    {"lpad", 3, 3, make_lpad, 0, 0},
-    {"locate", 2, 2, make_position, 0, 0},
-    {"instr", 2, 2, make_position, 1, 0},
-    {"length", 1, 1, make_length, 0, 0},
-    {"lower", 1, 1, make_case_change, false, 0},
-    {"lcase", 1, 1, make_case_change, false, 0},
-    {"upper", 1, 1, make_case_change, true, 0},
-    {"ucase", 1, 1, make_case_change, true, 0},
+    {"||", 2, 2, PORTABLE, .variadic = text_concat},
+    {"concat", 1, MANY, PORTABLE, .variadic = text_concat},
+    {"substring", 2, 3, PORTABLE, .make = make_substring},
+    {"substr", 2, 3, PORTABLE, .make = make_substring},
+    {"left", 2, 2, PORTABLE, .make = make_left},
+    {"char_length", 1, 1, PORTABLE, .make = make_text, .detail = OP_CHAR_LENGTH},
+    {"character_length", 1, 1, PORTABLE, .make = make_text, .detail = OP_CHAR_LENGTH},
+    {"replace", 3, 3, PORTABLE, .make = make_text, .detail = OP_REPLACE},
+    {"trim", 1, 1, PORTABLE, .make = make_text, .detail = OP_TRIM},
+    {"ltrim", 1, 1, PORTABLE, .make = make_text, .detail = OP_LTRIM},
+    {"rtrim", 1, 1, PORTABLE, .make = make_text, .detail = OP_RTRIM},
+    {"right", 2, 2, PORTABLE, .make = make_right},
+    {"concat_ws", 2, 64, 0, .make = make_concat_ws},
+    {"lpad", 3, 3, 0, .make = make_lpad},
+    {"like", 2, 2, PORTABLE, .make = make_like},
+    {"locate", 2, 2, 0, .make = make_position, .detail = 0},
+    {"instr", 2, 2, 0, .make = make_position, .detail = 1},
+    {"length", 1, 1, 0, .make = make_length},
+    {"lower", 1, 1, 0, .make = make_case_change, .detail = false},
+    {"lcase", 1, 1, 0, .make = make_case_change, .detail = false},
+    {"upper", 1, 1, 0, .make = make_case_change, .detail = true},
+    {"ucase", 1, 1, 0, .make = make_case_change, .detail = true},
     {0},
 };

@@ -75,7 +75,7 @@ const struct expr *logic_join(struct analysis *an, enum op and_or, expr_list ter
     }
     if (kept.count < 2)
         return kept.count ? kept.at[0] : expr_boolean(an, !deciding);
-    return expr_make(an, (struct expr){.op = and_or, .type = TYPE_BOOLEAN, .args = kept});
+    return expr_call(an, and_or, TYPE_BOOLEAN, kept);
 }
 
 const struct expr *logic_is_null(struct analysis *an, const struct expr *e)
@@ -107,7 +107,7 @@ static struct sql_type common_type(struct analysis *an, struct sql_type a, struc
 
 struct sql_type logic_unify(struct analysis *an, expr_list values)
 {
-    struct sql_type type = {SQL_TYPE_NULL, 0, 0};
+    struct sql_type type = TYPE_NULL;
 
     for (size_t i = 0; i < values.count; i++) {
         values.at[i] = logic_value(an, values.at[i]);
@@ -156,8 +156,7 @@ static const struct expr *choose(struct analysis *an, enum op op, expr_list cond
     }
     if (args.count) {
         LIST_ADD(an, args, last);
-        last =
-            expr_make(an, (struct expr){.op = op, .type = dates ? TYPE_DATE : type, .args = args});
+        last = expr_call(an, op, dates ? TYPE_DATE : type, args);
     }
     return dates ? date_widen(an, last) : last;
 }

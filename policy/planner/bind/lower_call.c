@@ -27,7 +27,7 @@ static const struct expr *lower_parameter(struct analysis *an, const struct bind
 
     const struct sql_parameter *parameter = &context->parameters[position];
     if (parameter->type == SQL_TYPE_NULL)
-        return expr_null(an, (struct sql_type){SQL_TYPE_NULL, 0, 0});
+        return expr_null(an, TYPE_NULL);
     if (parameter->type == SQL_TYPE_OTHER ||
         !g_utf8_validate_len(parameter->text, parameter->len, NULL))
         analysis_fail(an, FAULT_TYPE, "parameter %zu is not a number, a date or text",
@@ -65,7 +65,7 @@ const struct expr *lower_literal(struct analysis *an, const struct bind_context 
     case SYNTAX_PARAMETER:
         return lower_parameter(an, context, literal->column);
     default:
-        return expr_null(an, (struct sql_type){SQL_TYPE_NULL, 0, 0});
+        return expr_null(an, TYPE_NULL);
     }
 }
 
@@ -130,22 +130,16 @@ static const char *const matching[] = {"=",    "<>",     "<=>",   "case =", "in"
                                        "like", "locate", "instr", NULL};
 static const char *const comparing[] = {"=", "<>", "<", "<=", ">", ">=", NULL};
 
-static bool calls(const struct node *node, const char *const *names)
-{
-    return node->kind == NODE_CALL && !node->window && !node->distinct &&
-           g_strv_contains(names, node->text);
-}
-
 static bool is_subject(const struct node *call, size_t at)
 {
     const struct node *arg = call->args.at[at];
 
     if (arg->args.count != 1 || !(arg->has & HAS_NAME))
         return false;
-    if (calls(arg, measuring))
-        return calls(call, comparing);
-    return (calls(arg, lowering) || calls(arg, raising)) && calls(call, matching) &&
-           (at == 0 || strcmp(call->text, "in") != 0);
+    if (node_is_one_of(arg, measuring))
+        return node_is_one_of(call, comparing);
+    return (node_is_one_of(arg, lowering) || node_is_one_of(arg, raising)) &&
+           node_is_one_of(call, matching) && (at == 0 || strcmp(call->text, "in") != 0);
 }
 
 /* NULL unless all the constants are text with no other letters than those of ASCII. */
@@ -171,7 +165,7 @@ static const struct expr *lower_subject(const struct operands *o, struct node *s
                                         expr_list others)
 {
     const struct expr *other = others.at[0] ? others.at[0] : others.at[1];
-    bool length = calls(subject, measuring);
+    bool length = node_is_one_of(subject, measuring);
     const char *letters = length ? NULL : letters_in(o->an, others);
 
     if (length ? !other || !expr_is_integer(other, 0) : !letters)
@@ -179,7 +173,7 @@ static const struct expr *lower_subject(const struct operands *o, struct node *s
 
     const struct expr *text = o->lower(o, subject->args.at[0]);
     return length ? text_call(o->an, OP_CHAR_LENGTH, expr_pair(o->an, text, NULL))
-                  : text_change_case(o->an, text, letters, calls(subject, raising));
+                  : text_change_case(o->an, text, letters, node_is_one_of(subject, raising));
 }
 
 static expr_list lower_arguments(const struct operands *o, const struct node *call)

@@ -50,27 +50,7 @@ const struct expr *text_concat(struct analysis *an, expr_list parts)
     }
     if (args.count == 1)
         return args.at[0];
-    return expr_make(an, (struct expr){.op = OP_CONCAT, .type = TYPE_STRING, .args = args});
-}
-
-const struct expr *text_like(struct analysis *an, const struct expr *e, const char *pattern)
-{
-    char *escaped = NEW_ARRAY(an, char, 2 * strlen(pattern) + 1), *out = escaped;
-
-    e = text_operand(an, e);
-    if (e->op == OP_NULL)
-        return expr_null(an, TYPE_BOOLEAN);
-    for (const char *at = pattern; *at; at++) {
-        if (*at == '\\' && at[1] != '%' && at[1] != '_')
-            analysis_fail(an, FAULT_FUNCTION, "the engines read a backslash in LIKE differently");
-        if (*at == '\\' || *at == '!')
-            *out++ = '!';
-        at += *at == '\\';
-        *out++ = *at;
-    }
-    struct expr node = {.op = OP_LIKE, .type = TYPE_BOOLEAN, .text = escaped};
-    node.args = expr_pair(an, e, NULL);
-    return expr_make(an, node);
+    return expr_call(an, OP_CONCAT, TYPE_STRING, args);
 }
 
 const struct expr *text_substring(struct analysis *an, const struct expr *e, int64_t start,
@@ -91,7 +71,7 @@ const struct expr *text_substring(struct analysis *an, const struct expr *e, int
     }
     expr_list args = expr_pair(an, e, expr_integer(an, start));
     LIST_ADD(an, args, expr_integer(an, length));
-    return expr_make(an, (struct expr){.op = OP_SUBSTRING, .type = TYPE_STRING, .args = args});
+    return expr_call(an, OP_SUBSTRING, TYPE_STRING, args);
 }
 
 const struct expr *text_right(struct analysis *an, const struct expr *e, int64_t length)
@@ -134,21 +114,6 @@ const struct expr *text_padded_number(struct analysis *an, const struct expr *e,
     bool filled = zeros->op == OP_CONSTANT && !zeros->text[strspn(zeros->text, "0")] &&
                   strlen(zeros->text) + 1 >= (size_t)*width;
     return filled && fits_digits(an, digits, *width) ? expr_arg(digits, 0) : NULL;
-}
-
-const struct expr *text_position(struct analysis *an, const char *needle, const struct expr *e)
-{
-    const struct sql_type type = {SQL_TYPE_INTEGER, 4, 0};
-
-    e = text_operand(an, e);
-    if (!*needle)
-        analysis_fail(an, FAULT_FUNCTION, "the engines could find an empty string elsewhere");
-    if (e->op == OP_NULL)
-        return expr_null(an, type);
-    if (e->op != OP_CONSTANT)
-        return expr_op(an, OP_POSITION, type, expr_string(an, needle), e);
-    const char *found = strstr(e->text, needle);
-    return expr_integer(an, found ? g_utf8_pointer_to_offset(e->text, found) + 1 : 0);
 }
 
 bool text_has_plain_case(const char *text)
@@ -214,11 +179,9 @@ static const struct expr *fold(struct analysis *an, enum op op, expr_list args)
 
 const struct expr *text_call(struct analysis *an, enum op op, expr_list args)
 {
-    struct expr node = {.op = op, .type = TYPE_STRING};
+    struct expr node = {.op = op, .type = op == OP_CHAR_LENGTH ? TYPE_INT : TYPE_STRING};
 
     assert(args.count);
-    if (op == OP_CHAR_LENGTH)
-        node.type = (struct sql_type){SQL_TYPE_INTEGER, 4, 0};
     for (size_t i = 0; i < args.count; i++) {
         LIST_ADD(an, node.args, text_operand(an, args.at[i]));
         if (node.args.at[i]->op == OP_NULL)

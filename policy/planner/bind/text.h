@@ -10,7 +10,6 @@ const struct expr *text_operand(struct analysis *an, const struct expr *e);
 const char *text_constant(struct analysis *an, const struct expr *e);
 
 const struct expr *text_concat(struct analysis *an, expr_list parts);
-const struct expr *text_like(struct analysis *an, const struct expr *e, const char *pattern);
 
 /* start counts from 1. */
 const struct expr *text_substring(struct analysis *an, const struct expr *e, int64_t start,
@@ -24,9 +23,6 @@ const struct expr *text_pad(struct analysis *an, const struct expr *e, int lengt
 
 /* The number in e, and its width, if text_pad() has filled one up with zeros. Otherwise NULL. */
 const struct expr *text_padded_number(struct analysis *an, const struct expr *e, int *width);
-
-/* Where needle first stands in e, counted from 1; 0 if nowhere. */
-const struct expr *text_position(struct analysis *an, const char *needle, const struct expr *e);
 
 /* False if text has a character outside ASCII that a change of case could give or alter. */
 bool text_has_plain_case(const char *text);

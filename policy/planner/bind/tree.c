@@ -162,6 +162,12 @@ bool node_is(const struct node *node, const char *name)
     return node->kind == NODE_CALL && !node->window && strcmp(node->text, name) == 0;
 }
 
+bool node_is_one_of(const struct node *node, const char *const *names)
+{
+    return node->kind == NODE_CALL && !node->window && !node->distinct &&
+           g_strv_contains(names, node->text);
+}
+
 bool node_is_aggregate(const struct node *node)
 {
     return node->has & HAS_AGGREGATE && own_traits(node) == HAS_AGGREGATE;

@@ -134,6 +134,8 @@ struct node *node_map(struct analysis *an, struct node *node, node_mapper *map, 
 bool node_equal(struct analysis *an, const struct node *a, const struct node *b);
 /* Whether it calls this function or operator, with no OVER. */
 bool node_is(const struct node *node, const char *name);
+/* Likewise for names that end in NULL, and with no DISTINCT either. */
+bool node_is_one_of(const struct node *node, const char *const *names);
 bool node_is_aggregate(const struct node *node);
 /* Fails the analysis with the fault of a NODE_UNRESOLVED. */
 _Noreturn void node_refuse(struct analysis *an, const struct node *node);

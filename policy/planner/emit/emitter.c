@@ -25,16 +25,10 @@ static bool would_be_damaged(const char *text)
 /* Up to the end of the text or the stop, which it returns. */
 static const char *put_until(struct buf *sql, const char *text, char stop)
 {
-    for (;; text++) {
-        char *to = sql->data + sql->len;
-        const char *last = sql->data + sql->capacity - 1;
-        while (*text && *text != stop && to < last)
-            *to++ = *text++;
-        sql->len = (size_t)(to - sql->data);
-        if (!*text || *text == stop)
-            return text;
-        buf_addc(sql, *text);
-    }
+    const char *end = strchrnul(text, stop);
+
+    buf_add(sql, text, (size_t)(end - text));
+    return end;
 }
 
 static void quote(struct emitter *out, char mark, const char *text)
@@ -71,8 +65,6 @@ void emit(struct emitter *out, const char *format, ...)
     size_t count = 0;
     va_list list;
 
-    if (!*format)
-        return;
     va_start(list, format);
     for (const char *at = format; *at; at++) {
         if (*at != '%')
@@ -94,20 +86,14 @@ void emit(struct emitter *out, const char *format, ...)
         else if (*format == 'n' || *format == 'q')
             quote(out, *format == 'n' ? '"' : '\'', args[next++].pointer);
         else if (*format == 's')
-            put_until(&out->sql, args[next++].pointer, '\0');
+            buf_adds(&out->sql, args[next++].pointer);
         else
             buf_add_number(&out->sql, args[next++].number);
     }
-    put_until(&out->sql, format, '\0');
+    buf_adds(&out->sql, format);
     if (out->sql.failed)
         analysis_fail(out->an, FAULT_COMPLEX, "the SQL for Kylin would be longer than %d bytes",
                       KYLIN_SQL_MAX_BYTES);
-}
-
-void emit_list(struct emitter *out, expr_list list, size_t first, const char *separator)
-{
-    for (size_t i = first; i < list.count; i++)
-        emit(out, "%s%e", i > first ? separator : "", list.at[i]);
 }
 
 int emit_relation_number(struct emitter *out, const struct relation *relation)

@@ -6,18 +6,19 @@
 
 struct emitter {
     struct analysis *an;
+    struct block *top;
+    name_list models; /* emptied once they are written */
     const struct zone *zone;
-    family_set barred, used;
-    struct buf sql; /* has room reserved from the start, and is not kept NUL-terminated */
+    family_set barred;
+
+    struct buf sql;
+    struct kylin_sql result;
     LIST(const struct relation *) relations; /* relation i is called T<i> */
 };
 
 /* In the format, %e is an expression, %z one that is a divisor, %n a name and %q a string to be
  * quoted, %s SQL, %d an int and %l an int64_t. */
 void emit(struct emitter *out, const char *format, ...);
-
-/* The expressions of a list from `first` on. */
-void emit_list(struct emitter *out, expr_list list, size_t first, const char *separator);
 
 /* The conditions of a WHERE or an ON, which must all hold. */
 void emit_filter(struct emitter *out, expr_list conditions);

@@ -27,6 +27,9 @@ static const char *const symbols[] = {
     [OP_MULTIPLY] = " * ",
     [OP_CONCAT] = " || ",
     [OP_SAME] = " IS NOT DISTINCT FROM ",
+    [OP_COALESCE] = "COALESCE",
+    [OP_SUBSTRING] = "SUBSTRING",
+    [OP_REPLACE] = "REPLACE",
 };
 
 static const char *type_name(struct analysis *an, struct sql_type type)
@@ -227,12 +230,12 @@ static void emit_case(struct emitter *out, const struct expr *e)
     emit(out, " END");
 }
 
-static void emit_call(struct emitter *out, const char *name, expr_list args)
+static void emit_call(struct emitter *out, const struct expr *e)
 {
-    emit(out, "%s(", name);
-    for (size_t i = 0; i < args.count; i++) {
+    emit(out, "%s(", symbols[e->op]);
+    for (size_t i = 0; i < e->args.count; i++) {
         emit(out, i ? ", " : "");
-        emit_typed(out, args.at[i]);
+        emit_typed(out, expr_arg(e, i));
     }
     emit(out, ")");
 }
@@ -427,20 +430,11 @@ static void emit_aggregate(struct emitter *out, const struct expr *e)
     }
 }
 
-static void emit_frame_end(struct emitter *out, int64_t rows)
-{
-    if (rows == INT64_MIN || rows == INT64_MAX)
-        emit(out, rows < 0 ? "UNBOUNDED PRECEDING" : "UNBOUNDED FOLLOWING");
-    else if (rows)
-        emit(out, rows < 0 ? "%l PRECEDING" : "%l FOLLOWING", rows < 0 ? -rows : rows);
-    else
-        emit(out, "CURRENT ROW");
-}
-
 static void emit_window(struct emitter *out, const struct expr *e)
 {
     const struct window *w = e->window;
-    size_t order = e->args.count - w->order_count, partition = order - w->partition_count;
+    size_t order = e->args.count - w->written->order.count;
+    size_t partition = order - w->written->partition.count;
 
     emit(out, "%s(%s", e->text, !partition && strcmp(e->text, "COUNT") == 0 ? "*" : "");
     for (size_t i = 0; i < partition; i++) {
@@ -452,52 +446,26 @@ static void emit_window(struct emitter *out, const struct expr *e)
         emit(out, i == partition ? "PARTITION BY %e" : ", %e", expr_arg(e, i));
     for (size_t i = order; i < e->args.count; i++)
         emit(out, "%s%e%s", i == order ? " ORDER BY " : ", ", expr_arg(e, i),
-             w->descending[i - order] ? " DESC" : "");
-    if (w->framed) {
-        emit(out, w->frame.rows ? " ROWS BETWEEN " : " RANGE BETWEEN ");
-        emit_frame_end(out, w->frame.start);
-        emit(out, " AND ");
-        emit_frame_end(out, w->frame.end);
-    }
-    emit(out, ")");
+             w->written->order.at[i - order].descending ? " DESC" : "");
+    emit(out, "%s)", w->framed ? aggregate_frame_sql(out->an, w->frame) : "");
 }
 
 /* Operations whose Kylin form is fixed text around their one or two arguments. */
-static const char *template_for(const struct expr *e)
-{
-    switch (e->op) {
-    case OP_NOT:
-        return "(NOT %e)";
-    case OP_IS_NULL:
-        return "(%e IS NULL)";
-    case OP_DIVIDE:
-        return expr_is(e, SQL_TYPE_DOUBLE) ? "(%e / %z)" : NULL;
-    case OP_MOD: /* Calcite gives it the divisor's type, and would drop a cast that Spark needs */
-        return "MOD(%e, CAST(%z AS BIGINT))";
-    case OP_ABS:
-        return expr_is(e, SQL_TYPE_INTEGER) ? "ABS(CAST(%e AS BIGINT))" : "ABS(%e)";
-    case OP_FLOOR:
-        return "CAST(FLOOR(%e) AS BIGINT)";
-    case OP_CEIL:
-        return "CAST(CEIL(%e) AS BIGINT)";
-    case OP_DAYS_BETWEEN:
-        return "CAST(DATEDIFF(%e, %e) AS INTEGER)";
-    case OP_CHAR_LENGTH:
-        return "CHAR_LENGTH(%e)";
-    case OP_TRIM:
-        return "TRIM(%e)";
-    case OP_LTRIM:
-        return "LTRIM(%e)";
-    case OP_RTRIM:
-        return "RTRIM(%e)";
-    case OP_RIGHT:
-        return "RIGHT(%e, %e)";
-    case OP_POSITION:
-        return "POSITION(%e IN %e)";
-    default:
-        return NULL;
-    }
-}
+static const char *const fixed_forms[OP_WINDOW + 1] = {
+    [OP_NOT] = "(NOT %e)",
+    [OP_IS_NULL] = "(%e IS NULL)",
+    /* Calcite gives it the divisor's type, and would drop a cast that Spark needs. */
+    [OP_MOD] = "MOD(%e, CAST(%z AS BIGINT))",
+    [OP_FLOOR] = "CAST(FLOOR(%e) AS BIGINT)",
+    [OP_CEIL] = "CAST(CEIL(%e) AS BIGINT)",
+    [OP_DAYS_BETWEEN] = "CAST(DATEDIFF(%e, %e) AS INTEGER)",
+    [OP_CHAR_LENGTH] = "CHAR_LENGTH(%e)",
+    [OP_TRIM] = "TRIM(%e)",
+    [OP_LTRIM] = "LTRIM(%e)",
+    [OP_RTRIM] = "RTRIM(%e)",
+    [OP_RIGHT] = "RIGHT(%e, %e)",
+    [OP_POSITION] = "POSITION(%e IN %e)",
+};
 
 static void use_family(struct emitter *out, enum family family)
 {
@@ -507,7 +475,7 @@ static void use_family(struct emitter *out, enum family family)
         analysis_fail(out->an, FAULT_BARRED,
                       "the self-check has not shown that Kylin and StarRocks agree in %s",
                       family_summary(family));
-    out->used |= family_bit(family);
+    out->result.families |= family_bit(family);
 }
 
 void emit_expression(struct emitter *out, const struct expr *e)
@@ -516,8 +484,8 @@ void emit_expression(struct emitter *out, const struct expr *e)
 
     analysis_spend(out->an, 1);
     use_family(out, family_of(e));
-    if (template_for(e)) {
-        emit(out, template_for(e), first, e->args.count > 1 ? expr_arg(e, 1) : NULL);
+    if (fixed_forms[e->op]) {
+        emit(out, fixed_forms[e->op], first, e->args.count > 1 ? expr_arg(e, 1) : NULL);
         return;
     }
     switch (e->op) {
@@ -535,13 +503,19 @@ void emit_expression(struct emitter *out, const struct expr *e)
             emit_unpadded(out, e);
         break;
     case OP_DIVIDE:
-        emit_decimal_quotient(out, e);
+        if (expr_is(e, SQL_TYPE_DOUBLE))
+            emit(out, "(%e / %z)", first, expr_arg(e, 1));
+        else
+            emit_decimal_quotient(out, e);
+        break;
+    case OP_ABS:
+        emit(out, expr_is(e, SQL_TYPE_INTEGER) ? "ABS(CAST(%e AS BIGINT))" : "ABS(%e)", first);
         break;
     case OP_AND:
     case OP_OR:
     case OP_CONCAT:
-        emit(out, "(");
-        emit_list(out, e->args, 0, symbols[e->op]);
+        for (size_t i = 0; i < e->args.count; i++)
+            emit(out, "%s%e", i ? symbols[e->op] : "(", expr_arg(e, i));
         emit(out, ")");
         break;
     case OP_LIKE:
@@ -554,11 +528,7 @@ void emit_expression(struct emitter *out, const struct expr *e)
     case OP_COALESCE:
     case OP_SUBSTRING:
     case OP_REPLACE:
-        emit_call(out,
-                  e->op == OP_COALESCE  ? "COALESCE"
-                  : e->op == OP_REPLACE ? "REPLACE"
-                                        : "SUBSTRING",
-                  e->args);
+        emit_call(out, e);
         break;
     case OP_CAST:
         emit_cast(out, e);

@@ -106,15 +106,12 @@ static void add_type(struct buf *out, struct sql_type type)
 {
     static const char *const integers[] = {
         [1] = "TINYINT", "SMALLINT", [4] = "INT", [8] = "BIGINT"};
-    static const char *const others[] = {
-        [SQL_TYPE_BOOLEAN] = "BOOLEAN", [SQL_TYPE_FLOAT] = "FLOAT",
-        [SQL_TYPE_DOUBLE] = "DOUBLE",   [SQL_TYPE_STRING] = "VARCHAR",
-        [SQL_TYPE_DATE] = "DATE",       [SQL_TYPE_DATETIME] = "DATETIME"};
 
     if (type.id == SQL_TYPE_DECIMAL)
         buf_addf(out, "DECIMAL(%d, %d)", type.precision, type.scale);
     else
-        buf_adds(out, type.id == SQL_TYPE_INTEGER ? integers[type.precision] : others[type.id]);
+        buf_adds(out,
+                 type.id == SQL_TYPE_INTEGER ? integers[type.precision] : sql_type_name(type.id));
 }
 
 void inline_write(const struct inline_table *table, struct buf *out)

@@ -5,18 +5,7 @@
 #include <glib.h>
 #include <string.h>
 
-enum {
-    USUAL_BYTES = 1000,
-};
-
-struct statement {
-    struct emitter out;
-    struct block *top;
-    name_list models; /* emptied once they are written */
-    const char *result;
-};
-
-static void emit_block(struct statement *s, const struct block *block, bool top);
+static void emit_block(struct emitter *out, const struct block *block, bool top);
 
 /* A block that only picks and sorts the columns of the one beneath it is written as that one. */
 static const struct block *simplified(struct analysis *an, const struct block *block)
@@ -80,9 +69,8 @@ static expr_list conditions_at(struct analysis *an, const struct block *block, s
     return conditions;
 }
 
-static void emit_derived(struct statement *s, const struct block *block, size_t position)
+static void emit_derived(struct emitter *out, const struct block *block, size_t position)
 {
-    struct emitter *out = &s->out;
     const struct relation *relation = block->relations.at[position];
     expr_list on = relation->left ? relation->on : conditions_at(out->an, block, position);
 
@@ -90,7 +78,7 @@ static void emit_derived(struct statement *s, const struct block *block, size_t 
               : relation->left ? " LEFT JOIN ("
               : on.count       ? " INNER JOIN ("
                                : " CROSS JOIN (");
-    emit_block(s, relation->block, false);
+    emit_block(out, relation->block, false);
     emit(out, ") AS T%d", emit_relation_number(out, relation));
     if (position && (on.count || relation->left)) {
         emit(out, on.count ? " ON " : " ON TRUE");
@@ -100,20 +88,20 @@ static void emit_derived(struct statement *s, const struct block *block, size_t 
 
 /* The hint only orders Kylin's candidates; the reply is checked whichever it takes. Kylin reads it
  * up to the last end of a comment on its line, even one in a string. */
-static void emit_hint(struct statement *s)
+static void emit_hint(struct emitter *out)
 {
     const char *separator = "/*+ MODEL_PRIORITY(";
 
-    for (size_t i = 0; i < s->models.count; i++) {
-        const char *name = s->models.at[i];
+    for (size_t i = 0; i < out->models.count; i++) {
+        const char *name = out->models.at[i];
         if (name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")] ||
             g_ascii_isdigit(name[0]))
             continue;
-        emit(&s->out, "%s%s", separator, name);
+        emit(out, "%s%s", separator, name);
         separator = ", ";
     }
-    emit(&s->out, separator[0] == ',' ? ") */\n" : "");
-    s->models.count = 0;
+    emit(out, separator[0] == ',' ? ") */\n" : "");
+    out->models.count = 0;
 }
 
 static const struct expr *first_column(const struct expr *e)
@@ -171,26 +159,24 @@ static void emit_order(struct emitter *out, const struct block *block)
     }
 }
 
-static void emit_block(struct statement *s, const struct block *block, bool top)
+static void emit_block(struct emitter *out, const struct block *block, bool top)
 {
-    struct emitter *out = &s->out;
-
     for (size_t i = 0; i < block->branches.count; i++) {
         emit(out, i ? " UNION ALL " : "");
-        emit_block(s, block->branches.at[i], false);
+        emit_block(out, block->branches.at[i], false);
     }
     if (block->branches.count)
         return;
     block = simplified(out->an, block);
     emit(out, "SELECT ");
-    emit_hint(s);
+    emit_hint(out);
     emit_outputs(out, block, top);
     emit(out, " FROM ");
     for (size_t i = 0; i < block->relations.count; i++) {
         if (block->relations.at[i]->table)
             emit_table(out, block, i);
         else
-            emit_derived(s, block, i);
+            emit_derived(out, block, i);
     }
     expr_list where = conditions_at(out->an, block, 0);
     emit(out, where.count ? " WHERE " : "");
@@ -220,16 +206,14 @@ static bool has_disputed_order(const char *sql)
 
 static void emit_statement(void *arg)
 {
-    struct statement *s = arg;
-    struct analysis *an = s->out.an;
+    struct emitter *out = arg;
+    struct analysis *an = out->an;
 
-    if (!buf_reserve(&s->out.sql, USUAL_BYTES))
-        analysis_fail(an, FAULT_COMPLEX, "there is no memory for Kylin's SQL");
-    for (size_t i = 0; i < s->top->outputs.count; i++)
-        s->top->outputs.at[i] = logic_plain(an, s->top->outputs.at[i]);
-    emit_block(s, s->top, true);
-    s->result = analysis_copy(an, s->out.sql.data, s->out.sql.len);
-    if (has_disputed_order(s->result))
+    for (size_t i = 0; i < out->top->outputs.count; i++)
+        out->top->outputs.at[i] = logic_plain(an, out->top->outputs.at[i]);
+    emit_block(out, out->top, true);
+    out->result.text = analysis_copy(an, out->sql.data, out->sql.len);
+    if (has_disputed_order(out->result.text))
         analysis_fail(an, FAULT_TYPE,
                       "Kylin would put characters beyond U+FFFF, such as emoji, before those from "
                       "U+E000, such as full-width letters");
@@ -238,14 +222,11 @@ static void emit_statement(void *arg)
 struct kylin_sql kylin_sql_write(struct analysis *an, struct block *top, name_list models,
                                  const struct zone *zone, family_set barred)
 {
-    struct statement s = {
-        .out = {.an = an, .zone = zone, .barred = barred, .sql.limit = KYLIN_SQL_MAX_BYTES},
-        .top = top,
-        .models = models};
-    bool written = analysis_try(an, emit_statement, &s);
+    struct emitter out = {an, top, models, zone, barred, .sql.limit = KYLIN_SQL_MAX_BYTES};
+    bool written = analysis_try(an, emit_statement, &out);
 
-    buf_free(&s.out.sql);
+    buf_free(&out.sql);
     if (!written)
         analysis_fail(an, an->fault, "%s", an->detail.text);
-    return (struct kylin_sql){s.result, s.out.used};
+    return out.result;
 }

@@ -1,6 +1,7 @@
 #include "policy/planner/emit/starrocks_sql.h"
 
 #include "common/civil.h"
+#include "policy/planner/bind/aggregate.h"
 #include "policy/planner/emit/inline.h"
 
 #include <glib.h>
@@ -135,16 +136,6 @@ static void put_sort_key(struct printer *p, size_t i, struct sort_key sort)
     put(p, sort.nulls == NULLS_FIRST ? " NULLS FIRST" : sort.nulls ? " NULLS LAST" : "");
 }
 
-static void put_frame_bound(struct printer *p, const char *before, int64_t rows)
-{
-    put(p, before);
-    if (rows == INT64_MIN || rows == INT64_MAX)
-        put(p, "UNBOUNDED");
-    else if (rows)
-        buf_add_number(&p->piece, ABS(rows));
-    put(p, !rows ? "CURRENT ROW" : rows < 0 ? " PRECEDING" : " FOLLOWING");
-}
-
 static void put_window(struct printer *p, const struct node *call, size_t first_key)
 {
     const struct syntax_window *window = call->window;
@@ -156,11 +147,7 @@ static void put_window(struct printer *p, const struct node *call, size_t first_
         put_sort_key(p, i,
                      (struct sort_key){call->args.at[first_order + i],
                                        window->order.at[i].descending, window->order.at[i].nulls});
-    if (window->has_frame) {
-        put_frame_bound(p, window->frame.rows ? " ROWS BETWEEN " : " RANGE BETWEEN ",
-                        window->frame.start);
-        put_frame_bound(p, " AND ", window->frame.end);
-    }
+    put(p, window->has_frame ? aggregate_frame_sql(p->an, window->frame) : "");
     put(p, ")");
 }
 

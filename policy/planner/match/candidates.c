@@ -1,6 +1,7 @@
 #include "policy/planner/match/candidates.h"
 
-#include "policy/planner/rewrite/regroup.h"
+#include "policy/planner/match/regroup.h"
+#include "policy/planner/match/search.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static void match_in_two_steps(void *arg)
     struct listing *l = arg;
     struct block *inner;
 
-    regroup(l->an, l->block, &(struct stored){index_stores, l->match}, &inner);
+    regroup(l->an, l->block, l->match, &inner);
     l->inner = match_for(l->match, inner);
 }
 
@@ -51,12 +52,8 @@ static void try_model(struct listing *l, const struct source_model *source)
     const struct catalog_model *model = source->model;
     struct verdict verdict;
 
-    l->match = l->inner = NULL;
-    if (source->problem || !model->index_count)
-        verdict_miss(&verdict, REASON_MODEL_UNUSABLE, "model %s is set aside: %s", model->name,
-                     source->problem ? source->problem : "it has no index");
-    else
-        l->match = match_joins(l->an, l->block, source, l->context->rules, &verdict);
+    l->inner = NULL;
+    l->match = search_match(l->an, l->context, l->block, source, &verdict);
     if (!l->match) {
         add(l, source, NULL, &verdict, 0);
         return;
@@ -88,34 +85,16 @@ static int nearest_first(const void *left, const void *right)
     return (a->index->id > b->index->id) - (a->index->id < b->index->id);
 }
 
-static struct candidate_part list_block(struct analysis *an, const struct cover_context *context,
-                                        const struct block *block)
+struct candidate_part candidates_list(struct analysis *an, const struct cover_context *context,
+                                      const struct block *block)
 {
     struct listing l = {.an = an, .context = context, .block = block};
-    LIST(const struct source_table *) tables = {0};
+    table_list tables = block_tables(an, block);
+    model_list models = search_models(an, block);
 
-    for (size_t i = 0; i < block->relations.count; i++) {
-        const struct source_table *table = block->relations.at[i]->table;
-        size_t first = 0;
-        while (block->relations.at[first]->table != table)
-            first++;
-        if (first < i)
-            continue;
-        LIST_ADD(an, tables, table);
-        for (size_t m = 0; m < table->model_count; m++)
-            try_model(&l, table->models[m]);
-    }
+    for (size_t i = 0; i < models.count; i++)
+        try_model(&l, models.at[i]);
     if (l.found.count)
         qsort(l.found.at, l.found.count, sizeof *l.found.at, nearest_first);
     return (struct candidate_part){tables.at, tables.count, l.found.at, l.found.count};
-}
-
-struct candidate_parts candidates_list(struct analysis *an, const struct cover_context *context,
-                                       struct block *const *blocks, size_t count)
-{
-    struct candidate_parts parts = {NEW_ARRAY(an, struct candidate_part, count), count};
-
-    for (size_t i = 0; i < count; i++)
-        parts.at[i] = list_block(an, context, blocks[i]);
-    return parts;
 }

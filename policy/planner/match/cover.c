@@ -3,9 +3,9 @@
 #include "policy/planner/bind/aggregate.h"
 #include "policy/planner/bind/contradiction.h"
 #include "policy/planner/match/candidates.h"
+#include "policy/planner/match/regroup.h"
 #include "policy/planner/match/search.h"
 #include "policy/planner/match/segment_pruning.h"
-#include "policy/planner/rewrite/regroup.h"
 
 #include <assert.h>
 #include <glib.h>
@@ -115,13 +115,8 @@ static name_list projects_for(struct analysis *an, const struct block *block)
 
     for (size_t i = 0; i < block->relations.count; i++) {
         const struct source_table *table = block->relations.at[i]->table;
-        for (size_t p = 0; p < table->project_count; p++) {
-            size_t seen = 0;
-            while (seen < names.count && strcmp(names.at[seen], table->projects[p]) != 0)
-                seen++;
-            if (seen == names.count)
-                LIST_ADD(an, names, table->projects[p]);
-        }
+        for (size_t p = 0; p < table->project_count; p++)
+            names_add_once(an, &names, table->projects[p]);
     }
     if (!names.count)
         LIST_ADD(an, names, "");
@@ -132,11 +127,14 @@ bool cover_query(struct analysis *an, struct cover_context *context, struct bloc
                  covered_list *blocks, struct verdict *verdict)
 {
     block_list found = {0};
+    struct candidate_parts listed = {0};
     size_t furthest = 0;
 
     collect(an, context, top, ABOVE_PLAIN, false, &found);
-    if (context->parts && !context->parts->count)
-        *context->parts = candidates_list(an, context, found.at, found.count);
+    for (size_t i = 0; context->parts && i < found.count; i++)
+        LIST_ADD(an, listed, candidates_list(an, context, found.at[i]));
+    if (context->parts)
+        *context->parts = listed;
     assert(found.count);
     name_list projects = projects_for(an, found.at[0]);
     struct search *searches = NEW_ARRAY(an, struct search, found.count);

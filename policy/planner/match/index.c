@@ -1,7 +1,7 @@
 #include "policy/planner/match/index.h"
 
+#include "policy/catalog/freshness_state.h"
 #include "policy/planner/bind/aggregate.h"
-#include "policy/planner/match/overflow.h"
 #include "policy/planner/match/segment_pruning.h"
 
 #include <assert.h>
@@ -23,11 +23,10 @@ static int compare_ints(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-static bool is_dimension(const struct check *c, int column)
+static bool is_dimension(const struct catalog_index *index, int column)
 {
-    return c->index->dimension_count &&
-           bsearch(&column, c->index->dimensions, c->index->dimension_count, sizeof column,
-                   compare_ints);
+    return index->dimension_count &&
+           bsearch(&column, index->dimensions, index->dimension_count, sizeof column, compare_ints);
 }
 
 static bool has_equivalent(const struct check *c, int column)
@@ -46,7 +45,7 @@ static bool is_derivable(const struct check *c, int column)
     const struct catalog_table *table = &c->match->model->tables[t];
 
     for (size_t i = 0; i < table->key_count; i++)
-        if (!is_dimension(c, table->keys[i].foreign) ||
+        if (!is_dimension(c->index, table->keys[i].foreign) ||
             (table->keys[i].primary == column && !table->left && table->flattened))
             return false;
     return t != 0;
@@ -69,7 +68,7 @@ static bool has_column(struct check *c, const struct expr *e)
 
     if (column < 0 || (e->op == OP_COLUMN && !match_type_fits(model, column, e->type)))
         return false;
-    if (is_dimension(c, column))
+    if (is_dimension(c->index, column))
         return true;
 
     int t = model->columns[column].table;
@@ -104,7 +103,7 @@ static const struct expr *over_dimensions(void *context, const struct expr *e)
         return has_column(c, e) ? e : NULL;
     }
     int computed = has_computed_dimension(c) ? match_computed(c->match, e) : -1;
-    if (computed >= 0 && is_dimension(c, computed))
+    if (computed >= 0 && is_dimension(c->index, computed))
         return computed_column(c->match, computed, e);
     const struct expr *direct = expr_map(c->match->an, e, over_dimensions, c);
     return direct || !e->definition ? direct : over_dimensions(c, e->definition);
@@ -199,32 +198,26 @@ static bool has_measure(const struct match *m, const struct catalog_index *index
     return false;
 }
 
-static bool groups_by(const struct match *m, const struct expr *e)
+/* Kylin takes an estimate for any distinct count, even where the index could count exactly. */
+static bool has_estimate(const struct match *m, const struct catalog_index *index,
+                         const struct expr *aggregate)
 {
-    int column = match_column(m, e);
-
-    for (size_t i = 0; column >= 0 && i < m->model->index_count; i++)
-        if (!m->model->indexes[i].detail &&
-            is_dimension(&(struct check){.index = &m->model->indexes[i]}, column))
-            return true;
-    return false;
+    return function_of(aggregate) == CATALOG_DISTINCT_EXACT &&
+           has_measure(m, index, CATALOG_DISTINCT_APPROX, aggregate);
 }
 
-static bool measures(const struct match *m, const struct expr *aggregate)
+bool index_stores(const struct match *m, const struct expr *e)
 {
-    enum catalog_function function = function_of(aggregate);
+    bool aggregate = op_is_aggregate(e->op);
+    int column = aggregate ? -1 : match_column(m, e);
 
-    for (size_t i = 0; i < m->model->index_count; i++)
-        if (has_measure(m, &m->model->indexes[i], function, aggregate) ||
-            (function == CATALOG_DISTINCT_EXACT &&
-             has_measure(m, &m->model->indexes[i], CATALOG_DISTINCT_APPROX, aggregate)))
+    for (size_t i = 0; i < m->model->index_count; i++) {
+        const struct catalog_index *index = &m->model->indexes[i];
+        if (aggregate ? has_measure(m, index, function_of(e), e) || has_estimate(m, index, e)
+                      : column >= 0 && !index->detail && is_dimension(index, column))
             return true;
+    }
     return false;
-}
-
-bool index_stores(const void *match, const struct expr *e)
-{
-    return op_is_aggregate(e->op) ? measures(match, e) : groups_by(match, e);
 }
 
 static const struct expr *measured_argument(void *context, const struct expr *arg)
@@ -245,8 +238,7 @@ static const struct expr *measure(struct check *c, const struct expr *aggregate)
     const struct match *m = c->match;
     enum catalog_function function = function_of(aggregate);
     bool distinct = function == CATALOG_DISTINCT_EXACT;
-    /* Kylin takes an estimate for any distinct count, even where the index could count exactly. */
-    bool estimate = distinct && has_measure(m, c->index, CATALOG_DISTINCT_APPROX, aggregate);
+    bool estimate = has_estimate(m, c->index, aggregate);
 
     if (estimate && aggregate->op == OP_COUNT_DISTINCT && !m->model_options.approximate)
         return lack(c, REASON_APPROXIMATE_MEASURE, aggregate);
@@ -371,6 +363,54 @@ static bool check_normalized(const struct check *c, struct verdict *verdict)
     return true;
 }
 
+/* Whether one of these reads the computed column, or is the sum, that has outgrown its type. */
+static bool reads_overflow(const struct match *m, expr_list list,
+                           const struct freshness_fault *fault)
+{
+    analysis_spend(m->an, list.count);
+    for (size_t i = 0; i < list.count; i++) {
+        const struct expr *e = list.at[i];
+        bool sums = fault->scope == FRESHNESS_SUMS;
+        if (e->op == (sums ? OP_SUM : OP_COMPUTED) &&
+            match_column(m, sums ? expr_arg(e, 0) : e) == fault->which)
+            return true;
+        if (!sums && reads_overflow(m, e->args, fault))
+            return true;
+    }
+    return false;
+}
+
+/* Keeps the block off the columns that the freshness check found to outgrow Kylin's types. */
+static bool check_overflow(const struct check *c, struct verdict *verdict)
+{
+    const struct match *m = c->match;
+    const struct freshness_state *state = m->source->freshness;
+    const struct range_set *range = &c->fit->need.range;
+    const struct block *block = &c->fit->block;
+
+    for (size_t i = 0; i < state->fault_count; i++) {
+        const struct freshness_fault *fault = &state->faults[i];
+        if (fault->scope < FRESHNESS_COMPUTES ||
+            !(range_set_overlaps(range, fault->range) || (range->null && fault->null)))
+            continue;
+        if (fault->scope == FRESHNESS_WIDENS && block->widens_sums)
+            return verdict_miss(verdict, fault->reason,
+                                "it is not known yet whether model %s has a sum of BIGINTs that "
+                                "has wrapped round",
+                                m->model->name);
+        if (fault->scope == FRESHNESS_WIDENS)
+            continue;
+        bool found = reads_overflow(m, block->outputs, fault) ||
+                     reads_overflow(m, block->keys, fault) ||
+                     reads_overflow(m, block->filter, fault);
+        for (size_t j = 0; j < block->order.count; j++)
+            found |= reads_overflow(m, (expr_list){&block->order.at[j].key, 1}, fault);
+        if (found)
+            return verdict_miss(verdict, fault->reason, "%s", fault->detail);
+    }
+    return true;
+}
+
 static bool check_segments(const struct check *c, struct verdict *verdict)
 {
     const struct match *m = c->match;
@@ -402,7 +442,7 @@ static bool check_segments(const struct check *c, struct verdict *verdict)
                                 "index %lld of model %s is not built in segment %s",
                                 (long long)c->index->id, model->name, segment->name);
     }
-    if (!overflow_check(m, &c->fit->block, &need.range, verdict))
+    if (!check_overflow(c, verdict))
         return false;
     if (!any)
         return verdict_miss(verdict, REASON_RANGE_NOT_BUILT,

@@ -36,4 +36,4 @@ bool index_fits(const struct cover_context *context, const struct match *match,
 
 /* Whether some index of the match's model stores e: an aggregate as a measure, exact or not, or a
  * column as a dimension. */
-bool index_stores(const void *match, const struct expr *e);
+bool index_stores(const struct match *match, const struct expr *e);

@@ -3,8 +3,8 @@ sources += files(
   'cover.c',
   'index.c',
   'match.c',
-  'overflow.c',
   'prefilter.c',
+  'regroup.c',
   'search.c',
   'segment_pruning.c',
 )

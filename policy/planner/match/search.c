@@ -1,7 +1,7 @@
 #include "policy/planner/match/search.h"
 
 #include "policy/planner/match/prefilter.h"
-#include "policy/planner/rewrite/regroup.h"
+#include "policy/planner/match/regroup.h"
 
 #include <glib.h>
 #include <string.h>
@@ -72,24 +72,14 @@ static void try_index(struct search *s, const struct match *match,
     }
 }
 
-static bool is_first_of_its_table(const struct block *block, size_t relation)
-{
-    for (size_t i = 0; i < relation; i++)
-        if (block->relations.at[i]->table == block->relations.at[relation]->table)
-            return false;
-    return true;
-}
-
 model_list search_models(struct analysis *an, const struct block *block)
 {
+    table_list tables = block_tables(an, block);
     model_list models = {0};
 
-    for (size_t i = 0; i < block->relations.count; i++) {
-        const struct source_table *table = block->relations.at[i]->table;
-        bool first = is_first_of_its_table(block, i);
-        for (size_t m = 0; first && m < table->model_count; m++)
-            LIST_ADD(an, models, table->models[m]);
-    }
+    for (size_t i = 0; i < tables.count; i++)
+        for (size_t m = 0; m < tables.at[i]->model_count; m++)
+            LIST_ADD(an, models, tables.at[i]->models[m]);
     return models;
 }
 
@@ -97,23 +87,19 @@ const struct match *search_match(struct analysis *an, const struct cover_context
                                  const struct block *block, const struct source_model *source,
                                  struct verdict *verdict)
 {
-    if (context->limits.model && context->limits.model != source) {
+    if (context->limits.model && context->limits.model != source)
         verdict_miss(verdict, REASON_JOIN_MISMATCH,
                      "the query was split along the segments of model %s",
                      context->limits.model->model->name);
-        return NULL;
-    }
-    if (source->problem) {
+    else if (source->problem)
         verdict_miss(verdict, REASON_MODEL_UNUSABLE, "model %s is set aside: %s",
                      source->model->name, source->problem);
-        return NULL;
-    }
-    if (!source->model->index_count) {
+    else if (!source->model->index_count)
         verdict_miss(verdict, REASON_MODEL_UNUSABLE, "model %s has no built index",
                      source->model->name);
-        return NULL;
-    }
-    return match_joins(an, block, source, context->rules, verdict);
+    else
+        return match_joins(an, block, source, context->rules, verdict);
+    return NULL;
 }
 
 /* closest may be NULL. */
@@ -137,7 +123,7 @@ static bool is_in(const struct source_model *source, const char *project)
 }
 
 /* They come in order of preference, so only an index that derives columns can still be beaten. */
-static void try_sifted(struct search *s, const struct source_table *fact, const char *project)
+static void try_prefiltered(struct search *s, const struct source_table *fact, const char *project)
 {
     const struct fit *before = s->best;
 
@@ -224,7 +210,7 @@ static void try_in_two_steps(void *arg)
         if (!top) {
             if (!(match = match_once(s, source, NULL)))
                 return;
-            top = regroup(s->an, s->block, &(struct stored){index_stores, match}, &inner);
+            top = regroup(s->an, s->block, match, &inner);
             match = match_for(match, inner);
         }
         try_index(s, match, &source->model->indexes[i], top, &s->closest);
@@ -234,12 +220,13 @@ static void try_in_two_steps(void *arg)
 bool search_project(struct search *s, const char *project)
 {
     const struct block *block = s->block;
+    table_list tables = block_tables(s->an, block);
 
     s->matched = NEW_ARRAY(s->an, struct matched, sources_model_count(s->context->sources));
     s->prefilter = prefilter_new(s->an, s->context->sources, block);
-    for (size_t i = 0; s->prefilter && i < block->relations.count; i++)
-        if (block->relations.at[i]->table->model_count && is_first_of_its_table(block, i))
-            try_sifted(s, block->relations.at[i]->table, project);
+    for (size_t i = 0; s->prefilter && i < tables.count; i++)
+        if (tables.at[i]->model_count)
+            try_prefiltered(s, tables.at[i], project);
     if (s->best)
         return true;
 

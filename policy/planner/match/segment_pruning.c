@@ -8,24 +8,24 @@
 #include <glib.h>
 #include <string.h>
 
-struct reach {
+struct pruned_column {
     const struct match *match;
     int column;
     bool by_keys;
 };
 
-static bool is_the_column(const struct reach *r, const struct expr *e)
+static bool is_the_column(const struct pruned_column *c, const struct expr *e)
 {
-    int column = match_column(r->match, e);
+    int column = match_column(c->match, e);
     return column >= 0 &&
-           (r->by_keys ? match_equivalent(r->match, column, r->column) : column == r->column);
+           (c->by_keys ? match_equivalent(c->match, column, c->column) : column == c->column);
 }
 
 /* The civil times that equal a constant. False if it is no value of the column's kind. */
-static bool span_of(const struct reach *r, const struct expr *constant, struct range *span)
+static bool span_of(const struct pruned_column *c, const struct expr *constant, struct range *span)
 {
     if (!sql_type_is_temporal(constant->type))
-        constant = match_spelled_date(r->match->an, r->match->model, r->column, constant);
+        constant = match_spelled_date(c->match->an, c->match->model, c->column, constant);
     if (!constant)
         return false;
     span->start = (int64_t)constant->number;
@@ -33,13 +33,13 @@ static bool span_of(const struct reach *r, const struct expr *constant, struct r
     return true;
 }
 
-static struct range_set of_comparison(const struct reach *r, enum op op,
+static struct range_set of_comparison(const struct pruned_column *c, enum op op,
                                       const struct expr *constant)
 {
     struct range_set values = range_set_of(INT64_MIN, INT64_MAX);
     struct range span;
 
-    if (constant->op != OP_CONSTANT || op == OP_NE || !span_of(r, constant, &span))
+    if (constant->op != OP_CONSTANT || op == OP_NE || !span_of(c, constant, &span))
         return values;
     return range_set_of(op == OP_GT                  ? span.end
                         : op == OP_LT || op == OP_LE ? INT64_MIN
@@ -49,34 +49,34 @@ static struct range_set of_comparison(const struct reach *r, enum op op,
                                                      : span.end);
 }
 
-static bool tests_another_column(const struct reach *r, const struct expr *e)
+static bool tests_another_column(const struct pruned_column *c, const struct expr *e)
 {
-    return (op_is_comparison(e->op) || e->op == OP_IN) && !is_the_column(r, expr_arg(e, 0));
+    return (op_is_comparison(e->op) || e->op == OP_IN) && !is_the_column(c, expr_arg(e, 0));
 }
 
-static struct range_set of_condition(const struct reach *r, const struct expr *e)
+static struct range_set of_condition(const struct pruned_column *c, const struct expr *e)
 {
     struct range_set set = e->op == OP_AND ? range_set_all() : (struct range_set){0};
 
-    analysis_spend(r->match->an, 1);
+    analysis_spend(c->match->an, 1);
     if (e->op == OP_AND || e->op == OP_OR) {
         for (size_t i = 0; i < e->args.count; i++) {
-            if (e->op == OP_AND && tests_another_column(r, expr_arg(e, i)))
+            if (e->op == OP_AND && tests_another_column(c, expr_arg(e, i)))
                 continue;
-            struct range_set term = of_condition(r, expr_arg(e, i));
+            struct range_set term = of_condition(c, expr_arg(e, i));
             set = e->op == OP_AND ? range_set_intersect(&set, &term) : range_set_union(&set, &term);
         }
         return set;
     }
     if (e->op == OP_NOT && (expr_arg(e, 0)->op == OP_IS_NULL || expr_arg(e, 0)->op == OP_IN) &&
-        is_the_column(r, expr_arg(expr_arg(e, 0), 0)))
+        is_the_column(c, expr_arg(expr_arg(e, 0), 0)))
         return range_set_of(INT64_MIN, INT64_MAX);
     if (!(op_is_comparison(e->op) || e->op == OP_IN || e->op == OP_IS_NULL) ||
-        !is_the_column(r, expr_arg(e, 0)))
+        !is_the_column(c, expr_arg(e, 0)))
         return range_set_all();
     set.null = e->op == OP_IS_NULL;
     for (size_t i = 1; i < e->args.count; i++) {
-        struct range_set term = of_comparison(r, e->op == OP_IN ? OP_EQ : e->op, expr_arg(e, i));
+        struct range_set term = of_comparison(c, e->op == OP_IN ? OP_EQ : e->op, expr_arg(e, i));
         set = range_set_union(&set, &term);
     }
     return set;
@@ -87,7 +87,7 @@ struct range_set pruning_range(const struct match *match, expr_list conditions, 
 {
     struct expr all = {.op = OP_AND, .args = conditions};
     return column < 0 ? range_set_all()
-                      : of_condition(&(struct reach){match, column, by_keys}, &all);
+                      : of_condition(&(struct pruned_column){match, column, by_keys}, &all);
 }
 
 /* The distinct values, as text, to which the filter confines a column. None if it does not. */

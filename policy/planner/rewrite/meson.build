@@ -3,6 +3,5 @@ sources += files(
   'merge_derived_tables.c',
   'optimizer_guard.c',
   'push_down_aggregate.c',
-  'regroup.c',
   'rewrite.c',
 )

@@ -3,8 +3,6 @@
 #include "policy/planner/bind/lower_call.h"
 #include "policy/planner/bind/optimizer.h"
 
-#include <glib.h>
-
 /* What StarRocks' optimiser sees of a node once it has looked through the aliases in it. */
 struct optimizer_view {
     const struct expr *expr; /* with placeholders for what is opaque; NULL if all of it is */
@@ -116,11 +114,6 @@ static const struct optimizer_view *view_of(struct guard *g, struct node *node)
     return node->view = view;
 }
 
-static bool calls(const struct node *node, const char *const *names)
-{
-    return node->kind == NODE_CALL && g_strv_contains(names, node->text);
-}
-
 static bool depends_on_pushdown(struct guard *g, struct node *node, bool in_having)
 {
     static const char *const equalities[] = {"=", "<=>", NULL};
@@ -137,12 +130,13 @@ static bool depends_on_pushdown(struct guard *g, struct node *node, bool in_havi
         aliased |= operand->rewritable && operand->aliased;
     }
     /* Such an operand never becomes a key, so it meets its constant in the split as well. */
-    if (constant && calls(node, comparisons))
+    if (constant && node_is_one_of(node, comparisons))
         return rewritable ? aliased || in_having : view->objected;
     /* Each side of an equality gets the bounds of the other. */
-    if (in_subquery || calls(node, equalities))
+    if (in_subquery || node_is_one_of(node, equalities))
         return rewritable;
-    return node->kind == NODE_CALL && !calls(node, comparisons) && aliased && view->objected;
+    return node->kind == NODE_CALL && !node_is_one_of(node, comparisons) && aliased &&
+           view->objected;
 }
 
 static void check(struct guard *g, struct node *node, bool in_having)

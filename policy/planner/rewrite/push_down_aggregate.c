@@ -1,5 +1,5 @@
-/* Takes a SELECT that aggregates apart into a partial aggregate over the model's tables, at a finer
- * grain if need be, and the same SELECT over that aggregate's rows. Other tables are joined above
+/* Takes a SELECT that aggregates apart into a partial aggregate over the model's tables, by more
+ * keys if need be, and the same SELECT over that aggregate's rows. Other tables are joined above
  * it. The largest parts of each expression that are not opaque become its keys. */
 #include "policy/planner/rewrite/rules.h"
 
@@ -134,11 +134,6 @@ static bool is_choice(const struct node *node)
            (node_is(node, "if") && node->args.count == 3);
 }
 
-static bool is_condition(const struct node *choice, size_t i)
-{
-    return i % 2 == 0 && i + 1 < choice->args.count;
-}
-
 enum {
     SCALE_NONE = -1,
     SCALE_UNKNOWN = -2,
@@ -152,7 +147,7 @@ static int sole_scale(const struct pushdown *p, struct node *node, int before)
 
     if (!e && is_choice(node)) {
         for (size_t i = 0; i < node->args.count; i++)
-            if (!is_condition(node, i))
+            if (!case_is_condition(i, node->args.count))
                 before = sole_scale(p, node->args.at[i], before);
         return before;
     }
@@ -171,7 +166,7 @@ static struct node *total_of_choice(struct pushdown *p, const char *name, struct
 
     for (size_t i = 0; i < choice->args.count; i++) {
         struct node *arg = choice->args.at[i];
-        if (is_condition(choice, i)) {
+        if (case_is_condition(i, choice->args.count)) {
             arg = lift(p, arg, OF_ROWS);
         } else if (arg->literal != SYNTAX_NULL) {
             scale = strcmp(name, "sum") == 0 ? sole_scale(p, arg, scale) : scale;

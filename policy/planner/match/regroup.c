@@ -1,14 +1,15 @@
-#include "policy/planner/rewrite/regroup.h"
+#include "policy/planner/match/regroup.h"
 
 #include "policy/planner/bind/aggregate.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/grouping.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
+#include "policy/planner/match/index.h"
 
 struct regrouping {
     struct analysis *an;
-    const struct stored *stored;
+    const struct match *match;
     const struct block *original;
     struct block *inner;
     struct relation *groups; /* the inner block, as the outer one reads it */
@@ -61,7 +62,7 @@ static bool is_direct(const struct regrouping *r, const struct expr *aggregate)
 {
     if (!reads_only_tables(aggregate) || (aggregate->args.count && !aggregate->has_column))
         return false;
-    return !r->stored || r->stored->has(r->stored->model, aggregate);
+    return !r->match || index_stores(r->match, aggregate);
 }
 
 static const struct expr *row_count(const struct regrouping *r)
@@ -88,7 +89,7 @@ static const struct expr *widened(const struct regrouping *r, const struct expr 
     return r->widening && expr_is(e, SQL_TYPE_INTEGER) ? number_cast(r->an, e, r->wide) : e;
 }
 
-/* The cast goes down to the stored sums, and overflow_check() sees that they have not wrapped. */
+/* The cast goes down to the stored sums, and index_fits() sees that they have not wrapped. */
 static const struct expr *partial_cast(struct regrouping *r, const struct expr *cast)
 {
     struct regrouping under = *r;
@@ -120,8 +121,8 @@ static const struct expr *partial_sum(struct regrouping *r, const struct expr *e
         return number_binary(an, e->op, partial(r, OP_SUM, a), partial(r, OP_SUM, b));
     if (e->op != OP_MULTIPLY)
         return NULL;
-    bool first = has_stored_sum(r, a) &&
-                 !(has_stored_sum(r, b) && r->stored && r->stored->has(r->stored->model, a));
+    bool first =
+        has_stored_sum(r, a) && !(has_stored_sum(r, b) && r->match && index_stores(r->match, a));
     return number_binary(an, OP_MULTIPLY, partial(r, OP_SUM, first ? a : b),
                          by_keys(r, first ? b : a));
 }
@@ -141,7 +142,7 @@ static const struct expr *partial(struct regrouping *r, enum op op, const struct
     if (e->op == OP_CASE) {
         expr_list args = {0};
         for (size_t i = 0; i < e->args.count; i++) {
-            bool condition = i % 2 == 0 && i + 1 < e->args.count;
+            bool condition = case_is_condition(i, e->args.count);
             LIST_ADD(an, args,
                      condition ? by_keys(r, expr_arg(e, i)) : partial(r, op, expr_arg(e, i)));
         }
@@ -261,14 +262,14 @@ static struct block *attempt(struct regrouping *r)
     return top;
 }
 
-struct block *regroup(struct analysis *an, const struct block *block, const struct stored *stored,
+struct block *regroup(struct analysis *an, const struct block *block, const struct match *match,
                       struct block **inner)
 {
-    struct regrouping r = {an, stored, block, block_new(an), .single_counts = true};
+    struct regrouping r = {an, match, block, block_new(an), .single_counts = true};
     struct block *top = attempt(&r);
 
     if (!top) {
-        r = (struct regrouping){an, stored, block, block_new(an), .single_counts = false};
+        r = (struct regrouping){an, match, block, block_new(an), .single_counts = false};
         top = attempt(&r);
     }
     *inner = r.inner;
