@@ -2,7 +2,7 @@
 
 import pytest
 
-from engines.kylin_models import Index, Join
+from engines.kylin_models import Index, Join, Segment
 from integration.freshness import in_year, model, scene_fixture  # noqa: F401
 
 BY_TIME = "SELECT seen, SUM(amount) FROM {{db}}.sales WHERE {} GROUP BY seen"
@@ -58,3 +58,25 @@ def test_a_lookup_table_matters_to_the_queries_that_join_it(scene):
     sql = f"SELECT HOUR(seen), SUM(amount) FROM {joined} GROUP BY HOUR(seen)"
     scene.assert_saved(sql, "unsupported_type", "shops", "Europe/Berlin")
     scene.assert_on_kylin("SELECT SUM(amount) FROM {db}.sales")
+
+
+def test_a_snapshot_has_the_columns_that_are_not_dimensions_too(scene):
+    move_kylin(scene, "Europe/Berlin")
+    add_column(scene, "shops", "DATETIME", "2021-03-28 02:59:59", "shop_id = 1")
+    joins = [Join("shops", {"shop": "shop_id"}, "LEFT")]
+    indexes = [Index(["sold", "shop", "city"])]
+    scene.partition().define(model(joins=joins, indexes=indexes, snapshots=True))
+    scene.start()
+    sql = (
+        "SELECT {0}, SUM(amount) FROM {1}.sales LEFT JOIN {1}.shops ON shop = shop_id GROUP BY {0}"
+    )
+    scene.assert_saved(sql.format("seen", "{db}"), "unsupported_type", "stores as a later one")
+    scene.assert_on_kylin(sql.format("city", "{db}"))
+
+
+def test_a_full_build_has_the_earliest_partition_values_too(scene):
+    scene.add_sale("1582-10-10")
+    scene.partition().define(model(segments=[Segment()]))
+    scene.start()
+    sql = "SELECT sold, SUM(amount) FROM {db}.sales GROUP BY sold"
+    scene.assert_saved(sql, "unsupported_type", "stores as a later one")

@@ -78,6 +78,21 @@ uint64_t check_build_stamp(const struct catalog_segment *segment)
                      (uint64_t)segment->source_rows);
 }
 
+uint64_t check_all_builds(const struct check *c)
+{
+    uint64_t builds = 0;
+
+    for (size_t i = 0; i < c->model->segment_count; i++)
+        builds = check_mix(builds, check_build_stamp(&c->model->segments[i]));
+    return builds;
+}
+
+struct place check_snapshot_place(const struct check *c, int table)
+{
+    bool flattened = c->model->tables[table].flattened;
+    return (struct place){EVERYWHERE, flattened ? FRESHNESS_DERIVES : FRESHNESS_JOINS, table, true};
+}
+
 struct range check_range_of(const struct check *c, const struct catalog_segment *segment)
 {
     return c->column ? partition_format_cut(&c->partition_format, segment->range) : EVERYWHERE;

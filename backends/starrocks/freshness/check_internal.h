@@ -58,7 +58,9 @@ struct place {
 void check_fault(struct check *c, struct place place, enum reason reason, const char *format, ...)
     PRINTF_LIKE(4, 5);
 uint64_t check_mix(uint64_t stamp, uint64_t value);
-uint64_t check_build_stamp(const struct catalog_segment *segment); /* differs for each build */
+uint64_t check_build_stamp(const struct catalog_segment *segment);   /* differs for each build */
+uint64_t check_all_builds(const struct check *c);                    /* differs after any of them */
+struct place check_snapshot_place(const struct check *c, int table); /* the queries that read it */
 struct range check_range_of(const struct check *c, const struct catalog_segment *segment);
 int64_t check_unix(int64_t steady);
 uint64_t check_number(const struct rows *rows, size_t row, size_t column);

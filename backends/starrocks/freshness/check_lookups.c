@@ -114,8 +114,7 @@ static bool check_key(struct check *c, int table)
 static void check_snapshot(struct check *c, int table)
 {
     const struct catalog_table *join = &c->model->tables[table];
-    struct place place = {EVERYWHERE, join->flattened ? FRESHNESS_DERIVES : FRESHNESS_JOINS, table,
-                          true};
+    struct place place = check_snapshot_place(c, table);
 
     if (!join->has_snapshot)
         return;

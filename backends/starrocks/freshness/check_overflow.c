@@ -161,12 +161,9 @@ static void check_suspects(struct overflow *o)
 {
     struct check *c = o->check;
     const struct catalog_model *model = c->model;
-    uint64_t builds = 0;
 
-    for (size_t i = 0; i < model->segment_count; i++)
-        builds = check_mix(builds, check_build_stamp(&model->segments[i]));
     for (size_t t = 1; t < model->table_count; t++)
-        if (!measure(o, (int)t, (struct place){.range = EVERYWHERE}, builds))
+        if (!measure(o, (int)t, (struct place){.range = EVERYWHERE}, check_all_builds(c)))
             return;
     for (size_t i = 0; i < model->segment_count; i++)
         check_segment(o, &model->segments[i]);

@@ -6,10 +6,14 @@
 
 #include <string.h>
 
+/* Whether the indexes rest on the column. A snapshot has the other columns of its table too. */
 static bool is_stored(const struct catalog_model *model, int column)
 {
     bool found = model->columns[column].dimension || column == model->partition_column;
 
+    for (size_t i = 0; !found && i < model->index_count; i++)
+        for (size_t k = 0; k < model->indexes[i].dimension_count; k++)
+            found |= model->indexes[i].dimensions[k] == column;
     for (size_t i = 0; i < model->measure_count; i++)
         for (size_t k = 0; k < model->measures[i].column_count; k++)
             found |= model->measures[i].columns[k] == column;
@@ -23,20 +27,28 @@ static bool is_stored(const struct catalog_model *model, int column)
     return found;
 }
 
-/* The columns of a table that can hold such a value. The caller frees the list. */
-static GArray *times_of(const struct check *c, int table)
+static bool can_hold_one(const struct catalog_model *model, int column)
+{
+    enum sql_type_id type = model->columns[column].type.id;
+
+    if (type == SQL_TYPE_DATETIME && model->project->changing_zone)
+        return true;
+    /* Only a full build holds partition values from before 1970. */
+    return (type == SQL_TYPE_DATE || type == SQL_TYPE_DATETIME) &&
+           (column != model->partition_column || model->segments[0].range.start == INT64_MIN);
+}
+
+/* A table's columns that can hold such a value: the stored ones, or the others. The caller frees
+ * the list. */
+static GArray *times_of(const struct check *c, int table, bool stored)
 {
     const struct catalog_model *model = c->model;
     GArray *columns = g_array_new(false, false, sizeof(int));
 
     for (int i = 0; i < (int)model->column_count; i++) {
         const struct catalog_column *column = &model->columns[i];
-        bool instant = column->type.id == SQL_TYPE_DATETIME && model->project->changing_zone;
-        if (column->table != table || column->expression ||
-            (column->type.id != SQL_TYPE_DATE && column->type.id != SQL_TYPE_DATETIME))
-            continue;
-        /* Kylin takes no segment that begins before 1970. */
-        if ((instant || i != model->partition_column) && is_stored(model, i) &&
+        if (column->table == table && !column->expression && can_hold_one(model, i) &&
+            is_stored(model, i) == stored &&
             table_info_find(c->tables[table].table_info, column->name))
             g_array_append_val(columns, i);
     }
@@ -65,18 +77,19 @@ static void check_rows(struct check *c, const GArray *columns, struct place plac
 void check_times(struct check *c)
 {
     const struct catalog_model *model = c->model;
-    g_autoptr(GArray) facts = times_of(c, 0);
-    uint64_t builds = 0;
+    g_autoptr(GArray) facts = times_of(c, 0, true);
 
     for (size_t i = 0; i < model->segment_count; i++) {
         const struct catalog_segment *segment = &model->segments[i];
         struct place place = {.range = check_range_of(c, segment)};
         check_rows(c, facts, place, check_build_stamp(segment));
-        builds = check_mix(builds, check_build_stamp(segment));
     }
     for (int t = 1; t < (int)model->table_count; t++) {
-        g_autoptr(GArray) columns = times_of(c, t);
-        check_rows(c, columns, (struct place){EVERYWHERE, FRESHNESS_JOINS, t, true},
-                   check_mix(builds, (uint64_t)model->tables[t].snapshot_at));
+        uint64_t stamp = check_mix(check_all_builds(c), (uint64_t)model->tables[t].snapshot_at);
+        g_autoptr(GArray) stored = times_of(c, t, true);
+        g_autoptr(GArray) others = times_of(c, t, false);
+        check_rows(c, stored, (struct place){EVERYWHERE, FRESHNESS_JOINS, t, true}, stamp);
+        if (model->tables[t].has_snapshot)
+            check_rows(c, others, check_snapshot_place(c, t), stamp);
     }
 }
