@@ -14,7 +14,6 @@ enum {
         1000000,             /* in a model, over its segments: of indexes, and of sub-partitions */
     SLOW_MODEL_BACKOFF = 10, /* time-outs to let pass before a model that had one is tried again */
     MODEL_ATTEMPTS = 2,
-    SEGMENT_KEY_SIZE = 32,
     SMALL_PAGE = 100,
     LARGE_PAGE = 1000,
     HTTP_FORBIDDEN = 403,
@@ -65,12 +64,6 @@ struct model_metadata {
     struct error problem;
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* Counters that move with every query are left out, and the order of keys does not matter. */
 static uint64_t digest(const json_t *json, uint64_t seed)
 {
@@ -117,23 +110,20 @@ void kylin_catalog_sync_free(struct kylin_catalog_sync *catalog_sync)
     g_free(catalog_sync);
 }
 
-/* Each %s of the route takes the next of first and second, escaped. The project is added. */
+/* The list's path is a route for kylin_path(). The project is added. */
 static enum kylin_fetched fetch(struct load *load, struct kylin_list list, const char *first,
                                 const char *second, json_t **entries, struct error *trouble)
 {
-    char *one = g_uri_escape_string(first, NULL, false);
-    char *two = g_uri_escape_string(second, NULL, false);
-    char *route = g_strdup_printf(list.path, one, two);
-    char *path = g_strconcat(route, "&project=", load->project_parameter, NULL);
+    g_autofree char *route = kylin_path(list.path, first, second);
+    g_autofree char *path = g_strconcat(route, "&project=", load->project_parameter, NULL);
 
     list.path = path;
-    enum kylin_fetched outcome =
-        kylin_fetch_list(load->fetcher, load->lease, &list, entries, trouble);
-    g_free(one);
-    g_free(two);
-    g_free(route);
-    g_free(path);
-    return outcome;
+    return kylin_fetch_list(load->fetcher, load->lease, &list, entries, trouble);
+}
+
+static const struct kylin_answer *get(struct load *load, const char *path)
+{
+    return kylin_fetch(load->fetcher, load->lease, (struct kylin_get){.path = path});
 }
 
 static enum kylin_fetched fetch_segments(struct load *load, struct model_metadata *d)
@@ -161,7 +151,7 @@ static enum kylin_fetched fetch_segments(struct load *load, struct model_metadat
                               .limit = load->config->max_segments,
                               .key = "id",
                               .keep = keep};
-    return fetch(load, list, text_at(d->summary, "uuid"), "", &d->segments, &d->problem);
+    return fetch(load, list, catalog_text(d->summary, "uuid"), "", &d->segments, &d->problem);
 }
 
 static enum kylin_fetched fetch_definition(struct load *load, struct model_metadata *d)
@@ -172,12 +162,12 @@ static enum kylin_fetched fetch_definition(struct load *load, struct model_metad
                               .limit = load->config->max_models,
                               .key = "uuid"};
     enum kylin_fetched outcome =
-        fetch(load, list, text_at(d->summary, "alias"), "", &d->definitions, &d->problem);
+        fetch(load, list, catalog_text(d->summary, "alias"), "", &d->definitions, &d->problem);
     json_t *entry;
     size_t i;
 
     json_array_foreach (d->definitions, i, entry)
-        if (strcmp(text_at(entry, "uuid"), text_at(d->summary, "uuid")) == 0)
+        if (strcmp(catalog_text(entry, "uuid"), catalog_text(d->summary, "uuid")) == 0)
             d->definition = entry;
     if (outcome != KYLIN_FETCHED || d->definition)
         return outcome;
@@ -199,7 +189,7 @@ static enum kylin_fetched fetch_indexes(struct load *load, struct model_metadata
                               .limit = load->config->max_indexes,
                               .key = "id",
                               .keep = *segment ? keep + 2 : keep};
-    return fetch(load, list, text_at(d->summary, "uuid"), segment, indexes, &d->problem);
+    return fetch(load, list, catalog_text(d->summary, "uuid"), segment, indexes, &d->problem);
 }
 
 /* An index that awaits deletion is LOCKED whether it is built or not, and is still read. */
@@ -209,9 +199,9 @@ static json_t *built_ids(const json_t *indexes, bool *any_locked)
     size_t i;
 
     json_array_foreach (indexes, i, index) {
-        bool locked = strcmp(text_at(index, "status"), "LOCKED") == 0;
+        bool locked = strcmp(catalog_text(index, "status"), "LOCKED") == 0;
         *any_locked |= locked;
-        if (strcmp(text_at(index, "status"), "ONLINE") == 0 ||
+        if (strcmp(catalog_text(index, "status"), "ONLINE") == 0 ||
             (locked && json_integer_value(json_object_get(index, "data_size")) > 0))
             json_array_append(ids, json_object_get(index, "id"));
     }
@@ -219,10 +209,10 @@ static json_t *built_ids(const json_t *indexes, bool *any_locked)
 }
 
 /* Changes with the segment, and not with the model's other indexes. */
-static void segment_key(json_t *segment, char key[SEGMENT_KEY_SIZE])
+static char *segment_key(json_t *segment)
 {
     json_object_del(segment, "index_count_total");
-    g_snprintf(key, SEGMENT_KEY_SIZE, "%" G_GINT64_MODIFIER "x", digest(segment, 0));
+    return g_strdup_printf("%" G_GINT64_MODIFIER "x", digest(segment, 0));
 }
 
 /* Asks about a segment only if it is new or changed, and its count of indexes leaves a doubt. */
@@ -237,7 +227,7 @@ static enum kylin_fetched find_built(struct load *load, struct model_metadata *d
     d->built = json_object();
     json_array_foreach (d->segments, i, segment) {
         const json_t *count = json_object_get(segment, "index_count");
-        const char *id = text_at(segment, "id");
+        const char *id = catalog_text(segment, "id");
         if (outcome != KYLIN_FETCHED || !catalog_segment_is_read(segment) ||
             (json_is_integer(count) && json_integer_value(count) == 0))
             continue;
@@ -245,8 +235,7 @@ static enum kylin_fetched find_built(struct load *load, struct model_metadata *d
             json_object_set(d->built, id, anywhere);
             continue;
         }
-        char key[SEGMENT_KEY_SIZE];
-        segment_key(segment, key);
+        g_autofree char *key = segment_key(segment);
         json_t *ids = json_incref(json_object_get(known->built, key)), *listed = NULL;
         if (!ids) {
             outcome = fetch_indexes(load, d, id, &listed);
@@ -290,12 +279,11 @@ static enum kylin_fetched find_parts(struct load *load, struct model_metadata *d
         if (outcome != KYLIN_FETCHED || !catalog_segment_is_read(segment) ||
             json_integer_value(json_object_get(segment, "multi_partition_count")) == 0)
             continue;
-        const char *id = text_at(segment, "id");
-        char key[SEGMENT_KEY_SIZE];
-        segment_key(segment, key);
+        const char *id = catalog_text(segment, "id");
+        g_autofree char *key = segment_key(segment);
         json_t *parts = json_incref(json_object_get(known->parts, key));
         if (!parts)
-            outcome = fetch(load, list, text_at(d->summary, "uuid"), id, &parts, &d->problem);
+            outcome = fetch(load, list, catalog_text(d->summary, "uuid"), id, &parts, &d->problem);
         entries += json_array_size(parts);
         if (outcome == KYLIN_FETCHED)
             json_object_set(remembered, key, parts);
@@ -316,11 +304,10 @@ static json_t *table_keys(const json_t *definition)
     json_t *keys = json_array();
 
     for (size_t i = 0; i <= json_array_size(joins) && i < CATALOG_MAX_MODEL_TABLES; i++) {
-        char *key = g_ascii_strup(i ? text_at(json_array_get(joins, i - 1), "table")
-                                    : text_at(definition, "fact_table"),
-                                  -1);
+        g_autofree char *key = g_ascii_strup(i ? catalog_text(json_array_get(joins, i - 1), "table")
+                                               : catalog_text(definition, "fact_table"),
+                                             -1);
         json_array_append_new(keys, json_string(key));
-        g_free(key);
     }
     return keys;
 }
@@ -407,14 +394,6 @@ static enum kylin_fetched read_metadata(struct load *load, struct model_metadata
     return outcome == KYLIN_FETCHED ? find_parts(load, d, known) : outcome;
 }
 
-static bool kylin_answers(struct load *load)
-{
-    const struct kylin_answer *answer;
-    struct kylin_get get = {.path = KYLIN_LOGIN_PATH};
-
-    return kylin_fetch(load->fetcher, load->lease, &get, &answer) == KYLIN_FETCHED;
-}
-
 /* A failure is the model's only if Kylin answers otherwise, and an error only if it repeats. Any
  * other gives KYLIN_FETCH_LOST. */
 static enum kylin_fetched read_or_set_aside(struct load *load, struct model_metadata *d,
@@ -424,7 +403,7 @@ static enum kylin_fetched read_or_set_aside(struct load *load, struct model_meta
         enum kylin_fetched outcome = read_metadata(load, d, known);
         if (outcome == KYLIN_FETCHED || outcome == KYLIN_FETCH_TOO_LARGE)
             return outcome;
-        if (outcome == KYLIN_FETCH_LOST || !kylin_answers(load))
+        if (outcome == KYLIN_FETCH_LOST || get(load, KYLIN_LOGIN_PATH)->outcome != KYLIN_FETCHED)
             return KYLIN_FETCH_LOST;
         if (outcome == KYLIN_FETCH_TIMED_OUT || attempt == MODEL_ATTEMPTS)
             return outcome;
@@ -457,15 +436,14 @@ static bool update_model(struct load *load, struct model_metadata *d, struct kno
 
 static bool load_model(struct load *load, json_t *summary)
 {
-    char *key = g_strconcat(load->project_name, "/", text_at(summary, "uuid"), NULL);
+    g_autofree char *key =
+        g_strconcat(load->project_name, "/", catalog_text(summary, "uuid"), NULL);
     struct known_model *known = g_hash_table_lookup(load->catalog_sync->known, key);
     struct model_metadata d = {.summary = summary};
 
-    if (known) {
-        g_free(key);
-    } else {
+    if (!known) {
         known = g_new0(struct known_model, 1);
-        g_hash_table_insert(load->catalog_sync->known, key, known);
+        g_hash_table_insert(load->catalog_sync->known, g_strdup(key), known);
     }
     /* The settings may spell one project in two ways. */
     if (known->round == load->catalog_sync->round)
@@ -544,9 +522,7 @@ static bool confirm_absence(struct load *load)
 {
     g_autofree char *path =
         g_strconcat("/models?lite=true&page_size=1&project=", load->project_parameter, NULL);
-    const struct kylin_answer *answer;
-    enum kylin_fetched outcome =
-        kylin_fetch(load->fetcher, load->lease, &(struct kylin_get){.path = path}, &answer);
+    const struct kylin_answer *answer = get(load, path);
 
     if (kylin_error_is(answer, KYLIN_NO_SUCH_PROJECT) || kylin_error_is(answer, KYLIN_NO_ACCESS)) {
         error_set(&load->findings.warning, "Kylin has no project %s that %s may read",
@@ -554,7 +530,7 @@ static bool confirm_absence(struct load *load)
         return true;
     }
     load->findings.trouble = answer->trouble;
-    if (outcome == KYLIN_FETCHED)
+    if (answer->outcome == KYLIN_FETCHED)
         error_set(&load->findings.trouble,
                   "Kylin leaves %s out of its list of projects, but lists its models",
                   load->project_name);
@@ -578,10 +554,10 @@ static bool load_project(struct load *load, const char *name)
     load->project = load->tables = NULL;
     bool ok = fetch_some(load, list, &projects);
     json_array_foreach (projects, i, entry)
-        if (g_ascii_strcasecmp(text_at(entry, "name"), name) == 0)
+        if (g_ascii_strcasecmp(catalog_text(entry, "name"), name) == 0)
             load->project = entry;
     if (ok && load->project) {
-        load->project_name = text_at(load->project, "name");
+        load->project_name = catalog_text(load->project, "name");
         load->project_digest = digest(load->project, load->zone_digest);
         ok = load_tables(load) && load_models(load);
     } else if (ok) {
@@ -596,10 +572,10 @@ static bool load_project(struct load *load, const char *name)
 /* Any reply tells Kylin's clock. */
 static bool load_zone(struct load *load)
 {
-    const struct kylin_answer *answer;
-    struct kylin_get get = {.path = load->config->time_zone ? KYLIN_LOGIN_PATH : KYLIN_ZONE_PATH};
+    const struct kylin_answer *answer =
+        get(load, load->config->time_zone ? KYLIN_LOGIN_PATH : KYLIN_ZONE_PATH);
 
-    if (kylin_fetch(load->fetcher, load->lease, &get, &answer) != KYLIN_FETCHED) {
+    if (answer->outcome != KYLIN_FETCHED) {
         load->findings.trouble = answer->trouble;
         if (answer->status == HTTP_FORBIDDEN && !load->config->time_zone)
             error_set(&load->findings.trouble, "Kylin tells its time zone only to a system "
@@ -607,7 +583,7 @@ static bool load_zone(struct load *load)
         return false;
     }
     const char *name = load->config->time_zone ? load->config->time_zone
-                                               : text_at(answer->data, "instance.timezone");
+                                               : catalog_text(answer->data, "instance.timezone");
     load->findings.clock_ahead = answer->clock_ahead;
     load->zone_digest = XXH3_64bits(name, strlen(name));
     g_strlcpy(load->findings.time_zone, strcmp(name, "Z") == 0 ? "UTC" : name, KYLIN_ZONE_SIZE);

@@ -3,33 +3,12 @@
 #include "backends/kylin/number.h"
 #include "common/civil.h"
 #include "common/utf8.h"
+#include "parser/wire/result.h"
 
 #include <float.h>
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
-
-enum mysql_type {
-    MYSQL_DECIMAL = 0,
-    MYSQL_TINY = 1,
-    MYSQL_SHORT = 2,
-    MYSQL_LONG = 3,
-    MYSQL_FLOAT = 4,
-    MYSQL_DOUBLE = 5,
-    MYSQL_TIMESTAMP = 7,
-    MYSQL_LONGLONG = 8,
-    MYSQL_INT24 = 9,
-    MYSQL_DATE = 10,
-    MYSQL_DATETIME = 12,
-    MYSQL_VARCHAR = 15,
-    MYSQL_NEWDECIMAL = 246,
-    MYSQL_TINY_BLOB = 249,
-    MYSQL_MEDIUM_BLOB = 250,
-    MYSQL_LONG_BLOB = 251,
-    MYSQL_BLOB = 252,
-    MYSQL_VAR_STRING = 253,
-    MYSQL_STRING = 254,
-};
 
 enum {
     FLAG_UNSIGNED = 32,
@@ -99,14 +78,14 @@ static struct sql_type type_in_text(struct sql_type planned)
     return planned;
 }
 
-static struct kylin_target find_target(const struct kylin_column *column,
-                                       struct kylin_spelling spelling)
+struct kylin_target kylin_cell_target(const struct kylin_column *column,
+                                      struct kylin_spelling spelling)
 {
-    static const int integer_bytes[] = {[MYSQL_TINY] = 1,
-                                        [MYSQL_SHORT] = 2,
-                                        [MYSQL_LONG] = 4,
-                                        [MYSQL_INT24] = 4,
-                                        [MYSQL_LONGLONG] = 8};
+    static const int integer_bytes[] = {[WIRE_TYPE_TINY] = 1,
+                                        [WIRE_TYPE_SHORT] = 2,
+                                        [WIRE_TYPE_LONG] = 4,
+                                        [WIRE_TYPE_INT24] = 4,
+                                        [WIRE_TYPE_LONGLONG] = 8};
     struct kylin_target t = {.is_unsigned = column->flags & FLAG_UNSIGNED,
                              .rounded = column->plan.rounded,
                              .packed = spelling.binary,
@@ -118,41 +97,41 @@ static struct kylin_target find_target(const struct kylin_column *column,
     int64_t digits =
         (int64_t)column->length - (decimals > 0) - (spelling.starrocks ? 3 : !t.is_unsigned);
 
-    if (column->flags & FLAG_ZEROFILL)
+    if (column->flags & FLAG_ZEROFILL || t.planned.id == SQL_TYPE_NULL)
         return t;
     switch (column->type) {
-    case MYSQL_TINY:
-    case MYSQL_SHORT:
-    case MYSQL_LONG:
-    case MYSQL_INT24:
-    case MYSQL_LONGLONG:
+    case WIRE_TYPE_TINY:
+    case WIRE_TYPE_SHORT:
+    case WIRE_TYPE_LONG:
+    case WIRE_TYPE_INT24:
+    case WIRE_TYPE_LONGLONG:
         t.type = (struct sql_type){SQL_TYPE_INTEGER, integer_bytes[column->type], 0};
         break;
-    case MYSQL_DECIMAL:
-    case MYSQL_NEWDECIMAL:
+    case WIRE_TYPE_DECIMAL:
+    case WIRE_TYPE_NEW_DECIMAL:
         t.type =
             (struct sql_type){SQL_TYPE_DECIMAL, (int)MIN(digits, KYLIN_NUMBER_DIGITS), decimals};
         break;
-    case MYSQL_FLOAT:
+    case WIRE_TYPE_FLOAT:
         t.type = (struct sql_type){SQL_TYPE_FLOAT, 0, shown};
         break;
-    case MYSQL_DOUBLE:
+    case WIRE_TYPE_DOUBLE:
         t.type = (struct sql_type){SQL_TYPE_DOUBLE, 0, shown};
         break;
-    case MYSQL_DATE:
+    case WIRE_TYPE_DATE:
         t.type.id = SQL_TYPE_DATE;
         break;
-    case MYSQL_DATETIME:
-    case MYSQL_TIMESTAMP:
+    case WIRE_TYPE_DATETIME:
+    case WIRE_TYPE_TIMESTAMP:
         t.type = (struct sql_type){SQL_TYPE_DATETIME, 0, MIN(shown, TIME_DECIMALS)};
         break;
-    case MYSQL_VARCHAR:
-    case MYSQL_TINY_BLOB:
-    case MYSQL_MEDIUM_BLOB:
-    case MYSQL_LONG_BLOB:
-    case MYSQL_BLOB:
-    case MYSQL_VAR_STRING:
-    case MYSQL_STRING:
+    case WIRE_TYPE_VARCHAR:
+    case WIRE_TYPE_TINY_BLOB:
+    case WIRE_TYPE_MEDIUM_BLOB:
+    case WIRE_TYPE_LONG_BLOB:
+    case WIRE_TYPE_BLOB:
+    case WIRE_TYPE_VAR_STRING:
+    case WIRE_TYPE_STRING:
         t.type = type_in_text(column->plan.type);
         t.packed = t.is_unsigned = false;
         break;
@@ -162,19 +141,18 @@ static struct kylin_target find_target(const struct kylin_column *column,
     return t;
 }
 
-bool kylin_cell_accepts(const struct kylin_column *column, int java_type)
+bool kylin_cell_accepts(const struct kylin_target *t, int java_type)
 {
-    struct kylin_target t = find_target(column, (struct kylin_spelling){0});
     enum sql_type_id from = from_java(java_type);
     bool exact = from == SQL_TYPE_BOOLEAN || from == SQL_TYPE_INTEGER || from == SQL_TYPE_DECIMAL;
 
-    if (from == SQL_TYPE_NULL || column->plan.type.id == SQL_TYPE_NULL)
+    if (from == SQL_TYPE_NULL || t->planned.id == SQL_TYPE_NULL)
         return true;
-    switch (t.type.id) {
+    switch (t->type.id) {
     case SQL_TYPE_INTEGER:
         return exact || from == SQL_TYPE_DOUBLE;
     case SQL_TYPE_DECIMAL:
-        return exact || (from == SQL_TYPE_DOUBLE && (t.rounded || t.type.scale == 0));
+        return exact || (from == SQL_TYPE_DOUBLE && (t->rounded || t->type.scale == 0));
     case SQL_TYPE_FLOAT:
         return exact || from == SQL_TYPE_DOUBLE || from == SQL_TYPE_FLOAT;
     case SQL_TYPE_DOUBLE: /* a float's shortest text names another double than the float is */
@@ -190,19 +168,10 @@ bool kylin_cell_accepts(const struct kylin_column *column, int java_type)
     }
 }
 
-static void add_integer(struct buf *out, uint64_t value, size_t bytes)
-{
-    value = GUINT64_TO_LE(value);
-    buf_add(out, &value, bytes);
-}
-
 /* With its length in front. */
 static bool add_text(struct buf *out, const char *text, size_t len)
 {
-    buf_addc(out, (char)(len <= 250 ? len : len < 1 << 16 ? 0xfc : len < 1 << 24 ? 0xfd : 0xfe));
-    if (len > 250)
-        add_integer(out, len, len < 1 << 16 ? 2 : len < 1 << 24 ? 3 : 8);
-    buf_add(out, text, len);
+    wire_put_string(out, text, len);
     return true;
 }
 
@@ -233,7 +202,7 @@ static bool encode_integer(struct kylin_target t, const struct kylin_number *num
         return false;
     if (!t.packed)
         return add_text(out, text, len);
-    add_integer(out, negative ? -size : size, (size_t)t.type.precision);
+    wire_put_int(out, negative ? -size : size, (size_t)t.type.precision);
     return true;
 }
 
@@ -253,15 +222,15 @@ static bool encode_decimal(struct kylin_target t, const struct kylin_number *num
     return len > 0 && !(t.is_unsigned && text[0] == '-') && add_text(out, text, len);
 }
 
-static bool encode_floating(struct kylin_target t, bool starrocks,
-                            const struct kylin_number *number, struct buf *out)
+static bool encode_floating(struct kylin_target t, const struct kylin_number *number,
+                            struct buf *out)
 {
     bool single = t.type.id == SQL_TYPE_FLOAT;
     char text[KYLIN_NUMBER_TEXT_SIZE];
     double value;
 
     if (!t.packed && t.type.scale < 0) {
-        size_t len = kylin_number_floating(*number, single, starrocks, text);
+        size_t len = kylin_number_floating(*number, single, t.spelling.starrocks, text);
         return len > 0 && add_text(out, text, len);
     }
     if (!kylin_number_value(number, single, &value))
@@ -275,7 +244,7 @@ static bool encode_floating(struct kylin_target t, bool starrocks,
             double value;
             uint64_t bits;
         } wide = {value};
-        add_integer(out, single ? narrow.bits : wide.bits, single ? 4 : 8);
+        wire_put_int(out, single ? narrow.bits : wide.bits, single ? 4 : 8);
         return true;
     }
     return add_text(out, text, (size_t)snprintf(text, sizeof text, "%.*f", t.type.scale, value));
@@ -311,7 +280,7 @@ static void pack_time(struct buf *out, int64_t time)
 
     buf_add(out, bytes, MIN(sizeof bytes, (size_t)size + 1));
     if (c.micro)
-        add_integer(out, (uint64_t)c.micro, 4);
+        wire_put_int(out, (uint64_t)c.micro, 4);
 }
 
 static bool encode_time(const struct kylin_target *t, const char *text, size_t len, struct buf *out)
@@ -377,13 +346,6 @@ static bool is_spelled_right(const struct kylin_target *t, const char *text, siz
     return true;
 }
 
-struct kylin_target kylin_cell_target(const struct kylin_column *column,
-                                      struct kylin_spelling spelling)
-{
-    return column->plan.type.id == SQL_TYPE_NULL ? (struct kylin_target){0}
-                                                 : find_target(column, spelling);
-}
-
 bool kylin_cell_encode(const struct kylin_column *column, struct kylin_spelling spelling,
                        const char *text, size_t len, struct buf *out)
 {
@@ -409,8 +371,7 @@ bool kylin_cell_encode_as(const struct kylin_target *t, const char *text, size_t
                encode_decimal(*t, &number, out);
     case SQL_TYPE_FLOAT:
     case SQL_TYPE_DOUBLE:
-        return read_number(text, len, &number) &&
-               encode_floating(*t, t->spelling.starrocks, &number, out);
+        return read_number(text, len, &number) && encode_floating(*t, &number, out);
     case SQL_TYPE_DATE:
     case SQL_TYPE_DATETIME:
         return encode_time(t, text, len, out);

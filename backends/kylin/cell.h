@@ -32,7 +32,7 @@ struct kylin_target kylin_cell_target(const struct kylin_column *column,
                                       struct kylin_spelling spelling);
 
 /* Whether values that Kylin types so (a java.sql.Types code) can be respelled for this column. */
-bool kylin_cell_accepts(const struct kylin_column *column, int java_type);
+bool kylin_cell_accepts(const struct kylin_target *target, int java_type);
 
 /* Appends a value that is not NULL, as it stands in a row packet. False if it does not fit the
  * column; out may then hold part of it. Running out of room only sets out->failed. */

@@ -3,9 +3,9 @@
 #include "backends/kylin/http.h"
 #include "backends/kylin/reply.h"
 #include "backends/kylin/segment_list.h"
-#include "backends/kylin/transfers.h"
 #include "common/clock.h"
 
+#include <event2/event.h>
 #include <glib.h>
 #include <jansson.h>
 #include <string.h>
@@ -15,14 +15,18 @@
 
 enum {
     MAX_STOPPING = 256, /* past this, Kylin's own time limit ends an abandoned query */
+    MAX_IDLE_CONNECTIONS = 64,
+    SPARE_SEGMENTS = 1000, /* that the one page of them has room for, besides the known ones */
     HTTP_OK = 200,
     HTTP_BAD_GATEWAY = 502,
 };
 
 struct kylin_client {
     struct kylin_cluster *cluster;
-    struct kylin_transfers *transfers;
-    struct curl_slist *headers, *web_headers;
+    struct event_base *base;
+    CURLM *multi;
+    struct event *timer;
+    GHashTable *watches; /* a socket to its event */
     GQueue running, stopping;
 };
 
@@ -60,7 +64,7 @@ static void free_query(struct kylin_query *q)
 {
     move_to(q, NULL);
     if (q->easy)
-        kylin_transfers_remove(q->client->transfers, q->easy);
+        curl_multi_remove_handle(q->client->multi, q->easy);
     curl_easy_cleanup(q->easy);
     kylin_lease_release(&q->lease);
     kylin_reply_free(q->reply);
@@ -78,15 +82,15 @@ static size_t receive(char *bytes, size_t size, size_t count, void *arg)
     return wanted ? size * count : 0;
 }
 
-static bool prepare(struct kylin_query *q, const char *path, int64_t timeout)
+static bool send_request(struct kylin_query *q, struct kylin_get get)
 {
-    if (!kylin_http_prepare(q->easy, &q->lease, path, true, timeout, q->failure))
+    if (!kylin_lease_may_log_in(&q->lease) ||
+        !kylin_http_prepare(q->easy, &q->lease, &get, q->failure))
         return false;
     curl_easy_setopt(q->easy, CURLOPT_PRIVATE, q);
-    curl_easy_setopt(q->easy, CURLOPT_HTTPHEADER, q->client->headers);
     curl_easy_setopt(q->easy, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(q->easy, CURLOPT_WRITEDATA, q);
-    return true;
+    return curl_multi_add_handle(q->client->multi, q->easy) == CURLM_OK;
 }
 
 static int64_t time_left(const struct kylin_query *q)
@@ -96,23 +100,21 @@ static int64_t time_left(const struct kylin_query *q)
 
 static bool list_segments(struct kylin_query *q)
 {
-    char *path = kylin_segment_list_path(q->expected);
+    const struct catalog_model *model = q->expected->model;
+    g_autofree char *route =
+        kylin_path("/models/%s/segments?project=%s", model->uuid, model->project->name);
+    g_autofree char *path = g_strdup_printf("%s&page_offset=0&page_size=%zu", route,
+                                            model->segment_count + SPARE_SEGMENTS);
 
     kylin_segment_list_free(q->segment_list);
     q->segment_list = kylin_segment_list_new(q->expected);
-    bool ok = kylin_lease_may_log_in(&q->lease) && prepare(q, path, time_left(q)) &&
-              curl_easy_setopt(q->easy, CURLOPT_HTTPHEADER, q->client->web_headers) == CURLE_OK &&
-              kylin_transfers_add(q->client->transfers, q->easy);
-    g_free(path);
-    return ok;
+    return send_request(q, (struct kylin_get){path, .api = KYLIN_API_WEB, .timeout = time_left(q)});
 }
 
 static bool send_query(struct kylin_query *q)
 {
-    if (!prepare(q, "/query", time_left(q)))
-        return false;
-    curl_easy_setopt(q->easy, CURLOPT_POSTFIELDS, q->body);
-    return kylin_transfers_add(q->client->transfers, q->easy);
+    return send_request(q, (struct kylin_get){"/query", .api = KYLIN_API_QUERY,
+                                              .timeout = time_left(q), .body = q->body});
 }
 
 /* Needs a lease. Where no filter keeps other segments out, they are listed first as well: one that
@@ -128,19 +130,16 @@ static bool begin(struct kylin_query *q)
 static void abandon(struct kylin_query *q)
 {
     struct kylin_client *client = q->client;
-    char *path = g_strconcat("/query/", q->id, NULL);
+    g_autofree char *path = g_strconcat("/query/", q->id, NULL);
+    struct kylin_get stop = {path, .api = KYLIN_API_QUERY, .timeout = STOP_TIMEOUT,
+                             .method = "DELETE"};
 
-    kylin_transfers_remove(client->transfers, q->easy);
+    curl_multi_remove_handle(client->multi, q->easy);
     kylin_lease_idle(&q->lease);
-    kylin_reply_free(q->reply);
-    q->reply = NULL;
+    g_clear_pointer(&q->reply, kylin_reply_free);
     move_to(q, &client->stopping);
-    if (q->segment_list || client->stopping.length > MAX_STOPPING ||
-        !kylin_lease_may_log_in(&q->lease) || !prepare(q, path, STOP_TIMEOUT) ||
-        curl_easy_setopt(q->easy, CURLOPT_CUSTOMREQUEST, "DELETE") != CURLE_OK ||
-        !kylin_transfers_add(client->transfers, q->easy))
+    if (q->segment_list || client->stopping.length > MAX_STOPPING || !send_request(q, stop))
         free_query(q);
-    g_free(path);
 }
 
 /* A query that never left can go to another node. */
@@ -153,7 +152,7 @@ static bool try_another_node(struct kylin_query *q, CURLcode code)
     kylin_node_down(&q->lease, why.text);
     kylin_lease_idle(&q->lease);
     if (q->pinned || q->attempts >= KYLIN_MAX_NODES || clock_steady_us() >= q->deadline ||
-        !kylin_lease_take(q->client->cluster, true, &next, &why))
+        !kylin_lease_take(q->client->cluster, NULL, true, &next, &why))
         return false;
     kylin_lease_release(&q->lease);
     q->lease = next;
@@ -191,8 +190,7 @@ static bool send_next_request(struct kylin_query *q, CURLcode code, long status,
 
     if (listed) {
         kylin_segment_list_finish(q->segment_list, &verdict);
-        kylin_segment_list_free(q->segment_list);
-        q->segment_list = NULL;
+        g_clear_pointer(&q->segment_list, kylin_segment_list_free);
     } else {
         kylin_reply_finish(q->reply, &q->result);
         verdict = q->result.verdict;
@@ -209,9 +207,8 @@ static bool send_next_request(struct kylin_query *q, CURLcode code, long status,
                         "the next request to Kylin could not be made");
 }
 
-static void on_done(void *owner, CURLcode code)
+static void on_done(struct kylin_query *q, CURLcode code)
 {
-    struct kylin_query *q = owner;
     struct kylin_result *result = &q->result;
     long status = 0, request_size = 0;
 
@@ -244,18 +241,88 @@ static void on_done(void *owner, CURLcode code)
         free_query(q);
 }
 
+static void finish_transfers(struct kylin_client *client)
+{
+    const CURLMsg *message;
+    int left;
+
+    while ((message = curl_multi_info_read(client->multi, &left))) {
+        CURLcode code = message->data.result;
+        char *owner;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
+        curl_multi_remove_handle(client->multi, message->easy_handle);
+        on_done((struct kylin_query *)owner, code);
+    }
+}
+
+/* The timer comes here too: its socket, -1, is CURL_SOCKET_TIMEOUT. */
+static void on_event(evutil_socket_t socket, short events, void *arg)
+{
+    struct kylin_client *client = arg;
+    int ready =
+        (events & EV_READ ? CURL_CSELECT_IN : 0) | (events & EV_WRITE ? CURL_CSELECT_OUT : 0);
+    int running;
+
+    curl_multi_socket_action(client->multi, socket, ready, &running);
+    finish_transfers(client);
+}
+
+/* If a socket cannot be watched, its transfer times out; an error would end all the others. */
+static int watch(CURL *easy, curl_socket_t socket, int what, void *arg, void *unused)
+{
+    struct kylin_client *client = arg;
+    int events = (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
+    (void)easy;
+    (void)unused;
+
+    g_hash_table_remove(client->watches, &socket);
+    if (events) {
+        struct event *event =
+            event_new(client->base, socket, (short)(events | EV_PERSIST), on_event, client);
+        g_hash_table_insert(client->watches, g_memdup2(&socket, sizeof socket), event);
+        event_add(event, NULL);
+    }
+    return 0;
+}
+
+static int set_timer(CURLM *multi, long millis, void *arg)
+{
+    struct kylin_client *client = arg;
+    (void)multi;
+
+    if (millis < 0)
+        return event_del(client->timer);
+    return event_add(client->timer, &(struct timeval){millis / 1000, millis % 1000 * 1000});
+}
+
 struct kylin_client *kylin_client_new(struct kylin_cluster *cluster, struct event_base *base)
 {
-    static const char *const headers[] = {
-        KYLIN_ACCEPT_PUBLIC, "Content-Type: application/json;charset=UTF-8", "Expect:"};
     struct kylin_client *client = g_new0(struct kylin_client, 1);
 
     client->cluster = cluster;
-    client->transfers = kylin_transfers_new(base, on_done);
-    client->web_headers = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
-    for (size_t i = 0; i < COUNT_OF(headers); i++)
-        client->headers = curl_slist_append(client->headers, headers[i]);
+    client->base = base;
+    client->watches =
+        g_hash_table_new_full(g_int_hash, g_int_equal, g_free, (GDestroyNotify)event_free);
+    client->timer = evtimer_new(base, on_event, client);
+    client->multi = curl_multi_init();
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
     return client;
+}
+
+/* Blocks until every transfer has ended, or for a while, without the loop. */
+static void drain(struct kylin_client *client)
+{
+    int64_t deadline = clock_steady_us() + SHUTDOWN_TIMEOUT;
+    int running;
+
+    while (curl_multi_perform(client->multi, &running) == CURLM_OK && running > 0 &&
+           clock_steady_us() < deadline)
+        curl_multi_poll(client->multi, NULL, 0, 50, NULL);
+    finish_transfers(client);
 }
 
 void kylin_client_free(struct kylin_client *client)
@@ -268,15 +335,15 @@ void kylin_client_free(struct kylin_client *client)
         abandon(q);
     }
     if (client->stopping.length > 0)
-        kylin_transfers_drain(client->transfers, SHUTDOWN_TIMEOUT);
+        drain(client);
     for (GList *link; (link = g_queue_pop_head_link(&client->stopping));) {
         struct kylin_query *q = link->data;
         q->queue = NULL;
         free_query(q);
     }
-    kylin_transfers_free(client->transfers);
-    curl_slist_free_all(client->headers);
-    curl_slist_free_all(client->web_headers);
+    curl_multi_cleanup(client->multi);
+    g_hash_table_destroy(client->watches);
+    event_free(client->timer);
     g_free(client);
 }
 
@@ -284,13 +351,11 @@ void kylin_client_free(struct kylin_client *client)
  * query, it files the old rows as current, and repeats them until the next change. */
 static char *write_body(const struct kylin_request *request, const char *id)
 {
-    json_t *json = json_pack("{ss ss ss ss sb sb sb s{ss}}", "project", request->project, "sql",
-                             request->sql, "queryId", id, "stopId", id, "forced_to_index", true,
-                             "forcedToPushDown", false, "partialMatchIndex", false,
-                             "backdoorToggles", "DEBUG_TOGGLE_DISABLE_QUERY_CACHE", "true");
-    char *body = json_dumps(json, JSON_COMPACT);
-    json_decref(json);
-    return body;
+    json_auto_t *json = json_pack(
+        "{ss ss ss ss sb sb sb s{ss}}", "project", request->project, "sql", request->sql, "queryId",
+        id, "stopId", id, "forced_to_index", true, "forcedToPushDown", false, "partialMatchIndex",
+        false, "backdoorToggles", "DEBUG_TOGGLE_DISABLE_QUERY_CACHE", "true");
+    return json_dumps(json, JSON_COMPACT);
 }
 
 struct kylin_query *kylin_query_start(struct kylin_client *client,
@@ -302,7 +367,7 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
 
     q->client = client;
     q->link.data = q;
-    if (!kylin_lease_named(client->cluster, request->node, true, &q->lease, &why.detail))
+    if (!kylin_lease_take(client->cluster, request->node, true, &q->lease, &why.detail))
         goto fail;
 
     const struct kylin_config *config = &q->lease.settings->config;

@@ -1,17 +1,10 @@
 #include "backends/kylin/node.h"
 
-#include "common/arena.h"
 #include "common/clock.h"
 #include "common/log.h"
-#include "common/zone.h"
 
-#include <curl/curl.h>
 #include <glib.h>
 #include <string.h>
-
-enum {
-    SETTINGS_MAX_BYTES = 1024 * 1024
-};
 
 /* Counted by reference, with GLib's atomic boxes. The cluster's lock guards the fields. */
 struct kylin_node {
@@ -30,45 +23,17 @@ struct kylin_cluster {
     bool refused, locked;
 };
 
-static bool check_url(const char *url, struct error *err)
+static bool check_config(const struct kylin_config *config, struct error *err)
 {
-    CURLU *parsed = curl_url();
-    bool fine = strlen(url) < KYLIN_URL_SIZE &&
-                (g_str_has_prefix(url, "http://") || g_str_has_prefix(url, "https://")) &&
-                curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
-
-    curl_url_cleanup(parsed);
-    /* This one is not repeated, as it may hold a password. */
-    if (strpbrk(url, "@?#"))
-        error_set(err, "a Kylin URL may not have a user, a query or a fragment");
-    else if (!fine)
-        error_set(err, "\"%s\" is not a Kylin URL such as http://host:7070", url);
-    else
-        return true;
-    return false;
-}
-
-bool kylin_config_check(const struct kylin_config *config, struct error *err)
-{
-    struct zone *zone = config->time_zone ? zone_open(config->time_zone) : NULL;
-    bool zone_known = zone || !config->time_zone;
-
-    zone_free(zone);
-    for (size_t i = 0; i < config->url_count; i++)
-        if (!check_url(config->urls[i], err))
+    for (size_t i = 0; i < config->url_count; i++) {
+        if (strlen(config->urls[i]) >= KYLIN_URL_SIZE) {
+            error_set(err, "\"%s\" is not a Kylin URL such as http://host:7070", config->urls[i]);
             return false;
-    if (config->url_count > KYLIN_MAX_NODES)
-        error_set(err, "there are more than %d Kylin nodes", KYLIN_MAX_NODES);
-    else if (!config->user || !*config->user || strchr(config->user, ':'))
-        error_set(err, "the Kylin user must have a name, without a colon");
-    else if (!zone_known)
-        error_set(err, "Kylin's time zone \"%s\" is unknown", config->time_zone);
-    else if (config->connect_timeout < 0 || config->query_timeout < 0 ||
-             config->metadata_timeout < 0 || config->refresh_interval < 0 ||
-             config->health_interval < 0)
-        error_set(err, "a Kylin time-out or interval is negative");
-    else
+        }
+    }
+    if (*config->user && !strchr(config->user, ':'))
         return true;
+    error_set(err, "the Kylin user must have a name, without a colon");
     return false;
 }
 
@@ -77,7 +42,7 @@ static void clear_settings(void *memory)
     struct kylin_settings *settings = memory;
     for (size_t i = 0; i < KYLIN_MAX_NODES && settings->nodes[i]; i++)
         g_atomic_rc_box_release(settings->nodes[i]);
-    arena_free(settings->arena);
+    g_ptr_array_unref(settings->owned);
 }
 
 static void unref_settings(const struct kylin_settings *settings)
@@ -86,85 +51,42 @@ static void unref_settings(const struct kylin_settings *settings)
         g_atomic_rc_box_release_full((void *)settings, clear_settings);
 }
 
-static size_t base_length(const char *url)
+static const char *copy_text(struct kylin_settings *settings, const char *text)
 {
-    static const char *const tails[] = {"/", "/api", "/kylin"};
-    const char *path = strchrnul(strstr(url, "//") + 2, '/');
-    size_t len = strlen(url);
+    char *copy = g_strdup(text);
 
-    for (size_t i = 0; i < COUNT_OF(tails); i++) {
-        const char *tail = url + len - strlen(tails[i]);
-        if (tail >= path && strncmp(tail, tails[i], strlen(tails[i])) == 0)
-            len = (size_t)(tail - url);
-    }
-    return len;
+    g_ptr_array_add(settings->owned, copy);
+    return copy;
 }
 
 /* Replaces a list by a copy without repeats. */
-static bool copy_list(struct arena *arena, const char *const **list, size_t *count,
-                      size_t (*length)(const char *))
+static void copy_list(struct kylin_settings *settings, const char *const **list, size_t *count)
 {
-    const char **copy = arena_array(arena, *count + 1, sizeof *copy);
+    const char **copy = g_new0(const char *, *count + 1);
     size_t kept = 0;
 
-    for (size_t i = 0; copy && i < *count; i++) {
-        const char *item = arena_strndup(arena, (*list)[i], length((*list)[i]));
-        if (!item)
-            return false;
-        if (!g_strv_contains(copy, item))
-            copy[kept++] = item;
-    }
+    g_ptr_array_add(settings->owned, copy);
+    for (size_t i = 0; i < *count; i++)
+        if (!g_strv_contains(copy, (*list)[i]))
+            copy[kept++] = copy_text(settings, (*list)[i]);
     *list = copy;
     *count = kept;
-    return copy != NULL;
 }
 
-static bool copy_text(struct arena *arena, const char **text)
+static struct kylin_settings *copy_settings(const struct kylin_config *config)
 {
-    if (!*text)
-        return true;
-    *text = arena_strdup(arena, *text);
-    return *text != NULL;
-}
-
-static void fill_defaults(struct kylin_config *c)
-{
-#define DEFAULT(field, value) c->field = c->field ? c->field : (value)
-    DEFAULT(password, "");
-    DEFAULT(connect_timeout, 2 * US_PER_SECOND);
-    DEFAULT(query_timeout, 30 * US_PER_SECOND);
-    DEFAULT(metadata_timeout, 30 * US_PER_SECOND);
-    DEFAULT(refresh_interval, 10 * US_PER_SECOND);
-    DEFAULT(health_interval, 2 * US_PER_SECOND);
-    DEFAULT(max_result_bytes, (size_t)64 << 20);
-    DEFAULT(max_queries, 256);
-    DEFAULT(max_models, 2000);
-    DEFAULT(max_indexes, 20000);
-    DEFAULT(max_segments, 10000);
-#undef DEFAULT
-}
-
-static struct kylin_settings *copy_settings(const struct kylin_config *config, struct error *err)
-{
-    if (!kylin_config_check(config, err))
-        return NULL;
     struct kylin_settings *settings = g_atomic_rc_box_new0(struct kylin_settings);
     struct kylin_config *c = &settings->config;
-    struct arena *arena = settings->arena = arena_new(SETTINGS_MAX_BYTES);
 
+    settings->owned = g_ptr_array_new_with_free_func(g_free);
     *c = *config;
-    fill_defaults(c);
-    if (!copy_list(arena, &c->urls, &c->url_count, base_length) ||
-        !copy_list(arena, &c->projects, &c->project_count, strlen) || !copy_text(arena, &c->user) ||
-        !copy_text(arena, &c->password) || !copy_text(arena, &c->time_zone) ||
-        !copy_text(arena, &c->ca_file))
-        error_set(err, "the Kylin settings are too large");
-    else if (c->project_count > KYLIN_MAX_PROJECTS)
-        error_set(err, "there are more than %d Kylin projects", KYLIN_MAX_PROJECTS);
-    else
-        return settings;
-    unref_settings(settings);
-    return NULL;
+    copy_list(settings, &c->urls, &c->url_count);
+    copy_list(settings, &c->projects, &c->project_count);
+    c->user = copy_text(settings, c->user);
+    c->password = copy_text(settings, c->password);
+    c->time_zone = copy_text(settings, c->time_zone);
+    c->ca_file = copy_text(settings, c->ca_file);
+    return settings;
 }
 
 /* The old node with this URL, unless it was signed in as someone else; or a new one. */
@@ -189,9 +111,9 @@ static void wake_locked(struct kylin_cluster *cluster)
 bool kylin_cluster_reconfigure(struct kylin_cluster *cluster, const struct kylin_config *config,
                                struct error *err)
 {
-    struct kylin_settings *settings = copy_settings(config, err);
-    if (!settings)
+    if (!check_config(config, err))
         return false;
+    struct kylin_settings *settings = copy_settings(config);
 
     g_mutex_lock(&cluster->lock);
     struct kylin_settings *old = cluster->settings;
@@ -271,8 +193,8 @@ static void lease_locked(struct kylin_cluster *cluster, struct kylin_node *node,
     node->status.queries += query;
 }
 
-bool kylin_lease_named(struct kylin_cluster *cluster, const char *url, bool query,
-                       struct kylin_lease *lease, struct error *why)
+bool kylin_lease_take(struct kylin_cluster *cluster, const char *url, bool query,
+                      struct kylin_lease *lease, struct error *why)
 {
     g_mutex_lock(&cluster->lock);
     const struct kylin_settings *settings = cluster->settings;
@@ -303,12 +225,6 @@ bool kylin_lease_named(struct kylin_cluster *cluster, const char *url, bool quer
     }
     g_mutex_unlock(&cluster->lock);
     return taken;
-}
-
-bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_lease *lease,
-                      struct error *why)
-{
-    return kylin_lease_named(cluster, NULL, query, lease, why);
 }
 
 /* Leaves no node up, and the reason on each, those added since the refusal included. */

@@ -16,10 +16,10 @@ enum {
     KYLIN_ZONE_SIZE = 64,
 };
 
-/* Times are microseconds. A number that is zero takes the default shown. */
+/* Checked and filled in by whoever read the settings. Times are microseconds. */
 struct kylin_config {
-    const char *const *urls; /* query nodes: `http://host:7070`, with or without `/kylin` */
-    size_t url_count;
+    const char *const *urls; /* query nodes: `http://host:7070`, without `/kylin` */
+    size_t url_count;        /* at most KYLIN_MAX_NODES */
     const char *user, *password;
     const char *const *projects; /* the only ones loaded; repeats are fine */
     size_t project_count;
@@ -28,16 +28,15 @@ struct kylin_config {
     const char *ca_file;  /* NULL for the system's certificates */
     bool tls_skip_verify; /* accept any certificate */
 
-    int64_t connect_timeout;  /* 2 s */
-    int64_t query_timeout;    /* 30 s, for the whole of one query */
-    int64_t metadata_timeout; /* 30 s, for one page of metadata */
-    int64_t refresh_interval; /* 10 s, between loads of the catalog */
-    int64_t health_interval;  /* 2 s */
-    size_t max_result_bytes;  /* 64 MB of encoded rows, for one query */
-    size_t max_queries;       /* 256 at once, over all nodes and threads */
-    size_t max_models;        /* 2,000 in a project */
-    size_t max_indexes;       /* 20,000 in a model */
-    size_t max_segments;      /* 10,000 in a model */
+    int64_t connect_timeout;
+    int64_t query_timeout;    /* for the whole of one query */
+    int64_t metadata_timeout; /* for one page of metadata */
+    int64_t refresh_interval; /* between loads of the catalog */
+    int64_t health_interval;
+    size_t max_result_bytes;          /* of encoded rows, for one query */
+    size_t max_queries;               /* at once, over all nodes and threads */
+    size_t max_models;                /* in a project */
+    size_t max_indexes, max_segments; /* in a model */
 };
 
 struct kylin_node_status {
@@ -51,9 +50,6 @@ struct kylin_node_status {
 };
 
 struct kylin_cluster;
-
-/* Says what is wrong with the settings, without touching the network. */
-bool kylin_config_check(const struct kylin_config *config, struct error *err);
 
 /* Copies the config, and contacts nobody. Call it before other threads use libcurl. On failure,
  * returns NULL and fills err. Free it after the loader and the clients. */

@@ -20,7 +20,6 @@ enum {
 struct kylin_fetcher {
     CURLM *multi; /* holds the connections, and can be woken */
     CURL *easy;
-    struct curl_slist *accept[KYLIN_API_COUNT];
     atomic_bool stopped;
     struct buf text;
     size_t last_size;
@@ -34,9 +33,6 @@ struct kylin_fetcher *kylin_fetcher_new(void)
 
     f->multi = curl_multi_init();
     f->easy = curl_easy_init();
-    f->accept[KYLIN_API_PUBLIC] = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
-    f->accept[KYLIN_API_WEB] = curl_slist_append(NULL, KYLIN_ACCEPT_WEB);
-    f->accept[KYLIN_API_PLAIN] = curl_slist_append(NULL, KYLIN_ACCEPT_PLAIN);
     f->text.limit = MAX_PAGE_BYTES;
     curl_multi_setopt(f->multi, CURLMOPT_MAXCONNECTS, (long)KYLIN_MAX_NODES);
     return f;
@@ -48,8 +44,6 @@ void kylin_fetcher_free(struct kylin_fetcher *f)
         return;
     curl_easy_cleanup(f->easy);
     curl_multi_cleanup(f->multi);
-    for (int api = 0; api < KYLIN_API_COUNT; api++)
-        curl_slist_free_all(f->accept[api]);
     json_decref(f->answer.body);
     g_free(f);
 }
@@ -88,21 +82,6 @@ static CURLcode transfer(struct kylin_fetcher *f)
         curl_multi_poll(f->multi, NULL, 0, 1000, NULL);
     }
     curl_multi_remove_handle(f->multi, f->easy);
-    return code;
-}
-
-static CURLcode transfer_change(struct kylin_fetcher *f, const struct kylin_get *get)
-{
-    struct curl_slist *headers = curl_slist_append(NULL, KYLIN_ACCEPT_PUBLIC);
-
-    curl_slist_append(headers, "Content-Type: application/json");
-    curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(f->easy, CURLOPT_POSTFIELDS, get->body);
-    curl_easy_setopt(f->easy, CURLOPT_CUSTOMREQUEST, get->method);
-    /* libcurl would repeat a request that dies on a connection that it has reused. */
-    curl_easy_setopt(f->easy, CURLOPT_FRESH_CONNECT, 1L);
-    CURLcode code = transfer(f);
-    curl_slist_free_all(headers);
     return code;
 }
 
@@ -169,27 +148,24 @@ static enum kylin_fetched read_envelope(struct kylin_answer *a, const struct kyl
     return KYLIN_FETCH_FOREIGN;
 }
 
-enum kylin_fetched kylin_fetch(struct kylin_fetcher *f, const struct kylin_lease *lease,
-                               const struct kylin_get *get, const struct kylin_answer **answer)
+static enum kylin_fetched exchange(struct kylin_fetcher *f, const struct kylin_lease *lease,
+                                   const struct kylin_get *get)
 {
-    int64_t timeout = get->timeout ? get->timeout : lease->settings->config.metadata_timeout;
     int64_t sent = clock_calm_us();
     struct kylin_answer *a = &f->answer;
     CURLcode code = CURLE_FAILED_INIT;
 
-    json_decref(a->body);
-    *a = (struct kylin_answer){0};
-    *answer = a;
     if (!get->anonymous && !kylin_lease_may_log_in(lease)) {
         error_set(&a->trouble, "the Kylin password was refused or replaced");
         return KYLIN_FETCH_LOST;
     }
-    if (kylin_http_prepare(f->easy, lease, get->path, !get->anonymous, timeout, f->failure)) {
-        curl_easy_setopt(f->easy, CURLOPT_HTTPHEADER, f->accept[get->api]);
+    if (kylin_http_prepare(f->easy, lease, get, f->failure)) {
+        /* libcurl would repeat a change that dies on a connection that it has reused. */
+        curl_easy_setopt(f->easy, CURLOPT_FRESH_CONNECT, get->body ? 1L : 0L);
         curl_easy_setopt(f->easy, CURLOPT_ACCEPT_ENCODING, "gzip");
         curl_easy_setopt(f->easy, CURLOPT_WRITEFUNCTION, collect);
         curl_easy_setopt(f->easy, CURLOPT_WRITEDATA, &f->text);
-        code = get->body ? transfer_change(f, get) : transfer(f);
+        code = transfer(f);
         curl_easy_getinfo(f->easy, CURLINFO_RESPONSE_CODE, &a->status);
     }
     bool too_large = f->text.failed;
@@ -215,6 +191,15 @@ enum kylin_fetched kylin_fetch(struct kylin_fetcher *f, const struct kylin_lease
     return code == CURLE_OPERATION_TIMEDOUT ? KYLIN_FETCH_TIMED_OUT : KYLIN_FETCH_LOST;
 }
 
+const struct kylin_answer *kylin_fetch(struct kylin_fetcher *f, const struct kylin_lease *lease,
+                                       struct kylin_get get)
+{
+    json_decref(f->answer.body);
+    f->answer = (struct kylin_answer){0};
+    f->answer.outcome = exchange(f, lease, &get);
+    return &f->answer;
+}
+
 /* One pass over the pages of a list. */
 struct reading {
     const struct kylin_list *list;
@@ -227,17 +212,15 @@ struct reading {
 static bool add_entry(struct reading *r, json_t *entry)
 {
     const struct kylin_list *list = r->list;
-    json_t *key = json_pack("[OO?]", json_object_get(entry, list->key),
-                            list->second_key ? json_object_get(entry, list->second_key) : NULL);
-    char *identity = json_dumps(key, JSON_COMPACT);
+    json_auto_t *key =
+        json_pack("[OO?]", json_object_get(entry, list->key),
+                  list->second_key ? json_object_get(entry, list->second_key) : NULL);
+    g_autofree char *identity = json_dumps(key, JSON_COMPACT);
     json_t *kept = list->keep ? json_object() : json_incref(entry);
 
     for (const char *const *field = list->keep; field && *field; field++)
         json_object_set(kept, *field, json_object_get(entry, *field));
-    bool added = json_object_set_new(r->entries, identity, kept) == 0;
-    json_decref(key);
-    g_free(identity);
-    return added;
+    return json_object_set_new(r->entries, identity, kept) == 0;
 }
 
 static enum kylin_fetched add_page(struct reading *r, const json_t *data, struct error *trouble)
@@ -274,14 +257,13 @@ static enum kylin_fetched read_pages(struct kylin_fetcher *f, const struct kylin
                                      struct reading *r, struct error *trouble)
 {
     for (size_t page = 0, without_new = 0; without_new < MAX_PAGES_WITHOUT_NEW; page++) {
-        char *path = g_strdup_printf("%s&page_offset=%zu&page_size=%zu", r->list->path, page,
-                                     r->list->page_size);
-        const struct kylin_answer *answer;
-        enum kylin_fetched outcome =
-            kylin_fetch(f, lease, &(struct kylin_get){.path = path, .api = r->list->api}, &answer);
+        g_autofree char *path = g_strdup_printf("%s&page_offset=%zu&page_size=%zu", r->list->path,
+                                                page, r->list->page_size);
+        const struct kylin_answer *answer =
+            kylin_fetch(f, lease, (struct kylin_get){.path = path, .api = r->list->api});
+        enum kylin_fetched outcome = answer->outcome;
         size_t known = json_object_size(r->entries), seen = r->seen;
 
-        g_free(path);
         *trouble = answer->trouble;
         r->bytes += f->last_size;
         if (outcome == KYLIN_FETCHED)

@@ -14,23 +14,9 @@ enum kylin_fetched {
     KYLIN_FETCH_LOST, /* no answer, the login was turned down, or the fetcher is stopped */
 };
 
-enum kylin_api {
-    KYLIN_API_PUBLIC,
-    KYLIN_API_WEB, /* the web UI's routes */
-    KYLIN_API_PLAIN,
-    KYLIN_API_COUNT,
-};
-
-struct kylin_get {
-    const char *path; /* under /kylin/api, with its parameters escaped */
-    bool anonymous;
-    enum kylin_api api;
-    int64_t timeout;           /* 0 for metadata_timeout */
-    const char *method, *body; /* both NULL, or a change with its JSON, which is sent only once */
-};
-
 /* The answer to the last request. */
 struct kylin_answer {
+    enum kylin_fetched outcome;
     long status;
     json_t *body; /* NULL unless it is JSON; lives until the next request */
     json_t *data; /* in body */
@@ -54,8 +40,9 @@ void kylin_fetcher_free(struct kylin_fetcher *fetcher); /* accepts NULL */
 void kylin_fetcher_stop(struct kylin_fetcher *fetcher);
 bool kylin_fetcher_is_stopped(struct kylin_fetcher *fetcher);
 
-enum kylin_fetched kylin_fetch(struct kylin_fetcher *fetcher, const struct kylin_lease *lease,
-                               const struct kylin_get *get, const struct kylin_answer **answer);
+/* A request with a body is a change, and is sent only once. */
+const struct kylin_answer *kylin_fetch(struct kylin_fetcher *fetcher,
+                                       const struct kylin_lease *lease, struct kylin_get get);
 
 struct kylin_list {
     const char *what; /* plural, for messages */

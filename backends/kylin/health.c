@@ -27,10 +27,10 @@ static int64_t answer_timeout(const struct kylin_lease *lease)
 }
 
 /* A sign-in keeps the longer time-out: given up on, it would be sent again. */
-static enum kylin_fetched try_login(struct kylin_fetcher *fetcher, const struct kylin_lease *lease,
-                                    const struct kylin_answer **answer)
+static const struct kylin_answer *try_login(struct kylin_fetcher *fetcher,
+                                            const struct kylin_lease *lease)
 {
-    return kylin_fetch(fetcher, lease, &(struct kylin_get){.path = KYLIN_LOGIN_PATH}, answer);
+    return kylin_fetch(fetcher, lease, (struct kylin_get){.path = KYLIN_LOGIN_PATH});
 }
 
 /* /health is Spring's route: it has no envelope, and refuses Kylin's own media types. */
@@ -41,10 +41,9 @@ static enum health ask_health(struct kylin_fetcher *fetcher, const struct kylin_
                                   .anonymous = anonymous,
                                   .api = KYLIN_API_PLAIN,
                                   .timeout = answer_timeout(lease)};
-    const struct kylin_answer *answer;
-
-    kylin_fetch(fetcher, lease, &get, &answer);
+    const struct kylin_answer *answer = kylin_fetch(fetcher, lease, get);
     const char *status = json_string_value(json_object_get(answer->body, "status"));
+
     if (status) {
         error_set(why, "Kylin at %s reports its health as %s", lease->url, status);
         return strcmp(status, "UP") == 0 ? HEALTH_UP : HEALTH_DOWN;
@@ -66,9 +65,8 @@ static bool is_kylin_5(struct kylin_fetcher *fetcher, const struct kylin_lease *
 {
     const struct kylin_get get = {
         .path = KYLIN_LOGIN_PATH, .anonymous = true, .timeout = answer_timeout(lease)};
-    const struct kylin_answer *answer;
+    const struct kylin_answer *answer = kylin_fetch(fetcher, lease, get);
 
-    kylin_fetch(fetcher, lease, &get, &answer);
     if (answer->status == HTTP_UNAUTHORIZED && kylin_error_is(answer, "KE-"))
         return true;
     if (!answer->status || answer->status >= HTTP_SERVER_ERROR)
@@ -86,28 +84,25 @@ static bool is_kylin_5(struct kylin_fetcher *fetcher, const struct kylin_lease *
 static bool send_password(struct kylin_fetcher *fetcher, struct kylin_lease *lease,
                           struct error *why)
 {
-    const struct kylin_answer *answer;
-
     lease->cookie[0] = '\0';
-    enum kylin_fetched outcome = try_login(fetcher, lease, &answer);
-    if (outcome == KYLIN_FETCHED && answer->cookie[0]) {
+    const struct kylin_answer *answer = try_login(fetcher, lease);
+
+    if (answer->outcome == KYLIN_FETCHED && answer->cookie[0]) {
         g_strlcpy(lease->cookie, answer->cookie, sizeof lease->cookie);
-        outcome = try_login(fetcher, lease, &answer);
+        answer = try_login(fetcher, lease);
         if (answer->status == HTTP_UNAUTHORIZED) {
             lease->cookie[0] = '\0';
-            outcome = KYLIN_FETCHED;
+            return true;
         }
     }
     *why = answer->trouble;
-    return outcome == KYLIN_FETCHED;
+    return answer->outcome == KYLIN_FETCHED;
 }
 
 /* The session may have outlived whatever took the node down. */
 static bool sign_in(struct kylin_fetcher *fetcher, struct kylin_lease *lease, struct error *why)
 {
-    const struct kylin_answer *answer;
-
-    if (lease->cookie[0] && try_login(fetcher, lease, &answer) == KYLIN_FETCHED)
+    if (lease->cookie[0] && try_login(fetcher, lease)->outcome == KYLIN_FETCHED)
         return true;
     return is_kylin_5(fetcher, lease, why) && send_password(fetcher, lease, why);
 }
@@ -126,7 +121,6 @@ static bool is_usable(struct kylin_fetcher *fetcher, struct kylin_lease *lease, 
 
 bool kylin_health_check(struct kylin_fetcher *fetcher, struct kylin_lease *lease)
 {
-    const struct kylin_answer *answer;
     struct error why;
 
     if (!is_usable(fetcher, lease, &why)) {
@@ -136,7 +130,7 @@ bool kylin_health_check(struct kylin_fetcher *fetcher, struct kylin_lease *lease
     }
     if (!lease->up || (lease->cookie[0] &&
                        clock_steady_us() - lease->session_checked_at > SESSION_CHECK_INTERVAL &&
-                       try_login(fetcher, lease, &answer) == KYLIN_FETCHED))
+                       try_login(fetcher, lease)->outcome == KYLIN_FETCHED))
         kylin_node_up(lease);
     return !lease->up;
 }

@@ -13,17 +13,42 @@ enum {
     HTTP_UNAUTHORIZED = 401,
 };
 
+char *kylin_path(const char *route, const char *first, const char *second)
+{
+    g_autofree char *one = g_uri_escape_string(first, NULL, false);
+    g_autofree char *two = g_uri_escape_string(second, NULL, false);
+
+    return g_strdup_printf(route, one, two);
+}
+
+static struct curl_slist *headers_of(const struct kylin_get *get)
+{
+    static struct curl_slist json = {"Content-Type: application/json", NULL};
+    static struct curl_slist change = {KYLIN_ACCEPT_PUBLIC, &json};
+    static struct curl_slist no_expect = {"Expect:", NULL};
+    static struct curl_slist utf8_json = {"Content-Type: application/json;charset=UTF-8",
+                                          &no_expect};
+    static struct curl_slist by_api[] = {
+        [KYLIN_API_PUBLIC] = {KYLIN_ACCEPT_PUBLIC, NULL},
+        [KYLIN_API_WEB] = {"Accept: application/vnd.apache.kylin-v4+json", NULL},
+        [KYLIN_API_PLAIN] = {"Accept: application/json", NULL},
+        [KYLIN_API_QUERY] = {KYLIN_ACCEPT_PUBLIC, &utf8_json},
+    };
+
+    return get->body && get->api == KYLIN_API_PUBLIC ? &change : &by_api[get->api];
+}
+
 /* Rounds up, since 0 would mean no limit. */
 static long millis(int64_t us)
 {
     return (long)MAX(1, (us + US_PER_MS - 1) / US_PER_MS);
 }
 
-bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const char *path, bool login,
-                        int64_t timeout, char failure[CURL_ERROR_SIZE])
+bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const struct kylin_get *get,
+                        char failure[CURL_ERROR_SIZE])
 {
     const struct kylin_config *config = &lease->settings->config;
-    char *url = g_strconcat(lease->url, "/kylin/api", path, NULL);
+    g_autofree char *url = g_strconcat(lease->url, "/kylin/api", get->path, NULL);
     bool failed = false;
 
 #define SET(option, value) failed |= curl_easy_setopt(easy, CURLOPT_##option, value) != CURLE_OK
@@ -31,6 +56,10 @@ bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const char 
     failure[0] = '\0';
     SET(ERRORBUFFER, failure);
     SET(URL, url);
+    SET(CUSTOMREQUEST, get->method);
+    SET(HTTPHEADER, headers_of(get));
+    if (get->body)
+        SET(POSTFIELDS, get->body);
     SET(PROXY, ""); /* whatever the environment says */
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET(USERAGENT, "turnout/" TURNOUT_VERSION);
@@ -38,7 +67,7 @@ bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const char 
     SET(QUICK_EXIT, 1L); /* or dropping a request would wait for its name lookup */
     SET(TCP_KEEPALIVE, 1L);
     SET(CONNECTTIMEOUT_MS, millis(config->connect_timeout));
-    SET(TIMEOUT_MS, millis(timeout));
+    SET(TIMEOUT_MS, millis(get->timeout ? get->timeout : config->metadata_timeout));
     SET(SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     SET(SSL_VERIFYPEER, config->tls_skip_verify ? 0L : 1L);
     SET(SSL_VERIFYHOST, config->tls_skip_verify ? 0L : 2L);
@@ -46,14 +75,13 @@ bool kylin_http_prepare(CURL *easy, const struct kylin_lease *lease, const char 
         SET(CAINFO, config->ca_file);
         SET(CAPATH, NULL);
     }
-    if (login && lease->cookie[0]) {
+    if (!get->anonymous && lease->cookie[0]) {
         SET(COOKIE, lease->cookie);
-    } else if (login) {
+    } else if (!get->anonymous) {
         SET(USERNAME, config->user);
         SET(PASSWORD, config->password);
     }
 #undef SET
-    g_free(url);
     return !failed;
 }
 

@@ -5,19 +5,18 @@
 
 /* The answer lasts until the fetcher's next request. */
 static const struct kylin_answer *ask(struct kylin_cluster *cluster, struct kylin_fetcher *fetcher,
-                                      const struct kylin_get *get, struct error *err)
+                                      struct kylin_get get, struct error *err)
 {
-    const struct kylin_answer *answer;
     struct kylin_lease lease;
 
-    if (!kylin_lease_take(cluster, false, &lease, err))
+    if (!kylin_lease_take(cluster, NULL, false, &lease, err))
         return NULL;
-    enum kylin_fetched outcome = kylin_fetch(fetcher, &lease, get, &answer);
+    const struct kylin_answer *answer = kylin_fetch(fetcher, &lease, get);
     kylin_lease_release(&lease);
-    if (outcome == KYLIN_FETCHED)
+    if (answer->outcome == KYLIN_FETCHED)
         return answer;
     error_set(err, "%s%s", answer->trouble.text,
-              get->body && outcome != KYLIN_FETCH_FAILED
+              get.body && answer->outcome != KYLIN_FETCH_FAILED
                   ? "; Kylin may have taken the request all the same"
                   : "");
     return NULL;
@@ -35,11 +34,10 @@ static void add_id(json_t *ids, const json_t *job)
 bool kylin_jobs_may_add_group(struct kylin_cluster *cluster, struct kylin_fetcher *fetcher,
                               const char *project, const char *model_uuid, struct error *err)
 {
-    g_autofree char *name = g_uri_escape_string(project, NULL, FALSE);
-    g_autofree char *uuid = g_uri_escape_string(model_uuid, NULL, FALSE);
-    g_autofree char *path = g_strdup_printf("/index_plans/rule?project=%s&model=%s", name, uuid);
+    g_autofree char *path =
+        kylin_path("/index_plans/rule?project=%s&model=%s", project, model_uuid);
     const struct kylin_answer *answer =
-        ask(cluster, fetcher, &(struct kylin_get){.path = path}, err);
+        ask(cluster, fetcher, (struct kylin_get){.path = path}, err);
     json_int_t added, removed;
 
     if (!answer)
@@ -54,7 +52,7 @@ bool kylin_jobs_may_add_group(struct kylin_cluster *cluster, struct kylin_fetche
     const struct kylin_get dry_run = {
         .path = "/index_plans/rule_based_index_diff", .method = "PUT", .body = text};
     error_set(err, "Kylin's account of the model's aggregate groups cannot be read");
-    answer = text ? ask(cluster, fetcher, &dry_run, err) : NULL;
+    answer = text ? ask(cluster, fetcher, dry_run, err) : NULL;
     if (!answer || json_unpack(answer->data, "{sI,sI}", "increase_layouts", &added,
                                "decrease_layouts", &removed) != 0)
         return false;
@@ -86,7 +84,7 @@ json_t *kylin_jobs_start(struct kylin_cluster *cluster, struct kylin_fetcher *fe
     g_autofree char *text = json_dumps(body, JSON_COMPACT);
     const struct kylin_get change = {.path = path, .method = method, .body = text};
 
-    const struct kylin_answer *answer = ask(cluster, fetcher, &change, err);
+    const struct kylin_answer *answer = ask(cluster, fetcher, change, err);
     if (!answer || !check_layouts(answer->data, err))
         return NULL;
 
@@ -106,11 +104,9 @@ enum kylin_job_state kylin_jobs_ask(struct kylin_cluster *cluster, struct kylin_
     static const char *const ended[] = {"ERROR",    "DISCARDED",       "STOPPED",
                                         "SUICIDAL", "LAUNCHING_ERROR", NULL};
     static const char *const succeeded[] = {"FINISHED", "WARNING", "SKIP", NULL};
-    g_autofree char *name = g_uri_escape_string(project, NULL, FALSE);
-    g_autofree char *key = g_uri_escape_string(id, NULL, FALSE);
-    g_autofree char *path = g_strdup_printf("/jobs?project=%s&time_filter=4&key=%s", name, key);
+    g_autofree char *path = kylin_path("/jobs?project=%s&time_filter=4&key=%s", project, id);
     const struct kylin_answer *answer =
-        ask(cluster, fetcher, &(struct kylin_get){.path = path}, err);
+        ask(cluster, fetcher, (struct kylin_get){.path = path}, err);
     json_t *job;
     size_t i;
 

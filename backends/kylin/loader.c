@@ -8,10 +8,6 @@
 #include <glib.h>
 #include <string.h>
 
-enum {
-    MAX_LISTENERS = 8
-};
-
 /* The least rest between two rounds, however often they are asked for. */
 #define LOAD_REST (500 * US_PER_MS)
 #define HEALTH_REST (50 * US_PER_MS)
@@ -28,10 +24,7 @@ struct kylin_loader {
     struct kylin_loader_status status;
 
     GMutex listeners_lock; /* held while they run */
-    struct listener {
-        kylin_loader_listener *call;
-        void *arg;
-    } listeners[MAX_LISTENERS];
+    GHookList listeners;
 };
 
 /* Waits for timeout µs, or with until_wanted for a request to load. False if it is time to stop. */
@@ -119,9 +112,7 @@ static void publish(struct kylin_loader *loader, const struct kylin_findings *fo
     catalog_unref(unused);
 
     g_mutex_lock(&loader->listeners_lock);
-    for (size_t i = 0; i < MAX_LISTENERS; i++)
-        if (loader->listeners[i].call)
-            loader->listeners[i].call(loader->listeners[i].arg);
+    g_hook_list_invoke(&loader->listeners, false);
     g_mutex_unlock(&loader->listeners_lock);
 }
 
@@ -136,7 +127,7 @@ static void *load_catalogs(void *arg)
         struct kylin_lease lease;
         int64_t began = clock_steady_us();
 
-        if (kylin_lease_take(loader->cluster, false, &lease, &found.trouble)) {
+        if (kylin_lease_take(loader->cluster, NULL, false, &lease, &found.trouble)) {
             found = kylin_catalog_sync_run(catalog_sync, loader->load_fetcher, &lease);
             kylin_lease_release(&lease);
             if (!found.catalog)
@@ -159,11 +150,12 @@ static void *load_catalogs(void *arg)
 struct kylin_loader *kylin_loader_start(struct kylin_cluster *cluster, struct error *err)
 {
     struct kylin_loader *loader = g_new0(struct kylin_loader, 1);
-    GError *failure = NULL;
+    g_autoptr(GError) failure = NULL;
 
     g_mutex_init(&loader->lock);
     g_mutex_init(&loader->listeners_lock);
     g_cond_init(&loader->changed);
+    g_hook_list_init(&loader->listeners, sizeof(GHook));
     loader->cluster = cluster;
     loader->load_fetcher = kylin_fetcher_new();
     loader->health_fetcher = kylin_fetcher_new();
@@ -174,7 +166,6 @@ struct kylin_loader *kylin_loader_start(struct kylin_cluster *cluster, struct er
         return loader;
 
     error_set(err, "cannot start the Kylin loader: %s", failure->message);
-    g_clear_error(&failure);
     kylin_loader_stop(loader);
     return NULL;
 }
@@ -201,6 +192,7 @@ void kylin_loader_stop(struct kylin_loader *loader)
     join(loader->health_thread, loader->health_fetcher);
     join(loader->load_thread, loader->load_fetcher);
     catalog_unref(loader->catalog);
+    g_hook_list_clear(&loader->listeners);
     g_mutex_clear(&loader->lock);
     g_mutex_clear(&loader->listeners_lock);
     g_cond_clear(&loader->changed);
@@ -239,27 +231,12 @@ bool kylin_loader_wait(struct kylin_loader *loader, int64_t timeout)
     return ended;
 }
 
-static bool replace_listener(struct kylin_loader *loader, struct listener old, struct listener new)
+void kylin_loader_subscribe(struct kylin_loader *loader, kylin_loader_listener *listener, void *arg)
 {
-    size_t i = 0;
-
     g_mutex_lock(&loader->listeners_lock);
-    while (i < MAX_LISTENERS &&
-           (loader->listeners[i].call != old.call || loader->listeners[i].arg != old.arg))
-        i++;
-    if (i < MAX_LISTENERS)
-        loader->listeners[i] = new;
+    GHook *hook = g_hook_alloc(&loader->listeners);
+    hook->func = listener;
+    hook->data = arg;
+    g_hook_append(&loader->listeners, hook);
     g_mutex_unlock(&loader->listeners_lock);
-    return i < MAX_LISTENERS;
-}
-
-bool kylin_loader_subscribe(struct kylin_loader *loader, kylin_loader_listener *listener, void *arg)
-{
-    return replace_listener(loader, (struct listener){0}, (struct listener){listener, arg});
-}
-
-void kylin_loader_unsubscribe(struct kylin_loader *loader, kylin_loader_listener *listener,
-                              void *arg)
-{
-    replace_listener(loader, (struct listener){listener, arg}, (struct listener){0});
 }

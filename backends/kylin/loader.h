@@ -41,13 +41,9 @@ void kylin_loader_refresh(struct kylin_loader *loader);
 bool kylin_loader_wait(struct kylin_loader *loader, int64_t timeout);
 
 /* Runs on the loader's thread after every load, even one that failed or changed nothing. It must be
- * quick, and may call kylin_loader_catalog but not the two functions below. */
+ * quick, and may call kylin_loader_catalog but not kylin_loader_subscribe. */
 typedef void kylin_loader_listener(void *arg);
 
-/* False if there are eight listeners already. */
-bool kylin_loader_subscribe(struct kylin_loader *loader, kylin_loader_listener *listener,
+/* For as long as the loader runs. */
+void kylin_loader_subscribe(struct kylin_loader *loader, kylin_loader_listener *listener,
                             void *arg);
-
-/* Once this returns, the listener is not running and will not run again. */
-void kylin_loader_unsubscribe(struct kylin_loader *loader, kylin_loader_listener *listener,
-                              void *arg);

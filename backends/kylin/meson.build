@@ -12,7 +12,5 @@ sources += files(
   'reply.c',
   'rows.c',
   'segment_list.c',
-  'surrogates.c',
-  'transfers.c',
   'version.c',
 )

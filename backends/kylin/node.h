@@ -8,19 +8,20 @@
 
 #include "backends/kylin/cluster.h"
 
+#include <glib.h>
+
 enum {
     KYLIN_COOKIE_SIZE = 1024
 };
 
 struct kylin_node;
 
-/* An immutable snapshot. The config has its defaults filled in, URLs without /kylin, and no
- * repeats. */
+/* An immutable snapshot. The config's lists have no repeats. */
 struct kylin_settings {
     struct kylin_config config;
     struct kylin_node *nodes[KYLIN_MAX_NODES]; /* for each of config.urls */
     uint64_t login;                            /* changes with the user or the password */
-    struct arena *arena;
+    GPtrArray *owned;                          /* what config points to */
 };
 
 /* One use of a node, which stays valid across a change of settings. */
@@ -36,13 +37,9 @@ struct kylin_lease {
     char cookie[KYLIN_COOKIE_SIZE]; /* empty if requests need the password */
 };
 
-/* Leases the node that is up and least busy. If there is none, says why. */
-bool kylin_lease_take(struct kylin_cluster *cluster, bool query, struct kylin_lease *lease,
-                      struct error *why);
-
-/* The same among the nodes with this URL; NULL stands for any. */
-bool kylin_lease_named(struct kylin_cluster *cluster, const char *url, bool query,
-                       struct kylin_lease *lease, struct error *why);
+/* Leases the node with this URL, or with NULL the least busy one. If none is up, says why. */
+bool kylin_lease_take(struct kylin_cluster *cluster, const char *url, bool query,
+                      struct kylin_lease *lease, struct error *why);
 
 /* Leases a node by position, up or not. False past the last one, and while the password stands
  * refused. */

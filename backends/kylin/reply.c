@@ -1,11 +1,8 @@
 #include "backends/kylin/reply.h"
 
 #include "backends/kylin/rows.h"
-#include "backends/kylin/surrogates.h"
-#include "common/arena.h"
 #include "common/memory.h"
 
-#include <event2/buffer.h>
 #include <glib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -14,7 +11,6 @@ enum {
     MAX_DEPTH = 32,
     MAX_REALIZATIONS = 256,
     MAX_COLUMNS = 65535,
-    ARENA_BYTES = 8 << 20,
     ENVELOPE_BYTES = 16 << 20, /* allowed for all that is not rows: Kylin echoes SQL and plans */
     JSON_GROWTH = 6,           /* a byte of a cell takes at most this many, as \u0001 */
     WORD_SIZE = 64,
@@ -104,8 +100,13 @@ struct marks {
     uint64_t seen, yes, no;
 };
 
+struct surrogates {
+    int length;     /* of the escape being read; 0 outside one */
+    unsigned code;  /* its value so far */
+    bool needs_low; /* a high surrogate has just ended */
+};
+
 struct kylin_reply {
-    struct arena *arena;
     yajl_handle parser;
     enum place open[MAX_DEPTH], keyed; /* the containers we are in; what the last key names */
     size_t depth;
@@ -113,7 +114,7 @@ struct kylin_reply {
     size_t received;
     size_t token_bytes; /* about how much of an unfinished token the parser holds */
     struct buf waiting;
-    struct kylin_surrogates surrogates;
+    struct surrogates surrogates;
 
     struct kylin_rows rows;
     struct marks marks;
@@ -129,6 +130,7 @@ struct kylin_reply {
     } source; /* the realization being read */
     struct plan_realization realizations[MAX_REALIZATIONS];
     size_t realization_count;
+    GStringChunk *names; /* that they point to */
 
     /* The first of each kind; REASON_COVERED while there is none. Only the first kind ends the
      * reading: the others may yet be explained by a flag. */
@@ -215,7 +217,7 @@ static bool add_cell(struct kylin_reply *r, const char *text, size_t len)
         note(&r->mismatch, REASON_CELL_MISMATCH,
              "the value in row %llu, column %zu does not fit that column's type, %s",
              (unsigned long long)r->rows.count + 1, r->rows.cell,
-             sql_type_name(r->rows.columns[r->rows.cell - 1].plan.type.id));
+             sql_type_name(r->rows.targets[r->rows.cell - 1].planned.id));
     return true;
 }
 
@@ -251,10 +253,10 @@ static bool copy_word(char *out, size_t size, const char *text, size_t len)
 static void check_column(struct kylin_reply *r, int64_t type)
 {
     size_t i = r->meta_count;
-    if (i < r->rows.column_count && !kylin_cell_accepts(&r->rows.columns[i], (int)type))
+    if (i < r->rows.column_count && !kylin_cell_accepts(&r->rows.targets[i], (int)type))
         note(&r->mismatch, REASON_CELL_MISMATCH,
              "Kylin gives column %zu the JDBC type %d, which cannot stand for %s", i + 1, (int)type,
-             sql_type_name(r->rows.columns[i].plan.type.id));
+             sql_type_name(r->rows.targets[i].planned.id));
 }
 
 static int on_number(void *arg, const char *text, size_t len)
@@ -286,7 +288,8 @@ static int on_number(void *arg, const char *text, size_t len)
 static void keep_cause(struct kylin_reply *r, const char *text, size_t len)
 {
     static const char before[] = "Error while executing SQL \"", after[] = "while executing SQL: ";
-    char *copy = g_strndup(text, len), *cause = copy;
+    g_autofree char *copy = g_strndup(text, len);
+    char *cause = copy;
 
     if (g_str_has_prefix(copy, before)) {
         char *end = g_strrstr(copy, "\": ");
@@ -296,7 +299,6 @@ static void keep_cause(struct kylin_reply *r, const char *text, size_t len)
     }
     cause[strcspn(cause, "\n")] = '\0';
     error_set(&r->cause, "%s", cause);
-    g_free(copy);
 }
 
 static int on_string(void *arg, const unsigned char *bytes, size_t len)
@@ -386,9 +388,9 @@ static bool close_realization(struct kylin_reply *r)
     const struct source *s = &r->source;
     bool snapshot = r->realization_count && strcmp(s->type, "Table Snapshot") == 0;
     const char *fault = snapshot ? NULL : fault_of(s);
-    const char *uuid = arena_strdup(r->arena, snapshot ? s->name : s->uuid);
+    const char *uuid = g_string_chunk_insert(r->names, snapshot ? s->name : s->uuid);
 
-    if (!uuid || r->realization_count == MAX_REALIZATIONS)
+    if (r->realization_count == MAX_REALIZATIONS)
         return malformed(r, "lists too many realizations");
     if (fault)
         note(&r->unsafe, REASON_KYLIN_UNSAFE_INDEX, "Kylin answered from %s%s%s, but %s", s->type,
@@ -436,26 +438,11 @@ struct kylin_reply *kylin_reply_new(const struct kylin_request *request, size_t 
         return NULL;
 
     struct kylin_reply *r = g_new0(struct kylin_reply, 1);
-    r->arena = arena_new(ARENA_BYTES);
-    struct kylin_column *columns = arena_array(r->arena, count, sizeof *columns);
-    struct kylin_target *targets = columns ? arena_array(r->arena, count, sizeof *targets) : NULL;
+    r->names = g_string_chunk_new(WORD_SIZE);
     r->parser = yajl_alloc(&callbacks, memory_for_yajl(), r);
     r->open[0] = OUTSIDE;
     r->waiting.limit = SIZE_MAX / 2; /* kylin_reply_feed bounds it */
-    r->rows = (struct kylin_rows){.columns = columns,
-                                  .targets = targets,
-                                  .column_count = count,
-                                  .spelling = request->spelling,
-                                  .sequence = request->sequence,
-                                  .packets = evbuffer_new(),
-                                  .row.limit = limit};
-    if (!targets) {
-        kylin_reply_free(r);
-        return NULL;
-    }
-    memcpy(columns, request->columns, count * sizeof *columns);
-    for (size_t i = 0; i < count; i++)
-        targets[i] = kylin_cell_target(&columns[i], request->spelling);
+    kylin_rows_init(&r->rows, request, limit);
     /* Cells are checked, and more strictly. */
     yajl_config(r->parser, yajl_dont_validate_strings, 1);
     return r;
@@ -466,11 +453,9 @@ void kylin_reply_free(struct kylin_reply *r)
     if (!r)
         return;
     yajl_free(r->parser);
-    evbuffer_free(r->rows.packets);
-    buf_free(&r->rows.row);
-    buf_free(&r->rows.pending);
+    kylin_rows_clear(&r->rows);
     buf_free(&r->waiting);
-    arena_free(r->arena);
+    g_string_chunk_free(r->names);
     g_free(r);
 }
 
@@ -488,6 +473,34 @@ static bool parse_waiting(struct kylin_reply *r)
     return ok;
 }
 
+/* False at an escaped high surrogate with no low one after it. yajl would silently turn it into
+ * some other character. */
+static bool check_surrogates(struct surrogates *s, const char *bytes, size_t len)
+{
+    const char *end = bytes + len;
+
+    for (const char *at = bytes; at < end; at++) {
+        if (s->length == 0 && !s->needs_low)
+            at = memchr(at, '\\', (size_t)(end - at));
+        if (!at)
+            return true;
+        int position = s->length++;
+        if (position < 2 && *at != (position == 0 ? '\\' : 'u')) {
+            if (s->needs_low)
+                return false;
+            s->length = 0;
+        }
+        s->code = (s->code << 4 | (g_ascii_xdigit_value(*at) & 0xf)) & 0xffff;
+        if (position == 5) {
+            if (s->needs_low && (s->code & 0xfc00) != 0xdc00)
+                return false;
+            s->needs_low = (s->code & 0xfc00) == 0xd800;
+            s->length = 0;
+        }
+    }
+    return true;
+}
+
 bool kylin_reply_feed(struct kylin_reply *r, const char *bytes, size_t len)
 {
     size_t limit = r->rows.row.limit;
@@ -498,7 +511,7 @@ bool kylin_reply_feed(struct kylin_reply *r, const char *bytes, size_t len)
     if (r->received / JSON_GROWTH > limit + ENVELOPE_BYTES ||
         r->token_bytes + r->waiting.len > limit + ENVELOPE_BYTES)
         return too_large(r);
-    if (!kylin_surrogates_check(&r->surrogates, bytes, len))
+    if (!check_surrogates(&r->surrogates, bytes, len))
         return note(&r->broken, REASON_CELL_MISMATCH, "Kylin's reply has half a character");
     if (r->waiting.len == 0 && len >= r->token_bytes)
         return parse(r, bytes, len);
@@ -584,7 +597,7 @@ void kylin_reply_finish(struct kylin_reply *r, struct kylin_result *result)
         return;
     result->rows = r->rows.packets;
     result->row_count = r->rows.count;
-    result->sequence = r->rows.sequence;
+    result->sequence = r->rows.pending.seq;
     result->realizations = r->realizations;
     result->realization_count = r->realization_count;
 }

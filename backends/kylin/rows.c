@@ -1,19 +1,37 @@
 #include "backends/kylin/rows.h"
 
 #include <event2/buffer.h>
+#include <glib.h>
 
 enum {
-    HEADER_SIZE = 4,
-    MAX_PAYLOAD = 0xffffff,
-    TEXT_NULL = 0xfb,
     BATCH = 16000,     /* with its overhead, a piece of an evbuffer is then 16 KB */
     BITMAP_OFFSET = 2, /* the first two bits of a binary row's NULL bitmap are unused */
 };
 
+void kylin_rows_init(struct kylin_rows *rows, const struct kylin_request *request, size_t limit)
+{
+    *rows = (struct kylin_rows){.targets = g_new(struct kylin_target, request->column_count),
+                                .column_count = request->column_count,
+                                .binary = request->spelling.binary,
+                                .row.limit = limit,
+                                .packets = evbuffer_new(),
+                                .pending = {.out.limit = limit, .seq = request->sequence}};
+    for (size_t i = 0; i < rows->column_count; i++)
+        rows->targets[i] = kylin_cell_target(&request->columns[i], request->spelling);
+}
+
+void kylin_rows_clear(struct kylin_rows *rows)
+{
+    g_free(rows->targets);
+    buf_free(&rows->row);
+    evbuffer_free(rows->packets);
+    buf_free(&rows->pending.out);
+}
+
 void kylin_rows_open(struct kylin_rows *rows)
 {
     /* A binary row is a zero byte, then the bitmap. */
-    size_t zeros = rows->spelling.binary ? 1 + (rows->column_count + BITMAP_OFFSET + 7) / 8 : 0;
+    size_t zeros = rows->binary ? 1 + (rows->column_count + BITMAP_OFFSET + 7) / 8 : 0;
 
     rows->cell = 0;
     buf_clear(&rows->row);
@@ -27,8 +45,8 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len)
 
     if (text)
         return kylin_cell_encode_as(&rows->targets[cell], text, len, &rows->row);
-    if (!rows->spelling.binary)
-        buf_addc(&rows->row, (char)TEXT_NULL);
+    if (!rows->binary)
+        buf_addc(&rows->row, (char)WIRE_NULL);
     else if (!rows->row.failed)
         ((uint8_t *)rows->row.data)[1 + bit / 8] |= 1U << bit % 8;
     return true;
@@ -36,39 +54,19 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len)
 
 void kylin_rows_flush(struct kylin_rows *rows)
 {
-    if (rows->pending.len)
-        evbuffer_add(rows->packets, rows->pending.data, rows->pending.len);
-    buf_clear(&rows->pending);
-}
-
-static inline void add_bytes(struct kylin_rows *rows, const void *bytes, size_t len)
-{
-    if (rows->pending.len + len > BATCH)
-        kylin_rows_flush(rows);
-    if (len > BATCH)
-        evbuffer_add(rows->packets, bytes, len);
-    else
-        buf_add(&rows->pending, bytes, len);
+    if (rows->pending.out.len)
+        evbuffer_add(rows->packets, rows->pending.out.data, rows->pending.out.len);
+    buf_clear(&rows->pending.out);
 }
 
 bool kylin_rows_close(struct kylin_rows *rows)
 {
-    size_t left = rows->row.len, size;
-    size_t total = left + HEADER_SIZE * (left / MAX_PAYLOAD + 1);
+    const struct buf *pending = &rows->pending.out;
 
-    if (rows->row.failed || rows->bytes + total > rows->row.limit)
-        return false;
-    rows->bytes += total;
-    rows->pending.limit = BATCH;
-    /* A full packet means that more follows, if only an empty one. */
-    do {
-        size = left < MAX_PAYLOAD ? left : MAX_PAYLOAD;
-        uint8_t header[] = {size & 0xff, size >> 8 & 0xff, size >> 16, rows->sequence++};
-        add_bytes(rows, header, sizeof header);
-        if (size)
-            add_bytes(rows, rows->row.data + rows->row.len - left, size);
-        left -= size;
-    } while (size == MAX_PAYLOAD);
+    if (pending->len + WIRE_HEADER + rows->row.len > BATCH)
+        kylin_rows_flush(rows);
+    wire_write(&rows->pending, wire_span_of(&rows->row));
     rows->count++;
-    return true;
+    return !rows->row.failed && !pending->failed &&
+           evbuffer_get_length(rows->packets) + pending->len <= rows->row.limit;
 }

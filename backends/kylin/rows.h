@@ -1,25 +1,22 @@
 /* Builds the row packets of a result, cell by cell. */
 #pragma once
 
-#include "backends/kylin/cell.h"
+#include "backends/kylin/client.h"
+#include "parser/wire/packet.h"
 
-struct evbuffer;
-
-/* Fill in the first group, and leave the rest zero. */
 struct kylin_rows {
-    const struct kylin_column *columns;
-    const struct kylin_target *targets; /* for each of them */
+    struct kylin_target *targets; /* for each column */
     size_t column_count;
-    struct kylin_spelling spelling;
-    uint8_t sequence;         /* of the next packet */
-    struct evbuffer *packets; /* borrowed */
-    struct buf row;           /* its limit is that of all the packets together */
-
-    size_t cell; /* how many the open row has */
+    bool binary;
+    struct buf row; /* its limit is that of all the packets together */
+    size_t cell;    /* how many the open row has */
     uint64_t count;
-    size_t bytes;
-    struct buf pending; /* small packets, which are added to the others many at a time */
+    struct evbuffer *packets;
+    struct wire_writer pending; /* packets that are added to the others many at a time */
 };
+
+void kylin_rows_init(struct kylin_rows *rows, const struct kylin_request *request, size_t limit);
+void kylin_rows_clear(struct kylin_rows *rows);
 
 void kylin_rows_open(struct kylin_rows *rows);
 

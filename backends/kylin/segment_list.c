@@ -7,7 +7,6 @@
 #include <yajl/yajl_parse.h>
 
 enum {
-    SPARE_SEGMENTS = 1000, /* that the one page has room for, besides the known ones */
     FIELD_SIZE = 128,
     /* {"data": {"total_size": 1, "value": [{"id": ...}]}} */
     DEPTH_DATA = 2,
@@ -97,19 +96,6 @@ static int on_close(void *arg)
     }
     r->depth--;
     return true;
-}
-
-char *kylin_segment_list_path(const struct expected_segments *expected)
-{
-    const struct catalog_model *model = expected->model;
-    char *uuid = g_uri_escape_string(model->uuid, NULL, false);
-    char *project = g_uri_escape_string(model->project->name, NULL, false);
-    char *path = g_strdup_printf("/models/%s/segments?project=%s&page_offset=0&page_size=%zu", uuid,
-                                 project, model->segment_count + SPARE_SEGMENTS);
-
-    g_free(uuid);
-    g_free(project);
-    return path;
 }
 
 struct kylin_segment_list *kylin_segment_list_new(const struct expected_segments *expected)

@@ -7,9 +7,6 @@
 
 struct kylin_segment_list;
 
-/* The route that lists them, under /kylin/api. The caller calls g_free(). */
-char *kylin_segment_list_path(const struct expected_segments *expected);
-
 /* Borrows expected. */
 struct kylin_segment_list *kylin_segment_list_new(const struct expected_segments *expected);
 void kylin_segment_list_free(struct kylin_segment_list *list); /* accepts NULL */

@@ -43,7 +43,7 @@ const char *draft_upper(struct draft *d, const char *text, size_t len)
     return copy;
 }
 
-const char *draft_text(const json_t *object, const char *key)
+const char *catalog_text(const json_t *object, const char *key)
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
@@ -51,8 +51,8 @@ const char *draft_text(const json_t *object, const char *key)
 
 bool catalog_model_is_served(const json_t *model, struct error *why)
 {
-    const char *status = draft_text(model, "status");
-    const char *type = draft_text(model, "model_type");
+    const char *status = catalog_text(model, "status");
+    const char *type = catalog_text(model, "model_type");
     /* Only 0 and 1 keep an index's rows by segment. */
     json_int_t storage = json_integer_value(json_object_get(model, "storage_type"));
 
@@ -62,7 +62,7 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
         error_set(why, "it is offline in Kylin");
     else if (strcmp(status, "ONLINE") != 0 && strcmp(status, "WARNING") != 0)
         error_set(why, "Kylin gives it the unknown status \"%s\"", status);
-    else if ((*type && strcmp(type, "BATCH") != 0) || *draft_text(model, "fusion_id") ||
+    else if ((*type && strcmp(type, "BATCH") != 0) || *catalog_text(model, "fusion_id") ||
              json_is_true(json_object_get(model, "is_streaming")))
         error_set(why, "it is a streaming or hybrid model, and only batch models are used");
     else if (storage != 0 && storage != 1)
@@ -80,7 +80,7 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
 
 static const char * override(const struct draft *d, const char *key)
 {
-    return draft_text(json_object_get(d->input->project, "override_kylin_properties"), key);
+    return catalog_text(json_object_get(d->input->project, "override_kylin_properties"), key);
 }
 
 /* As Java's Boolean.parseBoolean reads it. */
@@ -102,7 +102,7 @@ static bool read_identity(struct draft *d)
     if (!project)
         return false;
     *project = (struct catalog_project){
-        .name = short_copy(d, draft_text(d->input->project, "name")),
+        .name = short_copy(d, catalog_text(d->input->project, "name")),
         .count_column_as_star =
             override_flag(d, "kylin.query.replace-count-column-with-count-star", false),
         .vacant_indexes =
@@ -113,8 +113,8 @@ static bool read_identity(struct draft *d)
     if (zone && !(project->changing_zone = draft_copy(d, zone)))
         return false;
     d->model->project = project;
-    d->model->uuid = short_copy(d, draft_text(d->input->model, "uuid"));
-    d->model->name = short_copy(d, draft_text(d->input->model, "alias"));
+    d->model->uuid = short_copy(d, catalog_text(d->input->model, "uuid"));
+    d->model->name = short_copy(d, catalog_text(d->input->model, "alias"));
     return project->name && d->model->uuid && d->model->name;
 }
 
@@ -143,7 +143,7 @@ static bool check_project(struct draft *d)
 static bool read_filter(struct draft *d)
 {
     const json_t *value = json_object_get(d->input->model, "filter_condition");
-    const char *filter = draft_text(d->input->model, "filter_condition");
+    const char *filter = catalog_text(d->input->model, "filter_condition");
 
     if (value && !json_is_string(value) && !json_is_null(value))
         return draft_fail(d, "its filter is not text");
@@ -167,7 +167,7 @@ static bool read_model(struct draft *d)
 
 static void name_fact_table(struct draft *d)
 {
-    const char *fact = draft_text(d->input->model, "fact_table");
+    const char *fact = catalog_text(d->input->model, "fact_table");
     const char *dot = strchr(fact, '.');
     if (!dot || strlen(fact) > MAX_NAME)
         return;

@@ -23,9 +23,6 @@ void *draft_array(struct draft *d, size_t count, size_t size);
 const char *draft_copy(struct draft *d, const char *text);
 const char *draft_upper(struct draft *d, const char *text, size_t len);
 
-/* The string at key; empty if there is none. */
-const char *draft_text(const json_t *object, const char *key);
-
 /* A column's or a measure's type, from Kylin's spelling. */
 struct sql_type draft_type(const char *text);
 

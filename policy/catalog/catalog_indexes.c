@@ -33,17 +33,17 @@ static enum catalog_function classify(const json_t *function, size_t columns)
     size_t count = json_array_size(parameters), i = 0;
 
     while (i < COUNT_OF(known) &&
-           g_ascii_strcasecmp(known[i].name, draft_text(function, "expression")) != 0)
+           g_ascii_strcasecmp(known[i].name, catalog_text(function, "expression")) != 0)
         i++;
     if (i == COUNT_OF(known) || (known[i].unary && count > 1))
         return CATALOG_OTHER;
     if (columns == 0) {
-        const char *constant = draft_text(json_array_get(parameters, 0), "value");
+        const char *constant = catalog_text(json_array_get(parameters, 0), "value");
         return known[i].function == CATALOG_COUNT && strcmp(constant, "1") == 0 ? CATALOG_COUNT_ALL
                                                                                 : CATALOG_OTHER;
     }
     if (known[i].function == CATALOG_DISTINCT_APPROX &&
-        g_ascii_strcasecmp(draft_text(function, "returntype"), "bitmap") == 0)
+        g_ascii_strcasecmp(catalog_text(function, "returntype"), "bitmap") == 0)
         return CATALOG_DISTINCT_EXACT;
     return known[i].function;
 }
@@ -55,21 +55,21 @@ static bool read_measure(struct draft *d, const json_t *entry, struct catalog_me
     int *columns = draft_array(d, json_array_size(parameters), sizeof *columns);
     size_t count = 0, i;
 
-    measure->name = draft_copy(d, draft_text(entry, "name"));
+    measure->name = draft_copy(d, catalog_text(entry, "name"));
     if (!columns || !measure->name)
         return false;
     json_array_foreach (parameters, i, parameter) {
-        if (strcmp(draft_text(parameter, "type"), "column") != 0)
+        if (strcmp(catalog_text(parameter, "type"), "column") != 0)
             continue;
-        columns[count] = draft_column(d, draft_text(parameter, "value"));
+        columns[count] = draft_column(d, catalog_text(parameter, "value"));
         if (columns[count++] < 0)
             return draft_fail(d, "its measure %s reads the unknown column %s", measure->name,
-                              draft_text(parameter, "value"));
+                              catalog_text(parameter, "value"));
     }
     measure->function = classify(function, count);
     measure->columns = columns;
     measure->column_count = count;
-    measure->type = draft_type(draft_text(function, "returntype"));
+    measure->type = draft_type(catalog_text(function, "returntype"));
     return true;
 }
 
@@ -82,7 +82,7 @@ static bool read_measures(struct draft *d, json_t *positions)
     if (!measures)
         return false;
     json_array_foreach (listed, i, entry) {
-        const char *name = draft_text(entry, "name");
+        const char *name = catalog_text(entry, "name");
         if (json_is_true(json_object_get(entry, "tomb")))
             continue;
         /* Indexes name their measures, so either could be meant. */
@@ -105,10 +105,10 @@ static void mark_columns(const struct draft *d, bool *deleted)
 
     for (int tombs = 1; tombs >= 0; tombs--)
         json_array_foreach (listed, i, entry) {
-            int column = draft_column(d, draft_text(entry, "column"));
-            if (column >= 0 && (strcmp(draft_text(entry, "status"), "TOMB") == 0) == tombs)
+            int column = draft_column(d, catalog_text(entry, "column"));
+            if (column >= 0 && (strcmp(catalog_text(entry, "status"), "TOMB") == 0) == tombs)
                 deleted[column] = tombs;
-            if (column >= 0 && strcmp(draft_text(entry, "status"), "DIMENSION") == 0)
+            if (column >= 0 && strcmp(catalog_text(entry, "status"), "DIMENSION") == 0)
                 ((struct catalog_column *)d->model->columns)[column].dimension = true;
         }
 }
@@ -138,7 +138,7 @@ static bool read_index(const struct draft *d, const struct names *names, const j
     size_t dimension_count = 0, i;
 
     json_array_foreach (order, i, item) {
-        const char *key = draft_text(item, "key"), *kind = draft_text(item, "value");
+        const char *key = catalog_text(item, "key"), *kind = catalog_text(item, "value");
         const json_t *measure = json_object_get(names->measures, key);
         int column = strcmp(kind, "column") == 0 ? draft_column(d, key) : -1;
         if (column >= 0)

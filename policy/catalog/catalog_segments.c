@@ -33,7 +33,7 @@ int64_t draft_millis(int64_t millis)
 
 bool catalog_segment_is_read(const json_t *segment)
 {
-    const char *status = draft_text(segment, "status");
+    const char *status = catalog_text(segment, "status");
     return strcmp(status, "READY") == 0 || strcmp(status, "WARNING") == 0;
 }
 
@@ -53,8 +53,8 @@ static const struct format *find_format(const char *pattern, enum sql_type_id ty
 static bool read_partition_column(struct draft *d, const struct format **format)
 {
     const json_t *desc = json_object_get(d->input->model, "partition_desc");
-    const char *name = draft_text(desc, "partition_date_column");
-    const char *pattern = draft_text(desc, "partition_date_format");
+    const char *name = catalog_text(desc, "partition_date_column");
+    const char *pattern = catalog_text(desc, "partition_date_format");
 
     if (!*name)
         return true;
@@ -196,7 +196,7 @@ static bool read_built_parts(struct draft *d, struct catalog_segment *segment)
     g_autoptr(GHashTable) built = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     json_array_foreach (json_object_get(d->input->parts, segment->id), i, entry) {
         /* While a part is refreshed, its old rows are read. */
-        const char *status = draft_text(entry, "status");
+        const char *status = catalog_text(entry, "status");
         gint64 id = part_id(entry);
         if (id >= 0 && (strcmp(status, "ONLINE") == 0 || strcmp(status, "REFRESHING") == 0))
             g_hash_table_add(built, g_memdup2(&id, sizeof id));
@@ -227,8 +227,8 @@ static bool read_segment(struct draft *d, const struct format *format, const jso
 {
     const json_t *rows = json_object_get(entry, "source_count");
 
-    segment->id = draft_copy(d, draft_text(entry, "id"));
-    segment->name = draft_copy(d, draft_text(entry, "name"));
+    segment->id = draft_copy(d, catalog_text(entry, "id"));
+    segment->name = draft_copy(d, catalog_text(entry, "name"));
     if (!segment->id || !segment->name)
         return false;
     if (!*segment->id)
@@ -238,7 +238,7 @@ static bool read_segment(struct draft *d, const struct format *format, const jso
     segment->built_at = draft_millis(json_integer_value(json_object_get(entry, "last_build_time")));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
-    bool warning = strcmp(draft_text(entry, "status"), "WARNING") == 0;
+    bool warning = strcmp(catalog_text(entry, "status"), "WARNING") == 0;
     segment->recounted = warning || indexes_defined_at > segment->created_at;
     /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
     segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
@@ -271,9 +271,9 @@ bool draft_segments(struct draft *d)
         if (catalog_segment_is_read(entry)) {
             if (!read_segment(d, format, entry, indexes_defined_at, &segments[count++]))
                 return false;
-        } else if (strcmp(draft_text(entry, "status"), "NEW") != 0) {
+        } else if (strcmp(catalog_text(entry, "status"), "NEW") != 0) {
             return draft_fail(d, "segment %s has the unknown status \"%s\"",
-                              draft_text(entry, "name"), draft_text(entry, "status"));
+                              catalog_text(entry, "name"), catalog_text(entry, "status"));
         }
     }
     qsort(segments, count, sizeof *segments, by_range);

@@ -24,8 +24,8 @@ static bool make_key(char key[KEY_SIZE], const char *first, const char *second)
 bool catalog_tables_add(json_t *tables, json_t *table)
 {
     char key[KEY_SIZE];
-    return *draft_text(table, "name") &&
-           make_key(key, draft_text(table, "database"), draft_text(table, "name")) &&
+    return *catalog_text(table, "name") &&
+           make_key(key, catalog_text(table, "database"), catalog_text(table, "name")) &&
            json_object_set(tables, key, table) == 0;
 }
 
@@ -73,7 +73,7 @@ static const json_t *describe(const struct draft *d, const struct catalog_table 
     if (json_object_get(d->input->tables, key))
         return json_object_get(d->input->tables, key);
     json_array_foreach (json_object_get(d->input->model, "simplified_tables"), i, entry)
-        if (g_ascii_strcasecmp(draft_text(entry, "table"), key) == 0)
+        if (g_ascii_strcasecmp(catalog_text(entry, "table"), key) == 0)
             return entry;
     return NULL;
 }
@@ -98,12 +98,12 @@ static bool name_table(struct draft *d, struct catalog_table *table, const char 
     if (json_array_size(json_object_get(entry, "columns")) == 0)
         return draft_fail(d, "Kylin lists no columns for its table %s", identity);
     d->model->table_count++;
-    if (!*draft_text(entry, "last_snapshot_path"))
+    if (!*catalog_text(entry, "last_snapshot_path"))
         return true;
     json_int_t at = json_integer_value(json_object_get(entry, "snapshot_last_modified"));
     table->has_snapshot = true;
     table->snapshot_at = draft_millis(at);
-    table->snapshot = draft_copy(d, draft_text(entry, "last_snapshot_path"));
+    table->snapshot = draft_copy(d, catalog_text(entry, "last_snapshot_path"));
     return table->snapshot != NULL;
 }
 
@@ -111,16 +111,16 @@ static bool read_join(struct draft *d, struct catalog_table *table, const json_t
 {
     const json_t *join = json_object_get(entry, "join");
     const json_t *condition = json_object_get(join, "non_equi_join_condition");
-    const char *type = draft_text(join, "type");
+    const char *type = catalog_text(join, "type");
 
-    if (!name_table(d, table, draft_text(entry, "table"), draft_text(entry, "alias")))
+    if (!name_table(d, table, catalog_text(entry, "table"), catalog_text(entry, "alias")))
         return false;
     table->left = g_ascii_strcasecmp(type, "LEFT") == 0;
     if (!table->left && g_ascii_strcasecmp(type, "INNER") != 0)
         return draft_fail(d, "the join of %s has the unknown type \"%s\"", table->alias, type);
     table->non_equi = condition && !json_is_null(condition);
-    table->flattened = g_ascii_strcasecmp(draft_text(entry, "flattenable"), "normalized") != 0;
-    table->to_many = g_str_has_suffix(draft_text(entry, "join_relation_type"), "_TO_MANY");
+    table->flattened = g_ascii_strcasecmp(catalog_text(entry, "flattenable"), "normalized") != 0;
+    table->to_many = g_str_has_suffix(catalog_text(entry, "join_relation_type"), "_TO_MANY");
     return true;
 }
 
@@ -129,7 +129,7 @@ static int find_parent(const struct draft *d, const json_t *entry)
 {
     const json_t *join = json_object_get(entry, "join");
     const char *key = json_string_value(json_array_get(json_object_get(join, "foreign_key"), 0));
-    const char *alias = key ? without_database(key) : draft_text(join, "foreign_table");
+    const char *alias = key ? without_database(key) : catalog_text(join, "foreign_table");
     return find_alias(d->model, alias, strcspn(alias, "."));
 }
 
@@ -149,7 +149,7 @@ static bool order_tables(struct draft *d, struct catalog_table *tables, const js
             struct catalog_table *table = &tables[d->model->table_count];
             table->parent = find_parent(d, entry);
             if (table->parent < 0) {
-                orphan = draft_text(entry, "table");
+                orphan = catalog_text(entry, "table");
                 continue;
             }
             entries[d->model->table_count] = entry;
@@ -209,21 +209,21 @@ static bool read_columns(struct draft *d)
         const json_t *listed = json_object_get(describe(d, &model->tables[t]), "columns");
         json_array_foreach (listed, i, entry) {
             if (json_is_true(json_object_get(entry, "is_computed_column")) ||
-                *draft_text(entry, "cc_expr"))
+                *catalog_text(entry, "cc_expr"))
                 continue;
-            if (!add_column(d, columns, t, draft_text(entry, "name"), draft_text(entry, "datatype"),
-                            NULL))
+            if (!add_column(d, columns, t, catalog_text(entry, "name"),
+                            catalog_text(entry, "datatype"), NULL))
                 return false;
         }
     }
     json_array_foreach (computed, i, entry) {
-        const char *name = draft_text(entry, "columnName");
-        const char *alias = draft_text(entry, "tableAlias");
+        const char *name = catalog_text(entry, "columnName");
+        const char *alias = catalog_text(entry, "tableAlias");
         int table = *alias ? find_alias(model, alias, strlen(alias)) : 0;
-        if (table < 0 || !*draft_text(entry, "expression"))
+        if (table < 0 || !*catalog_text(entry, "expression"))
             return draft_fail(d, "its computed column %s has no table or no expression", name);
-        if (!add_column(d, columns, table, name, draft_text(entry, "datatype"),
-                        draft_text(entry, "expression")))
+        if (!add_column(d, columns, table, name, catalog_text(entry, "datatype"),
+                        catalog_text(entry, "expression")))
             return false;
     }
     return true;
@@ -274,7 +274,7 @@ bool draft_tables(struct draft *d)
     tables[0] = (struct catalog_table){.parent = -1, .flattened = true};
 
     /* Kylin names the fact table's columns by the table, whatever fact_table_alias says. */
-    if (!name_table(d, &tables[0], draft_text(d->input->model, "fact_table"), "") ||
+    if (!name_table(d, &tables[0], catalog_text(d->input->model, "fact_table"), "") ||
         !order_tables(d, tables, joins, entries) || !read_columns(d) || !draft_column_slots(d))
         return false;
     for (int t = 1; t < (int)count; t++)

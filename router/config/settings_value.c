@@ -179,7 +179,7 @@ static bool parse_url(const struct settings_context *context, const char *text, 
         error_set(err, "the URL is not valid: %s", curl_url_strerror(code));
     } else {
         /* People copy the address of the web interface, or of the API. */
-        static const char *const endings[] = {"/", "/kylin/api", "/kylin"};
+        static const char *const endings[] = {"/", "/api", "/kylin"};
         char *path = strchrnul(strstr(url, "://") + 3, '/');
         for (size_t i = 0; i < COUNT_OF(endings); i++) {
             if (g_str_has_suffix(path, endings[i]))

@@ -109,9 +109,9 @@ static void check_time(struct diagnosis *e, struct kylin_fetcher *fetcher,
                        const struct kylin_lease *lease, struct consensus *others)
 {
     const char *set = e->settings->kylin.time_zone;
-    const struct kylin_answer *answer;
+    const struct kylin_answer *answer =
+        kylin_fetch(fetcher, lease, (struct kylin_get){.path = KYLIN_ZONE_PATH});
 
-    kylin_fetch(fetcher, lease, &(struct kylin_get){.path = KYLIN_ZONE_PATH}, &answer);
     const char *zone = json_string_value(json_object_get(answer->data, "instance.timezone"));
     if (zone)
         check_time_zone(e, zone, others);
@@ -155,10 +155,9 @@ static bool may_query(struct kylin_fetcher *fetcher, const struct kylin_lease *l
 {
     json_auto_t *request = json_pack("{ss,ss}", "project", project, "sql", "SELECT 1");
     g_autofree char *body = json_dumps(request, JSON_COMPACT);
-    const struct kylin_answer *answer;
+    const struct kylin_answer *answer = kylin_fetch(
+        fetcher, lease, (struct kylin_get){.path = "/query", .method = "POST", .body = body});
 
-    kylin_fetch(fetcher, lease,
-                &(struct kylin_get){.path = "/query", .method = "POST", .body = body}, &answer);
     return !kylin_error_is(answer, KYLIN_NO_ACCESS);
 }
 

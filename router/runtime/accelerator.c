@@ -129,10 +129,7 @@ bool accelerator_start(struct accelerator *a, const struct settings *settings, s
     a->loader = a->monitor ? kylin_loader_start(a->cluster, err) : NULL;
     if (!a->loader)
         return false;
-    if (!kylin_loader_subscribe(a->loader, pass_catalog_on, a)) {
-        error_set(err, "the catalog loader has too many listeners");
-        return false;
-    }
+    kylin_loader_subscribe(a->loader, pass_catalog_on, a);
     pass_catalog_on(a); /* the first load may be over already */
     return true;
 }

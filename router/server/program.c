@@ -67,10 +67,7 @@ static bool start_kylin(struct program *p, struct error *err)
     if (!accelerator_start(&p->accelerator, p->settings, err))
         return false;
     p->accelerator.problems = p->problems;
-    if (!kylin_loader_subscribe(p->accelerator.loader, update_problems, p)) {
-        error_set(err, "the catalog loader has too many listeners");
-        return false;
-    }
+    kylin_loader_subscribe(p->accelerator.loader, update_problems, p);
     p->quarantine = quarantine_open(p->settings->data_dir, p->history);
     p->budget = budget_new(p->settings->shadow.time_per_hour, clock_steady_us());
     p->self_check = self_check_start(p->settings, &p->accelerator, p->budget, err);

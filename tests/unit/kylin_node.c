@@ -182,6 +182,14 @@ struct kylin_config node_config(const char *const *urls, size_t count)
                                  .password = "p",
                                  .projects = projects,
                                  .project_count = 1,
+                                 .connect_timeout = 2 * US_PER_SECOND,
+                                 .query_timeout = 30 * US_PER_SECOND,
+                                 .metadata_timeout = 30 * US_PER_SECOND,
+                                 .max_result_bytes = 64 << 20,
+                                 .max_queries = 256,
+                                 .max_models = 2000,
+                                 .max_indexes = 20000,
+                                 .max_segments = 10000,
                                  .refresh_interval = 10 * US_PER_MS,
                                  .health_interval = 10 * US_PER_MS};
 }

@@ -49,6 +49,13 @@ static char *spell(const struct kylin_column *column, struct kylin_spelling how,
     return result;
 }
 
+static bool accepts(const struct kylin_column *column, int java_type)
+{
+    struct kylin_target target = kylin_cell_target(column, starrocks);
+
+    return kylin_cell_accepts(&target, java_type);
+}
+
 static void expect(const struct kylin_column *column, struct kylin_spelling how, const char *in,
                    const char *want)
 {
@@ -215,11 +222,11 @@ static void test_which_java_types_may_stand_for_a_column(void **state)
     };
     (void)state;
 
-    assert_true(kylin_cell_accepts(&money, BIGINT) && kylin_cell_accepts(&mean, DOUBLE));
-    assert_true(kylin_cell_accepts(&real, DECIMAL) && kylin_cell_accepts(&date, VARCHAR));
-    assert_false(kylin_cell_accepts(&money, DOUBLE) || kylin_cell_accepts(&real, FLOAT));
-    assert_false(kylin_cell_accepts(&big, VARCHAR) || kylin_cell_accepts(&text, TIMESTAMP));
-    assert_false(kylin_cell_accepts(&text, DOUBLE) || kylin_cell_accepts(&text, 2003));
+    assert_true(accepts(&money, BIGINT) && accepts(&mean, DOUBLE));
+    assert_true(accepts(&real, DECIMAL) && accepts(&date, VARCHAR));
+    assert_false(accepts(&money, DOUBLE) || accepts(&real, FLOAT));
+    assert_false(accepts(&big, VARCHAR) || accepts(&text, TIMESTAMP));
+    assert_false(accepts(&text, DOUBLE) || accepts(&text, 2003));
 }
 
 static void test_a_rounded_value_is_not_padded_with_unknown_digits(void **state)

@@ -86,6 +86,9 @@ static void test_spellings(void **state)
         {"starrocks: {frontends: fe, user: u}\ndatabases: {database: d, kylin_project: p}\n"
          "kylin: {nodes: 'HTTP://kylin/kylin/', " ACCOUNT "}",
          "kylin.nodes[0].url: http://kylin"},
+        {"starrocks: {frontends: fe, user: u}\ndatabases: {database: d, kylin_project: p}\n"
+         "kylin: {nodes: 'http://kylin/kylin/api', " ACCOUNT "}",
+         "kylin.nodes[0].url: http://kylin"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -171,6 +174,8 @@ static void test_problems_have_a_line_and_a_cause(void **state)
         {"starrocks: {frontends: a, password: {file: two}}", "two must hold one line"},
         {NODE("kylin:7070"), "2:17: kylin.nodes[0]: a URL starts with http://"},
         {NODE("http://u:hunter2@k"), "2:17: kylin.nodes[0]: the URL must hold no account"},
+        {NODE("ftp://k"), "2:17: kylin.nodes[0]: a URL starts with http://"},
+        {NODE("http://k?x"), "2:17: kylin.nodes[0]: the URL must hold no account"},
         {NODE("http://k:99999"), "2:17: kylin.nodes[0]: the URL is not valid"},
         {NODE("http://k") "databases: [{database: d, kylin_project: p}]",
          "1:1: starrocks: 'user' is"},
