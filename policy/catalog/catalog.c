@@ -7,7 +7,6 @@
 
 #include <glib.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum {
@@ -103,13 +102,13 @@ static size_t first_slot(int table, uint32_t key)
     return (key + (uint32_t)table) * UINT32_C(0x9e3779b1) >> 12;
 }
 
-bool draft_column_slots(struct draft *d)
+void draft_column_slots(struct draft *d)
 {
     struct catalog_model *model = d->model;
     size_t mask = ((size_t)2 << g_bit_storage(model->column_count)) - 1;
     uint32_t *slots = draft_array(d, mask + 1, sizeof *slots);
 
-    for (uint32_t i = 0; slots && i < model->column_count; i++) {
+    for (uint32_t i = 0; i < model->column_count; i++) {
         size_t at = first_slot(model->columns[i].table, utf8_name_key(model->columns[i].name));
         while (slots[at & mask])
             at++;
@@ -117,12 +116,6 @@ bool draft_column_slots(struct draft *d)
     }
     model->column_slots = slots;
     model->column_slot_mask = mask;
-    return slots;
-}
-
-static bool is_named(const struct catalog_column *column, int table, const char *name)
-{
-    return column->table == table && strcasecmp(column->name, name) == 0;
 }
 
 int catalog_find_column(const struct catalog_model *model, int table, const char *name)
@@ -132,16 +125,11 @@ int catalog_find_column(const struct catalog_model *model, int table, const char
 
 int catalog_find_keyed(const struct catalog_model *model, int table, const char *name, uint32_t key)
 {
-    if (!model->column_slots) {
-        for (size_t i = 0; i < model->column_count; i++)
-            if (is_named(&model->columns[i], table, name))
-                return (int)i;
-        return -1;
+    for (size_t at = first_slot(table, key); model->column_count; at++) {
+        int i = (int)model->column_slots[at & model->column_slot_mask] - 1;
+        if (i < 0 ||
+            (model->columns[i].table == table && strcasecmp(model->columns[i].name, name) == 0))
+            return i;
     }
-    for (size_t at = first_slot(table, key);; at++) {
-        uint32_t slot = model->column_slots[at & model->column_slot_mask];
-        if (!slot ||
-            (slot <= model->column_count && is_named(&model->columns[slot - 1], table, name)))
-            return (int)slot - 1;
-    }
+    return -1;
 }

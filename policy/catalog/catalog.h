@@ -17,8 +17,7 @@ enum {
 struct catalog_table {
     const char *alias, *database, *name;
     bool has_snapshot;
-    const char *snapshot; /* its path, which is new with each refresh; NULL if there is none */
-    int64_t snapshot_at;  /* Unix time of that refresh; 0 if unknown */
+    int64_t snapshot_at; /* Unix time of its last refresh; 0 if unknown */
 
     /* The join, for all but the fact table. */
     int parent;
@@ -117,8 +116,7 @@ struct catalog_model {
     size_t table_count;
     const struct catalog_column *columns;
     size_t column_count;
-    /* A hash table of positions in columns, counted from 1, for catalog_find_column(). May be NULL.
-     */
+    /* A hash table of positions in columns, counted from 1, for catalog_find_column(). */
     const uint32_t *column_slots;
     size_t column_slot_mask;
     const struct catalog_measure *measures;

@@ -9,13 +9,13 @@ enum {
     MAX_NAME = 1024, /* of a model that is set aside, whose input may be of any size */
 };
 
-bool draft_fail(struct draft *d, const char *format, ...)
+void draft_fail(struct draft *d, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     error_vset(&d->problem, format, args);
     va_end(args);
-    return false;
+    longjmp(d->exit, 1);
 }
 
 static void *checked(struct draft *d, void *memory)
@@ -38,7 +38,7 @@ const char *draft_copy(struct draft *d, const char *text)
 const char *draft_upper(struct draft *d, const char *text, size_t len)
 {
     char *copy = checked(d, arena_strndup(d->arena, text, len));
-    for (size_t i = 0; copy && i < len; i++)
+    for (size_t i = 0; i < len; i++)
         copy[i] = g_ascii_toupper(copy[i]);
     return copy;
 }
@@ -49,12 +49,17 @@ const char *catalog_text(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+int64_t draft_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
 bool catalog_model_is_served(const json_t *model, struct error *why)
 {
     const char *status = catalog_text(model, "status");
     const char *type = catalog_text(model, "model_type");
     /* Only 0 and 1 keep an index's rows by segment. */
-    json_int_t storage = json_integer_value(json_object_get(model, "storage_type"));
+    json_int_t storage = draft_integer(model, "storage_type");
 
     if (json_is_true(json_object_get(model, "model_broken")) || strcmp(status, "BROKEN") == 0)
         error_set(why, "Kylin reports it as broken");
@@ -78,15 +83,15 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
     return false;
 }
 
-static const char * override(const struct draft *d, const char *key)
+static const char *setting_of(const struct draft *d, const char *key)
 {
     return catalog_text(json_object_get(d->input->project, "override_kylin_properties"), key);
 }
 
 /* As Java's Boolean.parseBoolean reads it. */
-static bool override_flag(const struct draft *d, const char *key, bool otherwise)
+static bool flag_of(const struct draft *d, const char *key, bool otherwise)
 {
-    const char *value = override(d, key);
+    const char *value = setting_of(d, key);
     return *value ? g_ascii_strcasecmp(value, "true") == 0 : otherwise;
 }
 
@@ -96,30 +101,26 @@ static const char *short_copy(struct draft *d, const char *text)
 }
 
 /* What even a model that is set aside has. */
-static bool read_identity(struct draft *d)
+static void read_identity(struct draft *d)
 {
     struct catalog_project *project = draft_array(d, 1, sizeof *project);
-    if (!project)
-        return false;
     *project = (struct catalog_project){
         .name = short_copy(d, catalog_text(d->input->project, "name")),
         .count_column_as_star =
-            override_flag(d, "kylin.query.replace-count-column-with-count-star", false),
-        .vacant_indexes =
-            strcasestr(override(d, "kylin.query.index-match-rules"), "use-vacant-indexes") != NULL,
-        .prunes_segments = override_flag(d, "kylin.query.heterogeneous-segment-enabled", true),
+            flag_of(d, "kylin.query.replace-count-column-with-count-star", false),
+        .vacant_indexes = strcasestr(setting_of(d, "kylin.query.index-match-rules"),
+                                     "use-vacant-indexes") != NULL,
+        .prunes_segments = flag_of(d, "kylin.query.heterogeneous-segment-enabled", true),
     };
     const char *zone = zone_name_if_changing(d->input->zone);
-    if (zone && !(project->changing_zone = draft_copy(d, zone)))
-        return false;
+    project->changing_zone = zone ? draft_copy(d, zone) : NULL;
     d->model->project = project;
     d->model->uuid = short_copy(d, catalog_text(d->input->model, "uuid"));
     d->model->name = short_copy(d, catalog_text(d->input->model, "alias"));
-    return project->name && d->model->uuid && d->model->name;
 }
 
 /* Settings under which Kylin leaves rows out and its reply does not say so. */
-static bool check_project(struct draft *d)
+static void check_project(struct draft *d)
 {
     static const struct {
         const char *key;
@@ -129,40 +130,44 @@ static bool check_project(struct draft *d)
         {"kylin.query.max-measure-segment-pruner-before-days", 0},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        const char *value = override(d, limits[i].key);
+        const char *value = setting_of(d, limits[i].key);
         if (*value && strtol(value, NULL, 10) >= limits[i].harmful_from)
-            return draft_fail(d, "its project sets %s, which silently leaves rows out",
-                              limits[i].key);
+            draft_fail(d, "its project sets %s, which silently leaves rows out", limits[i].key);
     }
-    if (override_flag(d, "kylin.query.big-query-pushdown", false))
-        return draft_fail(d, "its project sets kylin.query.big-query-pushdown, which can silently "
-                             "leave rows out");
-    return true;
+    if (flag_of(d, "kylin.query.big-query-pushdown", false))
+        draft_fail(d, "its project sets kylin.query.big-query-pushdown, which can silently "
+                      "leave rows out");
 }
 
-static bool read_filter(struct draft *d)
+static void read_filter(struct draft *d)
 {
     const json_t *value = json_object_get(d->input->model, "filter_condition");
     const char *filter = catalog_text(d->input->model, "filter_condition");
 
     if (value && !json_is_string(value) && !json_is_null(value))
-        return draft_fail(d, "its filter is not text");
-    if (!filter[strspn(filter, " \t\r\n")])
-        return true;
-    d->model->filter = draft_copy(d, filter);
-    return d->model->filter != NULL;
+        draft_fail(d, "its filter is not text");
+    if (filter[strspn(filter, " \t\r\n")])
+        d->model->filter = draft_copy(d, filter);
 }
 
+/* False if the draft failed. */
 static bool read_model(struct draft *d)
 {
+    if (setjmp(d->exit))
+        return false;
     if (d->input->problem)
-        return draft_fail(d, "%s", d->input->problem);
-    if (!read_identity(d) || !catalog_model_is_served(d->input->model, &d->problem))
+        draft_fail(d, "%s", d->input->problem);
+    read_identity(d);
+    if (!catalog_model_is_served(d->input->model, &d->problem))
         return false;
     if (!*d->model->uuid || !*d->model->name)
-        return draft_fail(d, "it has no id or no name");
-    return check_project(d) && read_filter(d) && draft_tables(d) && draft_segments(d) &&
-           draft_indexes(d);
+        draft_fail(d, "it has no id or no name");
+    check_project(d);
+    read_filter(d);
+    draft_tables(d);
+    draft_segments(d);
+    draft_indexes(d);
+    return true;
 }
 
 static void name_fact_table(struct draft *d)
@@ -194,11 +199,12 @@ static const struct catalog_model *set_aside(const struct catalog_input *input, 
 
 const struct catalog_model *catalog_model_build(const struct catalog_input *input)
 {
-    struct draft d = {.input = input, .columns = json_object()};
+    struct draft d = {.input = input, .columns = json_object(), .measures = json_object()};
     d.model = draft_model_new(&d.arena);
     bool usable = read_model(&d);
 
     json_decref(d.columns);
+    json_decref(d.measures);
     if (usable)
         return d.model;
     catalog_model_unref(d.model);

@@ -7,12 +7,6 @@
 
 #define FIRST_TABLE_INDEX INT64_C(20000000000)
 
-/* What the keys in an index's col_order may name. */
-struct names {
-    json_t *measures; /* a name to its position in model->measures */
-    bool *deleted;    /* for each of model->columns */
-};
-
 static enum catalog_function classify(const json_t *function, size_t columns)
 {
     static const struct {
@@ -48,7 +42,7 @@ static enum catalog_function classify(const json_t *function, size_t columns)
     return known[i].function;
 }
 
-static bool read_measure(struct draft *d, const json_t *entry, struct catalog_measure *measure)
+static void read_measure(struct draft *d, const json_t *entry, struct catalog_measure *measure)
 {
     const json_t *function = json_object_get(entry, "function"), *parameter;
     const json_t *parameters = json_object_get(function, "parameters");
@@ -56,45 +50,38 @@ static bool read_measure(struct draft *d, const json_t *entry, struct catalog_me
     size_t count = 0, i;
 
     measure->name = draft_copy(d, catalog_text(entry, "name"));
-    if (!columns || !measure->name)
-        return false;
     json_array_foreach (parameters, i, parameter) {
         if (strcmp(catalog_text(parameter, "type"), "column") != 0)
             continue;
         columns[count] = draft_column(d, catalog_text(parameter, "value"));
         if (columns[count++] < 0)
-            return draft_fail(d, "its measure %s reads the unknown column %s", measure->name,
-                              catalog_text(parameter, "value"));
+            draft_fail(d, "its measure %s reads the unknown column %s", measure->name,
+                       catalog_text(parameter, "value"));
     }
     measure->function = classify(function, count);
     measure->columns = columns;
     measure->column_count = count;
     measure->type = draft_type(catalog_text(function, "returntype"));
-    return true;
 }
 
-static bool read_measures(struct draft *d, json_t *positions)
+static void read_measures(struct draft *d)
 {
     const json_t *listed = json_object_get(d->input->model, "all_measures"), *entry;
     struct catalog_measure *measures = draft_array(d, json_array_size(listed), sizeof *measures);
     size_t count = 0, i;
 
-    if (!measures)
-        return false;
     json_array_foreach (listed, i, entry) {
         const char *name = catalog_text(entry, "name");
         if (json_is_true(json_object_get(entry, "tomb")))
             continue;
         /* Indexes name their measures, so either could be meant. */
-        if (json_object_get(positions, name))
-            return draft_fail(d, "two of its measures are named %s", name);
-        json_object_set_new(positions, name, json_integer((json_int_t)count));
-        if (!read_measure(d, entry, &measures[count++]))
-            return false;
+        if (json_object_get(d->measures, name))
+            draft_fail(d, "two of its measures are named %s", name);
+        json_object_set_new(d->measures, name, json_integer((json_int_t)count));
+        read_measure(d, entry, &measures[count++]);
     }
     d->model->measures = measures;
     d->model->measure_count = count;
-    return true;
 }
 
 /* A column that was deleted and added again is listed twice, and is not deleted. */
@@ -130,8 +117,8 @@ static size_t make_set(int *values, size_t count)
 }
 
 /* False if the index has anything unknown. slots has room for every entry of its col_order. */
-static bool read_index(const struct draft *d, const struct names *names, const json_t *entry,
-                       int *slots, struct catalog_index *index)
+static bool read_index(const struct draft *d, const bool *deleted, const json_t *entry, int *slots,
+                       struct catalog_index *index)
 {
     const json_t *order = json_object_get(entry, "col_order"), *item;
     int *measures = slots + json_array_size(order);
@@ -139,12 +126,12 @@ static bool read_index(const struct draft *d, const struct names *names, const j
 
     json_array_foreach (order, i, item) {
         const char *key = catalog_text(item, "key"), *kind = catalog_text(item, "value");
-        const json_t *measure = json_object_get(names->measures, key);
+        const json_t *measure = json_object_get(d->measures, key);
         int column = strcmp(kind, "column") == 0 ? draft_column(d, key) : -1;
         if (column >= 0)
             ((struct catalog_column *)d->model->columns)[column].cardinality =
-                json_integer_value(json_object_get(item, "cardinality"));
-        if (column >= 0 && !names->deleted[column])
+                draft_integer(item, "cardinality");
+        if (column >= 0 && !deleted[column])
             slots[dimension_count++] = column;
         else if (measure && strcmp(kind, "measure") == 0)
             *--measures = (int)json_integer_value(measure);
@@ -152,12 +139,12 @@ static bool read_index(const struct draft *d, const struct names *names, const j
             return false;
     }
     *index = (struct catalog_index){
-        .id = json_integer_value(json_object_get(entry, "id")),
+        .id = draft_integer(entry, "id"),
         .dimensions = slots,
         .dimension_count = make_set(slots, dimension_count),
         .measures = measures,
         .measure_count = make_set(measures, json_array_size(order) - dimension_count),
-        .bytes = json_integer_value(json_object_get(entry, "data_size")),
+        .bytes = draft_integer(entry, "data_size"),
     };
     index->detail = index->id >= FIRST_TABLE_INDEX;
     return index->id > 0 && json_array_size(order) > 0;
@@ -170,14 +157,12 @@ static int by_id(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool mark_built(struct draft *d, struct catalog_index *indexes, size_t count)
+static void mark_built(struct draft *d, struct catalog_index *indexes, size_t count)
 {
     size_t segments = d->model->segment_count, i;
     bool *built = draft_array(d, count, segments ? segments : 1);
     const json_t *id;
 
-    if (!built)
-        return false;
     for (i = 0; i < count; i++)
         indexes[i].built = built + i * segments;
     for (size_t s = 0; s < segments; s++) {
@@ -189,42 +174,34 @@ static bool mark_built(struct draft *d, struct catalog_index *indexes, size_t co
                 built[(size_t)(index - indexes) * segments + s] = true;
         }
     }
-    return true;
 }
 
 /* An index that cannot be read is left out, so that a reply from it is refused. */
-static bool read_indexes(struct draft *d, const struct names *names)
+static void read_indexes(struct draft *d, const bool *deleted)
 {
     const json_t *listed = d->input->indexes, *entry;
     struct catalog_index *indexes = draft_array(d, json_array_size(listed), sizeof *indexes);
     size_t count = 0, i;
 
-    if (!indexes)
-        return false;
     json_array_foreach (listed, i, entry) {
         int *slots =
             draft_array(d, json_array_size(json_object_get(entry, "col_order")), sizeof *slots);
-        if (!slots)
-            return false;
-        count += read_index(d, names, entry, slots, &indexes[count]);
+        count += read_index(d, deleted, entry, slots, &indexes[count]);
     }
     qsort(indexes, count, sizeof *indexes, by_id);
     for (i = 1; i < count; i++)
         if (indexes[i].id == indexes[i - 1].id)
-            return draft_fail(d, "two of its indexes have the id %lld", (long long)indexes[i].id);
+            draft_fail(d, "two of its indexes have the id %lld", (long long)indexes[i].id);
     d->model->indexes = indexes;
     d->model->index_count = count;
-    return mark_built(d, indexes, count);
+    mark_built(d, indexes, count);
 }
 
-bool draft_indexes(struct draft *d)
+void draft_indexes(struct draft *d)
 {
-    struct names names = {json_object(), draft_array(d, d->model->column_count, sizeof(bool))};
-    bool ok = names.deleted && read_measures(d, names.measures);
+    bool *deleted = draft_array(d, d->model->column_count, sizeof *deleted); /* for each column */
 
-    if (ok)
-        mark_columns(d, names.deleted);
-    ok = ok && read_indexes(d, &names);
-    json_decref(names.measures);
-    return ok;
+    read_measures(d);
+    mark_columns(d, deleted);
+    read_indexes(d, deleted);
 }

@@ -1,29 +1,27 @@
 /* How a model is partitioned, and which partition values each segment holds. */
 #include "common/civil.h"
 #include "policy/catalog/catalog_draft.h"
+#include "policy/catalog/partition_format.h"
 
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MONTH INT64_C(0) /* the one unit that is not a fixed count of microseconds */
-
 /* The patterns that Kylin offers. Text in any of them sorts in time order. */
-static const struct format {
+static const struct {
     const char *pattern;
-    int64_t unit;
     bool integer;   /* an integer column may use it */
     bool timestamp; /* Spark reads it as a timestamp */
 } formats[] = {
-    {"yyyy-MM-dd", US_PER_DAY, false, true},
-    {"yyyyMMdd", US_PER_DAY, true, false},
-    {"yyyy/MM/dd", US_PER_DAY, false, false},
-    {"yyyy.MM.dd", US_PER_DAY, false, false},
-    {"yyyy-MM", MONTH, false, true},
-    {"yyyyMM", MONTH, true, false},
-    {"yyyy-MM-dd HH:mm:ss", US_PER_SECOND, false, true},
-    {"yyyy-MM-dd HH:mm:ss.SSS", US_PER_MS, false, true},
-    {"yyyy-MM-dd'T'HH:mm:ss.SSS'Z'", US_PER_MS, false, false},
+    {"yyyy-MM-dd", false, true},
+    {"yyyyMMdd", true, false},
+    {"yyyy/MM/dd", false, false},
+    {"yyyy.MM.dd", false, false},
+    {"yyyy-MM", false, true},
+    {"yyyyMM", true, false},
+    {"yyyy-MM-dd HH:mm:ss", false, true},
+    {"yyyy-MM-dd HH:mm:ss.SSS", false, true},
+    {"yyyy-MM-dd'T'HH:mm:ss.SSS'Z'", false, false},
 };
 
 int64_t draft_millis(int64_t millis)
@@ -37,77 +35,64 @@ bool catalog_segment_is_read(const json_t *segment)
     return strcmp(status, "READY") == 0 || strcmp(status, "WARNING") == 0;
 }
 
-static const struct format *find_format(const char *pattern, enum sql_type_id type)
+/* NULL unless Kylin offers the pattern for the type. */
+static const char *find_format(const char *pattern, enum sql_type_id type)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        const struct format *format = &formats[i];
-        if (strcmp(format->pattern, pattern) == 0 &&
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i].pattern, pattern) == 0 &&
             (type == SQL_TYPE_DATE || type == SQL_TYPE_STRING ||
-             (type == SQL_TYPE_INTEGER && format->integer) ||
-             (type == SQL_TYPE_DATETIME && format->timestamp)))
-            return format;
-    }
+             (type == SQL_TYPE_INTEGER && formats[i].integer) ||
+             (type == SQL_TYPE_DATETIME && formats[i].timestamp)))
+            return formats[i].pattern;
     return NULL;
 }
 
-static bool read_partition_column(struct draft *d, const struct format **format)
+static void read_partition_column(struct draft *d, struct partition_format *format)
 {
     const json_t *desc = json_object_get(d->input->model, "partition_desc");
     const char *name = catalog_text(desc, "partition_date_column");
     const char *pattern = catalog_text(desc, "partition_date_format");
 
     if (!*name)
-        return true;
+        return;
     int position = draft_column(d, name);
     if (position < 0 || d->model->columns[position].table != 0)
-        return draft_fail(d, "its partition column %s is not a column of its fact table", name);
+        draft_fail(d, "its partition column %s is not a column of its fact table", name);
     enum sql_type_id type = d->model->columns[position].type.id;
-    *format = find_format(pattern, type);
-    if (!*format)
-        return draft_fail(d, "turnout cannot read partition format \"%s\" on the %s column %s",
-                          pattern, sql_type_name(type), name);
+    if (!partition_format_init(format, type, find_format(pattern, type)))
+        draft_fail(d, "turnout cannot read partition format \"%s\" on the %s column %s", pattern,
+                   sql_type_name(type), name);
     d->model->partition_column = position;
-    d->model->partition_format = (*format)->pattern;
-    return true;
-}
-
-static int64_t round_down(int64_t time, int64_t unit)
-{
-    if (unit != MONTH)
-        return civil_floor(time, unit);
-    return civil_floor(time, US_PER_DAY) - (civil_split(time).day - 1) * US_PER_DAY;
+    d->model->partition_format = format->format;
 }
 
 /* A build reads the rows between its bounds as the pattern prints them. A query prunes DATE and
  * TIMESTAMP columns by bounds printed to the day or the second instead. Where the two differ, Kylin
  * skips segments that hold rows for the query. */
-static bool read_bound(struct draft *d, const struct format *format, const char *segment,
-                       int64_t millis, int64_t *bound)
+static int64_t read_bound(struct draft *d, const struct partition_format *format,
+                          const char *segment, int64_t millis)
 {
     int64_t most = (CIVIL_MAX - US_PER_DAY) / US_PER_MS;
     if (millis < (CIVIL_MIN + US_PER_DAY) / US_PER_MS || millis > most)
-        return draft_fail(d, "segment %s has a bound outside the years 1 to 9999", segment);
+        draft_fail(d, "segment %s has a bound outside the years 1 to 9999", segment);
 
     int64_t time = zone_to_civil(d->input->zone, millis * US_PER_MS);
-    int64_t built = round_down(time, format->unit), pruned = built;
-    enum sql_type_id type = d->model->columns[d->model->partition_column].type.id;
-    if (type == SQL_TYPE_DATE) {
-        built = civil_floor(built, US_PER_DAY);
-        pruned = civil_floor(time, US_PER_DAY);
-    } else if (type == SQL_TYPE_DATETIME && format->unit != US_PER_MS) {
-        pruned = civil_floor(time, US_PER_SECOND);
-    }
-    *bound = built;
-
+    int64_t built = partition_format_cut(format, (struct range){time, time}).start, pruned = built;
     char text[CIVIL_TEXT_SIZE];
-    return built == pruned ||
-           draft_fail(d,
-                      "segment %s has the bound %s, which is finer than the partition format %s, "
-                      "so Kylin can skip rows that it holds",
-                      segment, civil_format(time, true, text), format->pattern);
+
+    if (format->type == SQL_TYPE_DATE)
+        pruned = civil_floor(time, US_PER_DAY);
+    else if (format->type == SQL_TYPE_DATETIME && !strstr(format->format, "SSS"))
+        pruned = civil_floor(time, US_PER_SECOND);
+    if (built != pruned)
+        draft_fail(d,
+                   "segment %s has the bound %s, which is finer than the partition format %s, "
+                   "so Kylin can skip rows that it holds",
+                   segment, civil_format(time, true, text), format->format);
+    return built;
 }
 
-static bool read_range(struct draft *d, const struct format *format, const json_t *entry,
+static void read_range(struct draft *d, const struct partition_format *format, const json_t *entry,
                        struct catalog_segment *segment)
 {
     const json_t *start = json_object_get(json_object_get(entry, "segRange"), "date_range_start");
@@ -115,36 +100,31 @@ static bool read_range(struct draft *d, const struct format *format, const json_
 
     if (!json_is_integer(start) || !json_is_integer(end) ||
         json_integer_value(start) >= json_integer_value(end))
-        return draft_fail(d, "segment %s has no range", segment->name);
+        draft_fail(d, "segment %s has no range", segment->name);
     if (json_integer_value(start) == 0 && json_integer_value(end) == INT64_MAX) {
         segment->range = (struct range){INT64_MIN, INT64_MAX};
-        return true;
+        return;
     }
-    if (!format)
-        return draft_fail(d, "segment %s has a range, but the model has no partition column",
-                          segment->name);
-    return read_bound(d, format, segment->name, json_integer_value(start), &segment->range.start) &&
-           read_bound(d, format, segment->name, json_integer_value(end), &segment->range.end);
+    if (d->model->partition_column < 0)
+        draft_fail(d, "segment %s has a range, but the model has no partition column",
+                   segment->name);
+    segment->range.start = read_bound(d, format, segment->name, json_integer_value(start));
+    segment->range.end = read_bound(d, format, segment->name, json_integer_value(end));
 }
 
-static bool read_part(struct draft *d, struct catalog_part *part, const json_t *entry)
+static void read_part(struct draft *d, struct catalog_part *part, const json_t *entry)
 {
     const json_t *listed = json_object_get(entry, "values");
     size_t count = d->model->part_column_count;
     const char **values = draft_array(d, count, sizeof *values);
 
-    if (!values)
-        return false;
     for (size_t i = 0; i < count; i++) {
         const char *value = json_string_value(json_array_get(listed, i));
         if (!value || json_array_size(listed) != count)
-            return draft_fail(d, "a sub-partition does not have one value for each column");
+            draft_fail(d, "a sub-partition does not have one value for each column");
         values[i] = draft_copy(d, value);
-        if (!values[i])
-            return false;
     }
     part->values = values;
-    return true;
 }
 
 static const json_t *part_list(const struct draft *d, const char *key)
@@ -152,30 +132,26 @@ static const json_t *part_list(const struct draft *d, const char *key)
     return json_object_get(json_object_get(d->input->model, "multi_partition_desc"), key);
 }
 
-static bool read_parts(struct draft *d)
+static void read_parts(struct draft *d)
 {
     const json_t *names = part_list(d, "columns"), *listed = part_list(d, "partitions"), *entry;
     size_t i;
 
     if (json_array_size(names) == 0)
-        return true;
+        return;
     int *columns = draft_array(d, json_array_size(names), sizeof *columns);
     struct catalog_part *parts = draft_array(d, json_array_size(listed), sizeof *parts);
-    if (!columns || !parts)
-        return false;
     json_array_foreach (names, i, entry) {
         columns[i] = draft_column(d, json_string_value(entry));
         if (columns[i] < 0)
-            return draft_fail(d, "it has an unknown sub-partition column");
+            draft_fail(d, "it has an unknown sub-partition column");
     }
     d->model->part_columns = columns;
     d->model->part_column_count = json_array_size(names);
     d->model->parts = parts;
     d->model->part_count = json_array_size(listed);
     json_array_foreach (listed, i, entry)
-        if (!read_part(d, &parts[i], entry))
-            return false;
-    return true;
+        read_part(d, &parts[i], entry);
 }
 
 /* -1 if it has none. */
@@ -185,14 +161,12 @@ static gint64 part_id(const json_t *entry)
     return json_is_integer(id) ? json_integer_value(id) : -1;
 }
 
-static bool read_built_parts(struct draft *d, struct catalog_segment *segment)
+static void read_built_parts(struct draft *d, struct catalog_segment *segment)
 {
     bool *has_part = draft_array(d, d->model->part_count, sizeof *has_part);
     const json_t *entry;
     size_t i;
 
-    if (!has_part)
-        return false;
     g_autoptr(GHashTable) built = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     json_array_foreach (json_object_get(d->input->parts, segment->id), i, entry) {
         /* While a part is refreshed, its old rows are read. */
@@ -206,7 +180,6 @@ static bool read_built_parts(struct draft *d, struct catalog_segment *segment)
         has_part[p] = g_hash_table_contains(built, &id);
     }
     segment->has_part = has_part;
-    return true;
 }
 
 /* Kylin does not say when it built an index. One that was defined after a segment began is the only
@@ -218,31 +191,30 @@ static int64_t last_definition(const struct draft *d)
     size_t i;
 
     json_array_foreach (d->input->indexes, i, index)
-        last = MAX(last, json_integer_value(json_object_get(index, "last_modified")));
+        last = MAX(last, draft_integer(index, "last_modified"));
     return draft_millis(last);
 }
 
-static bool read_segment(struct draft *d, const struct format *format, const json_t *entry,
-                         int64_t indexes_defined_at, struct catalog_segment *segment)
+static void read_segment(struct draft *d, const struct partition_format *format,
+                         const json_t *entry, int64_t indexes_defined_at,
+                         struct catalog_segment *segment)
 {
     const json_t *rows = json_object_get(entry, "source_count");
 
     segment->id = draft_copy(d, catalog_text(entry, "id"));
     segment->name = draft_copy(d, catalog_text(entry, "name"));
-    if (!segment->id || !segment->name)
-        return false;
     if (!*segment->id)
-        return draft_fail(d, "segment %s has no id", segment->name);
-    segment->created_at =
-        draft_millis(json_integer_value(json_object_get(entry, "create_time_utc")));
-    segment->built_at = draft_millis(json_integer_value(json_object_get(entry, "last_build_time")));
+        draft_fail(d, "segment %s has no id", segment->name);
+    segment->created_at = draft_millis(draft_integer(entry, "create_time_utc"));
+    segment->built_at = draft_millis(draft_integer(entry, "last_build_time"));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
     bool warning = strcmp(catalog_text(entry, "status"), "WARNING") == 0;
     segment->recounted = warning || indexes_defined_at > segment->created_at;
     /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
     segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
-    return read_range(d, format, entry, segment) && read_built_parts(d, segment);
+    read_range(d, format, entry, segment);
+    read_built_parts(d, segment);
 }
 
 static int by_range(const void *left, const void *right)
@@ -254,34 +226,29 @@ static int by_range(const void *left, const void *right)
     return (a.end > b.end) - (a.end < b.end);
 }
 
-bool draft_segments(struct draft *d)
+void draft_segments(struct draft *d)
 {
-    const struct format *format = NULL;
+    struct partition_format format = {0};
     const json_t *entry;
     int64_t indexes_defined_at = last_definition(d);
     size_t count = 0, i;
 
-    if (!read_partition_column(d, &format) || !read_parts(d))
-        return false;
+    read_partition_column(d, &format);
+    read_parts(d);
     struct catalog_segment *segments =
         draft_array(d, json_array_size(d->input->segments), sizeof *segments);
-    if (!segments)
-        return false;
     json_array_foreach (d->input->segments, i, entry) {
-        if (catalog_segment_is_read(entry)) {
-            if (!read_segment(d, format, entry, indexes_defined_at, &segments[count++]))
-                return false;
-        } else if (strcmp(catalog_text(entry, "status"), "NEW") != 0) {
-            return draft_fail(d, "segment %s has the unknown status \"%s\"",
-                              catalog_text(entry, "name"), catalog_text(entry, "status"));
-        }
+        if (catalog_segment_is_read(entry))
+            read_segment(d, &format, entry, indexes_defined_at, &segments[count++]);
+        else if (strcmp(catalog_text(entry, "status"), "NEW") != 0)
+            draft_fail(d, "segment %s has the unknown status \"%s\"", catalog_text(entry, "name"),
+                       catalog_text(entry, "status"));
     }
     qsort(segments, count, sizeof *segments, by_range);
     for (i = 1; i < count; i++)
         if (segments[i].range.start < segments[i - 1].range.end)
-            return draft_fail(d, "segments %s and %s overlap, so Kylin would count rows twice",
-                              segments[i - 1].name, segments[i].name);
+            draft_fail(d, "segments %s and %s overlap, so Kylin would count rows twice",
+                       segments[i - 1].name, segments[i].name);
     d->model->segments = segments;
     d->model->segment_count = count;
-    return true;
 }

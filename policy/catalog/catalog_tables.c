@@ -40,9 +40,8 @@ int draft_column(const struct draft *d, const char *name)
 {
     if (!name)
         return -1;
-    char *key = g_ascii_strup(without_database(name), -1);
+    g_autofree char *key = g_ascii_strup(without_database(name), -1);
     const json_t *position = json_object_get(d->columns, key);
-    g_free(key);
     return position ? (int)json_integer_value(position) : -1;
 }
 
@@ -78,50 +77,43 @@ static const json_t *describe(const struct draft *d, const struct catalog_table 
     return NULL;
 }
 
-static bool name_table(struct draft *d, struct catalog_table *table, const char *identity,
+static void name_table(struct draft *d, struct catalog_table *table, const char *identity,
                        const char *alias)
 {
     const char *dot = strchr(identity, '.');
     if (!dot)
-        return draft_fail(d, "its table \"%s\" is not named DATABASE.TABLE", identity);
+        draft_fail(d, "its table \"%s\" is not named DATABASE.TABLE", identity);
     if (!*alias)
         alias = dot + 1;
     if (find_alias(d->model, alias, strlen(alias)) >= 0)
-        return draft_fail(d, "two of its tables have the alias %s", alias);
+        draft_fail(d, "two of its tables have the alias %s", alias);
     table->database = draft_upper(d, identity, (size_t)(dot - identity));
     table->name = draft_upper(d, dot + 1, strlen(dot + 1));
     table->alias = draft_upper(d, alias, strlen(alias));
-    if (!table->database || !table->name || !table->alias)
-        return false;
 
     const json_t *entry = describe(d, table);
     if (json_array_size(json_object_get(entry, "columns")) == 0)
-        return draft_fail(d, "Kylin lists no columns for its table %s", identity);
+        draft_fail(d, "Kylin lists no columns for its table %s", identity);
     d->model->table_count++;
     if (!*catalog_text(entry, "last_snapshot_path"))
-        return true;
-    json_int_t at = json_integer_value(json_object_get(entry, "snapshot_last_modified"));
+        return;
     table->has_snapshot = true;
-    table->snapshot_at = draft_millis(at);
-    table->snapshot = draft_copy(d, catalog_text(entry, "last_snapshot_path"));
-    return table->snapshot != NULL;
+    table->snapshot_at = draft_millis(draft_integer(entry, "snapshot_last_modified"));
 }
 
-static bool read_join(struct draft *d, struct catalog_table *table, const json_t *entry)
+static void read_join(struct draft *d, struct catalog_table *table, const json_t *entry)
 {
     const json_t *join = json_object_get(entry, "join");
     const json_t *condition = json_object_get(join, "non_equi_join_condition");
     const char *type = catalog_text(join, "type");
 
-    if (!name_table(d, table, catalog_text(entry, "table"), catalog_text(entry, "alias")))
-        return false;
+    name_table(d, table, catalog_text(entry, "table"), catalog_text(entry, "alias"));
     table->left = g_ascii_strcasecmp(type, "LEFT") == 0;
     if (!table->left && g_ascii_strcasecmp(type, "INNER") != 0)
-        return draft_fail(d, "the join of %s has the unknown type \"%s\"", table->alias, type);
+        draft_fail(d, "the join of %s has the unknown type \"%s\"", table->alias, type);
     table->non_equi = condition && !json_is_null(condition);
     table->flattened = g_ascii_strcasecmp(catalog_text(entry, "flattenable"), "normalized") != 0;
     table->to_many = g_str_has_suffix(catalog_text(entry, "join_relation_type"), "_TO_MANY");
-    return true;
 }
 
 /* The position of the table that this one is joined to, or -1 if that has none yet. */
@@ -134,7 +126,7 @@ static int find_parent(const struct draft *d, const json_t *entry)
 }
 
 /* Kylin lists joins in any order. entries[] receives the entry behind each joined table. */
-static bool order_tables(struct draft *d, struct catalog_table *tables, const json_t *joins,
+static void order_tables(struct draft *d, struct catalog_table *tables, const json_t *joins,
                          const json_t **entries)
 {
     uint64_t placed = 0;
@@ -154,26 +146,24 @@ static bool order_tables(struct draft *d, struct catalog_table *tables, const js
             }
             entries[d->model->table_count] = entry;
             placed |= UINT64_C(1) << i;
-            if (!read_join(d, table, entry))
-                return false;
+            read_join(d, table, entry);
         }
         if (placed == before)
-            return draft_fail(d, "no chain of joins leads from its fact table to %s", orphan);
+            draft_fail(d, "no chain of joins leads from its fact table to %s", orphan);
     }
-    return true;
 }
 
-static bool add_column(struct draft *d, struct catalog_column *columns, int table, const char *name,
+static void add_column(struct draft *d, struct catalog_column *columns, int table, const char *name,
                        const char *type, const char *expression)
 {
     char key[KEY_SIZE];
     if (!*name || !make_key(key, d->model->tables[table].alias, name))
-        return draft_fail(d, "a column of %s has no usable name", d->model->tables[table].alias);
+        draft_fail(d, "a column of %s has no usable name", d->model->tables[table].alias);
 
     /* A table's entry may list a computed column as if it were stored. */
     const json_t *known = json_object_get(d->columns, key);
     if (known && !expression)
-        return true;
+        return;
     size_t position = known ? (size_t)json_integer_value(known) : d->model->column_count++;
     struct catalog_column *column = &columns[position];
     *column = (struct catalog_column){
@@ -185,10 +175,9 @@ static bool add_column(struct draft *d, struct catalog_column *columns, int tabl
         .parsed = expression ? syntax_try_computed(d->arena, expression) : NULL,
     };
     json_object_set_new(d->columns, key, json_integer((json_int_t)position));
-    return column->name && (column->expression || !expression);
 }
 
-static bool read_columns(struct draft *d)
+static void read_columns(struct draft *d)
 {
     struct catalog_model *model = d->model;
     const json_t *computed = json_object_get(d->input->model, "computed_columns");
@@ -199,10 +188,8 @@ static bool read_columns(struct draft *d)
         most += json_array_size(json_object_get(describe(d, &model->tables[t]), "columns"));
     size_t size = MAX(most, json_array_size(json_object_get(d->input->model, "all_named_columns")));
     if (size > MAX_COLUMNS)
-        return draft_fail(d, "it has %zu columns, and the limit is %d", size, MAX_COLUMNS);
+        draft_fail(d, "it has %zu columns, and the limit is %d", size, MAX_COLUMNS);
     struct catalog_column *columns = draft_array(d, most, sizeof *columns);
-    if (!columns)
-        return false;
     model->columns = columns;
 
     for (int t = 0; t < (int)model->table_count; t++) {
@@ -211,9 +198,8 @@ static bool read_columns(struct draft *d)
             if (json_is_true(json_object_get(entry, "is_computed_column")) ||
                 *catalog_text(entry, "cc_expr"))
                 continue;
-            if (!add_column(d, columns, t, catalog_text(entry, "name"),
-                            catalog_text(entry, "datatype"), NULL))
-                return false;
+            add_column(d, columns, t, catalog_text(entry, "name"), catalog_text(entry, "datatype"),
+                       NULL);
         }
     }
     json_array_foreach (computed, i, entry) {
@@ -221,15 +207,13 @@ static bool read_columns(struct draft *d)
         const char *alias = catalog_text(entry, "tableAlias");
         int table = *alias ? find_alias(model, alias, strlen(alias)) : 0;
         if (table < 0 || !*catalog_text(entry, "expression"))
-            return draft_fail(d, "its computed column %s has no table or no expression", name);
-        if (!add_column(d, columns, table, name, catalog_text(entry, "datatype"),
-                        catalog_text(entry, "expression")))
-            return false;
+            draft_fail(d, "its computed column %s has no table or no expression", name);
+        add_column(d, columns, table, name, catalog_text(entry, "datatype"),
+                   catalog_text(entry, "expression"));
     }
-    return true;
 }
 
-static bool read_keys(struct draft *d, struct catalog_table *table, int position,
+static void read_keys(struct draft *d, struct catalog_table *table, int position,
                       const json_t *join)
 {
     const json_t *foreign = json_object_get(join, "foreign_key");
@@ -237,48 +221,40 @@ static bool read_keys(struct draft *d, struct catalog_table *table, int position
     size_t count = json_array_size(foreign);
 
     if (count != json_array_size(primary) || (count == 0 && !table->non_equi))
-        return draft_fail(d, "the keys of the join of %s do not pair up", table->alias);
+        draft_fail(d, "the keys of the join of %s do not pair up", table->alias);
     struct catalog_key *keys = draft_array(d, count, sizeof *keys);
-    if (!keys)
-        return false;
     for (size_t i = 0; i < count; i++) {
         keys[i].foreign = draft_column(d, json_string_value(json_array_get(foreign, i)));
         keys[i].primary = draft_column(d, json_string_value(json_array_get(primary, i)));
         if (keys[i].foreign < 0 || keys[i].primary < 0)
-            return draft_fail(d, "the join of %s names an unknown column", table->alias);
+            draft_fail(d, "the join of %s names an unknown column", table->alias);
         if (d->model->columns[keys[i].foreign].table != table->parent ||
             d->model->columns[keys[i].primary].table != position)
-            return draft_fail(d, "the join of %s spans more than two tables", table->alias);
+            draft_fail(d, "the join of %s spans more than two tables", table->alias);
     }
     table->keys = keys;
     table->key_count = count;
-    return true;
 }
 
-bool draft_tables(struct draft *d)
+void draft_tables(struct draft *d)
 {
     const json_t *joins = json_object_get(d->input->model, "join_tables");
     const json_t *entries[CATALOG_MAX_MODEL_TABLES] = {0};
     size_t count = json_array_size(joins) + 1;
 
     if (!json_is_array(joins))
-        return draft_fail(d, "Kylin does not list its joins");
+        draft_fail(d, "Kylin does not list its joins");
     if (count > CATALOG_MAX_MODEL_TABLES)
-        return draft_fail(d, "it has %zu tables, and the limit is %d", count,
-                          CATALOG_MAX_MODEL_TABLES);
+        draft_fail(d, "it has %zu tables, and the limit is %d", count, CATALOG_MAX_MODEL_TABLES);
     struct catalog_table *tables = draft_array(d, count, sizeof *tables);
-    if (!tables)
-        return false;
     d->model->tables = tables;
-    d->model->table_count = 0;
     tables[0] = (struct catalog_table){.parent = -1, .flattened = true};
 
     /* Kylin names the fact table's columns by the table, whatever fact_table_alias says. */
-    if (!name_table(d, &tables[0], catalog_text(d->input->model, "fact_table"), "") ||
-        !order_tables(d, tables, joins, entries) || !read_columns(d) || !draft_column_slots(d))
-        return false;
+    name_table(d, &tables[0], catalog_text(d->input->model, "fact_table"), "");
+    order_tables(d, tables, joins, entries);
+    read_columns(d);
+    draft_column_slots(d);
     for (int t = 1; t < (int)count; t++)
-        if (!read_keys(d, &tables[t], t, json_object_get(entries[t], "join")))
-            return false;
-    return true;
+        read_keys(d, &tables[t], t, json_object_get(entries[t], "join"));
 }

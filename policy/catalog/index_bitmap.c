@@ -10,7 +10,7 @@ enum {
 };
 
 struct marking {
-    struct index_bitmap *index_bitmap;
+    struct index_bitmap *bitmap;
     const struct catalog_model *model;
     uint32_t *names; /* hashed, for each column */
     GArray *inputs;  /* the same for every name in the definition of any computed column */
@@ -26,22 +26,22 @@ static uint32_t hash_name(const char *name)
     return hash;
 }
 
-static uint64_t *bits_of(const struct index_bitmap *index_bitmap, enum index_bitmap_use use,
+static uint64_t *bits_of(const struct index_bitmap *bitmap, enum index_bitmap_use use,
                          uint32_t name)
 {
     uint32_t feature = (name * 8 + use) * UINT32_C(0x9e3779b1) >> (32 - FEATURE_BITS);
-    return index_bitmap->bits + feature * index_bitmap->words;
+    return bitmap->bits + feature * bitmap->words;
 }
 
-const uint64_t *index_bitmap_feature(const struct index_bitmap *index_bitmap,
-                                     enum index_bitmap_use use, const char *name)
+const uint64_t *index_bitmap_feature(const struct index_bitmap *bitmap, enum index_bitmap_use use,
+                                     const char *name)
 {
-    return bits_of(index_bitmap, use, hash_name(name));
+    return bits_of(bitmap, use, hash_name(name));
 }
 
 static void mark(const struct marking *m, enum index_bitmap_use use, uint32_t name)
 {
-    bits_of(m->index_bitmap, use, name)[m->place / 64] |= UINT64_C(1) << m->place % 64;
+    bits_of(m->bitmap, use, name)[m->place / 64] |= UINT64_C(1) << m->place % 64;
     if (use == INDEX_BITMAP_STORES)
         mark(m, INDEX_BITMAP_GROUPS, name);
     else if (use == INDEX_BITMAP_GROUPS || use == INDEX_BITMAP_SUMS)
@@ -99,7 +99,7 @@ static void mark_index(const struct marking *m, const struct catalog_index *inde
 static void add_inputs(GArray *inputs, const char *definition)
 {
     struct lexer lexer = lexer_start(definition, strlen(definition));
-    char *value = g_malloc(strlen(definition) + 1);
+    g_autofree char *value = g_malloc(strlen(definition) + 1);
 
     for (struct token t; (t = lexer_next_code(&lexer)).kind != TOKEN_END;) {
         token_value(t, value);
@@ -110,13 +110,12 @@ static void add_inputs(GArray *inputs, const char *definition)
         if (seen == inputs->len && t.kind != TOKEN_SYMBOL && t.kind != TOKEN_NUMBER)
             g_array_append_val(inputs, name);
     }
-    g_free(value);
 }
 
-static void mark_model(struct index_bitmap *index_bitmap, const struct catalog_model *model,
+static void mark_model(struct index_bitmap *bitmap, const struct catalog_model *model,
                        const uint32_t *places)
 {
-    uint32_t *names = g_new0(uint32_t, model->column_count);
+    g_autofree uint32_t *names = g_new0(uint32_t, model->column_count);
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(uint32_t));
 
     for (size_t i = 0; i < model->column_count; i++) {
@@ -125,9 +124,7 @@ static void mark_model(struct index_bitmap *index_bitmap, const struct catalog_m
             add_inputs(inputs, model->columns[i].expression);
     }
     for (size_t i = 0; i < model->index_count; i++)
-        mark_index(&(struct marking){index_bitmap, model, names, inputs, places[i]},
-                   &model->indexes[i]);
-    g_free(names);
+        mark_index(&(struct marking){bitmap, model, names, inputs, places[i]}, &model->indexes[i]);
 }
 
 static int smallest_first(const void *left, const void *right, void *catalog)
@@ -147,43 +144,41 @@ static int smallest_first(const void *left, const void *right, void *catalog)
 
 struct index_bitmap *index_bitmap_new(const struct catalog *catalog)
 {
-    struct index_bitmap *index_bitmap = g_new0(struct index_bitmap, 1);
+    struct index_bitmap *bitmap = g_new0(struct index_bitmap, 1);
     uint32_t models = (uint32_t)catalog_model_count(catalog);
 
-    index_bitmap->first = g_new0(uint32_t, models + 1);
+    bitmap->first = g_new0(uint32_t, models + 1);
     for (uint32_t m = 0; m < models; m++) {
         const struct catalog_model *model = catalog_model_at(catalog, m);
-        index_bitmap->first[m + 1] =
-            index_bitmap->first[m] + (model->problem ? 0 : (uint32_t)model->index_count);
+        bitmap->first[m + 1] =
+            bitmap->first[m] + (model->problem ? 0 : (uint32_t)model->index_count);
     }
-    index_bitmap->count = index_bitmap->first[models];
-    index_bitmap->words = index_bitmap->count / 64 + 1;
-    index_bitmap->entries = g_new(struct index_bitmap_entry, index_bitmap->count + 1);
-    index_bitmap->places = g_new0(uint32_t, index_bitmap->count + 1);
-    index_bitmap->bits = g_new0(uint64_t, index_bitmap->words << FEATURE_BITS);
+    bitmap->count = bitmap->first[models];
+    bitmap->words = bitmap->count / 64 + 1;
+    bitmap->entries = g_new(struct index_bitmap_entry, bitmap->count + 1);
+    bitmap->places = g_new0(uint32_t, bitmap->count + 1);
+    bitmap->bits = g_new0(uint64_t, bitmap->words << FEATURE_BITS);
 
     for (uint32_t m = 0; m < models; m++)
-        for (uint32_t at = index_bitmap->first[m]; at < index_bitmap->first[m + 1]; at++)
-            index_bitmap->entries[at] = (struct index_bitmap_entry){m, at - index_bitmap->first[m]};
-    qsort_r(index_bitmap->entries, index_bitmap->count, sizeof *index_bitmap->entries,
-            smallest_first, (void *)catalog);
-    for (uint32_t i = 0; i < index_bitmap->count; i++)
-        index_bitmap->places[index_bitmap->first[index_bitmap->entries[i].model] +
-                             index_bitmap->entries[i].index] = i;
+        for (uint32_t at = bitmap->first[m]; at < bitmap->first[m + 1]; at++)
+            bitmap->entries[at] = (struct index_bitmap_entry){m, at - bitmap->first[m]};
+    qsort_r(bitmap->entries, bitmap->count, sizeof *bitmap->entries, smallest_first,
+            (void *)catalog);
+    for (uint32_t i = 0; i < bitmap->count; i++)
+        bitmap->places[bitmap->first[bitmap->entries[i].model] + bitmap->entries[i].index] = i;
     for (uint32_t m = 0; m < models; m++)
-        if (index_bitmap->first[m] < index_bitmap->first[m + 1])
-            mark_model(index_bitmap, catalog_model_at(catalog, m),
-                       index_bitmap->places + index_bitmap->first[m]);
-    return index_bitmap;
+        if (bitmap->first[m] < bitmap->first[m + 1])
+            mark_model(bitmap, catalog_model_at(catalog, m), bitmap->places + bitmap->first[m]);
+    return bitmap;
 }
 
-void index_bitmap_free(struct index_bitmap *index_bitmap)
+void index_bitmap_free(struct index_bitmap *bitmap)
 {
-    if (!index_bitmap)
+    if (!bitmap)
         return;
-    g_free(index_bitmap->entries);
-    g_free(index_bitmap->first);
-    g_free(index_bitmap->places);
-    g_free(index_bitmap->bits);
-    g_free(index_bitmap);
+    g_free(bitmap->entries);
+    g_free(bitmap->first);
+    g_free(bitmap->places);
+    g_free(bitmap->bits);
+    g_free(bitmap);
 }

@@ -31,24 +31,22 @@ static size_t field_at(const char *format, int field)
                : 0;
 }
 
-static bool is_temporal(const struct partition_format *partition_format)
+static bool is_temporal(const struct partition_format *f)
 {
-    return partition_format->type == SQL_TYPE_DATE || partition_format->type == SQL_TYPE_DATETIME;
+    return f->type == SQL_TYPE_DATE || f->type == SQL_TYPE_DATETIME;
 }
 
-bool partition_format_init(struct partition_format *partition_format, enum sql_type_id type,
-                           const char *format)
+bool partition_format_init(struct partition_format *f, enum sql_type_id type, const char *format)
 {
     bool quoted = false;
 
-    *partition_format = (struct partition_format){type, format, 0};
-    if (!format ||
-        (!is_temporal(partition_format) && type != SQL_TYPE_STRING && type != SQL_TYPE_INTEGER))
+    *f = (struct partition_format){type, format, 0};
+    if (!format || (!is_temporal(f) && type != SQL_TYPE_STRING && type != SQL_TYPE_INTEGER))
         return false;
     while (*format) {
-        size_t width = quoted ? 0 : field_at(format, partition_format->fields);
+        size_t width = quoted ? 0 : field_at(format, f->fields);
         if (width)
-            partition_format->fields++;
+            f->fields++;
         else if (*format == '\'')
             quoted = !quoted;
         else if (type == SQL_TYPE_INTEGER || !strchr(quoted ? "TZ" : "-/.: _", *format))
@@ -56,14 +54,14 @@ bool partition_format_init(struct partition_format *partition_format, enum sql_t
         format += width ? width : 1;
     }
     if (type == SQL_TYPE_DATE)
-        partition_format->fields = MIN(partition_format->fields, DAY + 1);
-    return partition_format->fields > 0;
+        f->fields = MIN(f->fields, DAY + 1);
+    return f->fields > 0;
 }
 
 /* The year, month, day or shorter unit, whichever the format ends with, that holds time. */
-static struct range unit_around(const struct partition_format *partition_format, int64_t time)
+static struct range unit_around(const struct partition_format *f, int64_t time)
 {
-    int last = partition_format->fields - 1;
+    int last = f->fields - 1;
 
     if (last >= DAY) {
         int64_t start = civil_floor(time, lengths[last]);
@@ -77,28 +75,23 @@ static struct range unit_around(const struct partition_format *partition_format,
     return (struct range){day - (passed - 1) * US_PER_DAY, day + (days - passed + 1) * US_PER_DAY};
 }
 
-static int64_t cut(const struct partition_format *partition_format, int64_t time)
+static int64_t cut(const struct partition_format *f, int64_t time)
 {
-    return time < CIVIL_MIN   ? INT64_MIN
-           : time > CIVIL_MAX ? INT64_MAX
-                              : unit_around(partition_format, time).start;
+    return time < CIVIL_MIN ? INT64_MIN : time > CIVIL_MAX ? INT64_MAX : unit_around(f, time).start;
 }
 
-struct range partition_format_cut(const struct partition_format *partition_format,
-                                  struct range range)
+struct range partition_format_cut(const struct partition_format *f, struct range range)
 {
-    return (struct range){cut(partition_format, range.start), cut(partition_format, range.end)};
+    return (struct range){cut(f, range.start), cut(f, range.end)};
 }
 
-void partition_format_add_literal(const struct partition_format *partition_format, int64_t time,
-                                  struct buf *sql)
+void partition_format_add_literal(const struct partition_format *f, int64_t time, struct buf *sql)
 {
-    const char *quote = partition_format->type == SQL_TYPE_INTEGER ? "" : "'";
+    const char *quote = f->type == SQL_TYPE_INTEGER ? "" : "'";
     char text[CIVIL_TEXT_SIZE];
 
-    if (is_temporal(partition_format)) {
-        buf_addf(sql, "'%s'",
-                 civil_format(time, partition_format->type == SQL_TYPE_DATETIME, text));
+    if (is_temporal(f)) {
+        buf_addf(sql, "'%s'", civil_format(time, f->type == SQL_TYPE_DATETIME, text));
         return;
     }
     struct civil c = civil_split(time);
@@ -106,7 +99,7 @@ void partition_format_add_literal(const struct partition_format *partition_forma
                                      c.minute, c.second, c.micro / 1000};
     int field = 0;
     buf_adds(sql, quote);
-    for (const char *format = partition_format->format; *format;) {
+    for (const char *format = f->format; *format;) {
         size_t width = field_at(format, field);
         if (width)
             buf_addf(sql, "%0*d", (int)width, values[field++]);
@@ -117,13 +110,13 @@ void partition_format_add_literal(const struct partition_format *partition_forma
     buf_adds(sql, quote);
 }
 
-static bool read_formatted(const struct partition_format *partition_format, const char *text,
-                           const char *end, int64_t *time)
+static bool read_formatted(const struct partition_format *f, const char *text, const char *end,
+                           int64_t *time)
 {
     int values[FIELD_COUNT] = {[MONTH] = 1, [DAY] = 1};
     int field = 0;
 
-    for (const char *format = partition_format->format; *format;) {
+    for (const char *format = f->format; *format;) {
         size_t width = field_at(format, field);
         if (!width) {
             if (*format != '\'' && (text == end || *text++ != *format))
@@ -145,44 +138,41 @@ static bool read_formatted(const struct partition_format *partition_format, cons
                       values[HOUR],
                       values[MINUTE],
                       values[SECOND],
-                      values[MILLI] * 1000,
-                      0,
-                      0};
+                      .micro = values[MILLI] * 1000};
     return text == end && civil_join(&c, time);
 }
 
-bool partition_format_read(const struct partition_format *partition_format, const char *text,
-                           size_t len, struct range *range)
+bool partition_format_read(const struct partition_format *f, const char *text, size_t len,
+                           struct range *range)
 {
     int64_t time;
 
-    if (is_temporal(partition_format)) {
+    if (is_temporal(f)) {
         if (!civil_parse(text, len, &time, NULL))
             return false;
-        *range =
-            (struct range){time, time + (partition_format->type == SQL_TYPE_DATE ? US_PER_DAY : 1)};
+        *range = (struct range){time, time + (f->type == SQL_TYPE_DATE ? US_PER_DAY : 1)};
         return true;
     }
-    if (!read_formatted(partition_format, text, text + len, &time))
+    if (!read_formatted(f, text, text + len, &time))
         return false;
-    *range = unit_around(partition_format, time);
+    *range = unit_around(f, time);
     return true;
 }
 
 /* `[types: [DATE]; keys: [1992-01-01]; ..types: [DATE]; keys: [1993-01-01]; )` */
-static struct range read_range(const struct partition_format *partition_format, const char *text)
+static struct range read_range(const struct partition_format *f, const char *text)
 {
     static const char mark[] = "keys: [";
-    struct range range = {INT64_MIN, INT64_MAX}, value;
+    struct range range = RANGE_ALL, value;
     const char *low = strstr(text, mark), *high = low ? strstr(low + 1, mark) : NULL;
 
     if (!high)
         return range;
     low += strlen(mark);
     high += strlen(mark);
-    if (partition_format_read(partition_format, low, strcspn(low, "]"), &value))
+    if (partition_format_read(f, low, strcspn(low, "]"), &value))
         range.start = value.start;
-    if (partition_format_read(partition_format, high, strcspn(high, "]"), &value))
+    if (partition_format_read(f, high, strcspn(high, "]"), &value))
         range.end = value.start;
     else if (g_str_has_prefix(high, "0000-")) /* where StarRocks puts NULL */
         range.end = CIVIL_MIN;
@@ -190,28 +180,25 @@ static struct range read_range(const struct partition_format *partition_format, 
 }
 
 /* `(('1992-01-01'), ('1992-01-02'))` or `[["1992-01-01"]]` */
-static struct range read_list(const struct partition_format *partition_format, const char *text)
+static struct range read_list(const struct partition_format *f, const char *text)
 {
     static const char punctuation[] = "()[],'\"";
-    const struct range all = {INT64_MIN, INT64_MAX};
     struct range range = {INT64_MAX, INT64_MIN}, value;
 
     while (*text) {
         size_t len = *text == ' ' ? 0 : strcspn(text, punctuation);
-        if (len && !partition_format_read(partition_format, text, len, &value))
-            return all;
+        if (len && !partition_format_read(f, text, len, &value))
+            return RANGE_ALL;
         if (len)
             range = (struct range){MIN(range.start, value.start), MAX(range.end, value.end)};
         text += len ? len : 1;
     }
-    return range.start < range.end ? range : all;
+    return range.start < range.end ? range : RANGE_ALL;
 }
 
-struct range partition_format_read_bounds(const struct partition_format *partition_format,
-                                          const char *bounds)
+struct range partition_format_read_bounds(const struct partition_format *f, const char *bounds)
 {
-    return strstr(bounds, "keys:") ? read_range(partition_format, bounds)
-                                   : read_list(partition_format, bounds);
+    return strstr(bounds, "keys:") ? read_range(f, bounds) : read_list(f, bounds);
 }
 
 static const char *spell(int64_t time, char out[CIVIL_TEXT_SIZE])

@@ -14,6 +14,13 @@ struct range {
     int64_t start, end;
 };
 
+#define RANGE_ALL ((struct range){INT64_MIN, INT64_MAX})
+
+static inline bool range_is_all(struct range range)
+{
+    return range.start == INT64_MIN && range.end == INT64_MAX;
+}
+
 /* Sorted, disjoint ranges. A set that would need more than RANGE_SET_MAX closes its smallest gaps,
  * so it may hold more values than it should, never fewer. */
 struct range_set {

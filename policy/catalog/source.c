@@ -137,10 +137,9 @@ const struct source_table *sources_add_table(struct sources *sources,
 
 static char *unread_key(const char *catalog, const char *database, const char *name)
 {
-    char *lower = g_ascii_strdown(name, -1), *key = g_strjoin("\n", catalog, database, lower, NULL);
+    g_autofree char *lower = g_ascii_strdown(name, -1);
 
-    g_free(lower);
-    return key;
+    return g_strjoin("\n", catalog, database, lower, NULL);
 }
 
 void sources_add_unread(struct sources *sources, const char *catalog, const char *database,
@@ -235,11 +234,9 @@ const struct source_table *sources_find_table(const struct sources *sources, con
 const char *sources_why_unread(const struct sources *sources, const char *catalog,
                                const char *database, const char *name)
 {
-    char *key = unread_key(catalog, database, name);
-    const char *why = g_hash_table_lookup(sources->unread, key);
+    g_autofree char *key = unread_key(catalog, database, name);
 
-    g_free(key);
-    return why;
+    return g_hash_table_lookup(sources->unread, key);
 }
 
 bool sources_has_fact_named(const struct sources *sources, const char *name, size_t len)

@@ -1,7 +1,6 @@
 #include "policy/freshness/freshness.h"
 
 #include "common/clock.h"
-#include "policy/catalog/freshness_state.h"
 #include "policy/freshness/writes.h"
 
 static bool has(uint64_t tables, size_t table)
@@ -31,10 +30,7 @@ static bool is_excused(const struct source_model *model, const struct freshness_
 
 static bool is_in_range(const struct freshness_fault *fault, const struct freshness_need *need)
 {
-    bool everywhere =
-        fault->null && fault->range.start == INT64_MIN && fault->range.end == INT64_MAX;
-
-    return everywhere || (fault->null && need->range.null) ||
+    return (fault->null && (range_is_all(fault->range) || need->range.null)) ||
            range_set_overlaps(&need->range, fault->range);
 }
 
