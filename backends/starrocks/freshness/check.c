@@ -35,7 +35,7 @@ static void add_to_last_fault(struct check *c, struct place place)
 
     last->range.start = MIN(last->range.start, place.range.start);
     last->range.end = MAX(last->range.end, place.range.end);
-    last->null |= place.null || (last->range.start == INT64_MIN && last->range.end == INT64_MAX);
+    last->null |= place.null || range_is_all(last->range);
     last->scope = FRESHNESS_ANY_QUERY;
     last->which = 0;
     last->reason = REASON_FRESHNESS_UNKNOWN;
@@ -44,7 +44,6 @@ static void add_to_last_fault(struct check *c, struct place place)
 
 void check_fault(struct check *c, struct place place, enum reason reason, const char *format, ...)
 {
-    bool unbounded = place.range.start == INT64_MIN && place.range.end == INT64_MAX;
     struct error detail;
     va_list args;
 
@@ -57,7 +56,7 @@ void check_fault(struct check *c, struct place place, enum reason reason, const 
     va_end(args);
     struct freshness_fault fault = {
         .range = place.range,
-        .null = place.null || unbounded,
+        .null = place.null || range_is_all(place.range),
         .scope = place.scope,
         .which = place.which,
         .reason = reason,
@@ -90,12 +89,12 @@ uint64_t check_all_builds(const struct check *c)
 struct place check_snapshot_place(const struct check *c, int table)
 {
     bool flattened = c->model->tables[table].flattened;
-    return (struct place){EVERYWHERE, flattened ? FRESHNESS_DERIVES : FRESHNESS_JOINS, table, true};
+    return (struct place){RANGE_ALL, flattened ? FRESHNESS_DERIVES : FRESHNESS_JOINS, table, true};
 }
 
 struct range check_range_of(const struct check *c, const struct catalog_segment *segment)
 {
-    return c->column ? partition_format_cut(&c->partition_format, segment->range) : EVERYWHERE;
+    return c->column ? partition_format_cut(&c->partition_format, segment->range) : RANGE_ALL;
 }
 
 int64_t check_unix(int64_t steady)
@@ -142,7 +141,7 @@ struct slice check_slice(const struct check *c, int table, struct range range)
     }
     for (size_t i = 0; i < table_info->partition_count; i++) {
         const struct table_info_partition *partition = &table_info->partitions[i];
-        struct range bounds = table == 0 && c->bounds ? c->bounds[i] : EVERYWHERE;
+        struct range bounds = table == 0 && c->bounds ? c->bounds[i] : RANGE_ALL;
         if (bounds.end <= range.start || range.end <= bounds.start)
             continue;
         slice.stamp = check_mix(slice.stamp, (uint64_t)partition->id);
@@ -171,7 +170,7 @@ bool check_versions_span(const struct check *c, int table, struct range range)
                                   ? partition_format_read_bounds(&c->partition_format, text)
                                   : c->bounds[i];
         int64_t start = MAX(bounds.start, range.start), end = MIN(bounds.end, range.end);
-        if (bounds.start == INT64_MIN && bounds.end == INT64_MAX)
+        if (range_is_all(bounds))
             return false;
         spanned += start < end ? (uint64_t)end - (uint64_t)start : 0;
     }
@@ -182,7 +181,7 @@ struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_requ
                               struct place place)
 {
     int first = __builtin_ctzll(tables);
-    GString *lane = g_string_new(NULL);
+    g_autoptr(GString) lane = g_string_new(NULL);
 
     for (size_t i = 0; i < c->model->table_count; i++) {
         if (tables & BIT(i)) {
@@ -196,7 +195,6 @@ struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_requ
     struct scan_answer answer =
         request.sql ? scans_ask(c->input->scans, &request)
                     : (struct scan_answer){.error = "its statement cannot be written"};
-    g_string_free(lane, true);
 
     if (answer.error)
         c->state->trouble[first] = g_string_chunk_insert_const(c->memory->text, answer.error);
@@ -225,7 +223,7 @@ static void read_bounds(struct check *c)
     for (size_t i = 0; i < fact->partition_count; i++) {
         const char *bounds = fact->partitions[i].bounds;
         c->bounds[i] =
-            bounds ? partition_format_read_bounds(&c->partition_format, bounds) : EVERYWHERE;
+            bounds ? partition_format_read_bounds(&c->partition_format, bounds) : RANGE_ALL;
         if (c->bounds[i].start < c->bounds[lowest].start)
             lowest = i;
     }
@@ -237,7 +235,7 @@ static void read_bounds(struct check *c)
 static bool find_partition_format(struct check *c)
 {
     const struct catalog_model *model = c->model;
-    const struct place everywhere = {.range = EVERYWHERE};
+    const struct place everywhere = {.range = RANGE_ALL};
 
     if (model->partition_column < 0)
         return true;
@@ -283,7 +281,7 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
         state->views |= c.tables[i].view ? BIT(i) : 0;
     }
     if (!model->segment_count) {
-        check_fault(&c, (struct place){.range = EVERYWHERE}, REASON_RANGE_NOT_BUILT,
+        check_fault(&c, (struct place){.range = RANGE_ALL}, REASON_RANGE_NOT_BUILT,
                     "model %s has no built segment", model->name);
     } else if (find_partition_format(&c)) {
         bool judged = check_lookups(&c);

@@ -70,11 +70,10 @@ void check_gaps(struct check *c)
     if (!c->column)
         return;
     for (size_t i = 0; i < c->model->segment_count; i++) {
-        struct range range =
-            partition_format_cut(&c->partition_format, c->model->segments[i].range);
+        struct range range = check_range_of(c, &c->model->segments[i]);
         check_gap(c, (struct range){built_to, range.start});
         built_to = range.end;
-        whole |= range.start == INT64_MIN && range.end == INT64_MAX;
+        whole |= range_is_all(range);
     }
     check_gap(c, (struct range){built_to, INT64_MAX});
     if (c->column->source.nullable && !whole)

@@ -4,7 +4,6 @@
 #include "backends/starrocks/freshness/check.h"
 #include "policy/catalog/partition_format.h"
 
-#define EVERYWHERE ((struct range){INT64_MIN, INT64_MAX})
 #define BIT(table) (UINT64_C(1) << (table))
 
 enum {
@@ -76,14 +75,15 @@ bool check_versions_span(const struct check *c, int table, struct range range);
 struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
                               struct place place);
 
-/* check_sql.c: each fills c->sql, and is false if the source lacks a column that it needs. */
+/* check_sql.c: each fills c->sql, which fails if the source lacks a column that it needs. Some
+ * then return false. */
 bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool checksum);
 bool check_sql_lookup_count(struct check *c, int table, bool checksum);
 bool check_sql_repeated_key(struct check *c, int table);
-bool check_sql_extent(struct check *c, struct range range);
-bool check_sql_null(struct check *c);
+void check_sql_extent(struct check *c, struct range range);
+void check_sql_null(struct check *c);
 bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struct range range);
-bool check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range);
+void check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range);
 
 bool check_lookups(struct check *c); /* false if segments cannot be judged yet */
 void check_gaps(struct check *c);

@@ -5,9 +5,8 @@
 /* A table without versions. */
 struct lookup_memory {
     bool sized, checksummed;
-    bool seen;
     uint64_t contents;
-    int64_t seen_at; /* steady */
+    int64_t seen_at; /* steady; 0 before the first answer */
     int64_t changed_at;
 };
 
@@ -27,7 +26,7 @@ static struct lookup_memory *recall(struct check *c, int table)
 
 static bool lacks_column(struct check *c, int table)
 {
-    check_fault(c, (struct place){.range = EVERYWHERE, .which = table}, REASON_FRESHNESS_UNKNOWN,
+    check_fault(c, (struct place){.range = RANGE_ALL, .which = table}, REASON_FRESHNESS_UNKNOWN,
                 "model %s joins table %s on a column that the table lacks; reload the table in "
                 "Kylin",
                 c->model->name, check_name(c, table));
@@ -62,13 +61,12 @@ static bool read_contents(struct check *c, int table)
     if (answer.began_at > memory->seen_at) {
         uint64_t contents =
             check_mix(check_number(answer.rows, 0, 0), check_number(answer.rows, 0, 1));
-        if (memory->seen && contents != memory->contents)
+        if (memory->seen_at && contents != memory->contents)
             memory->changed_at = check_unix(answer.ended_at);
-        if (!memory->seen) /* the first checksum may include a write */
+        if (!memory->seen_at) /* the first checksum may include a write */
             memory->changed_at = check_is_being_written(c, table)
                                      ? clock_calm_us()
-                                     : check_slice(c, table, EVERYWHERE).changed_at;
-        memory->seen = true;
+                                     : check_slice(c, table, RANGE_ALL).changed_at;
         memory->seen_at = answer.began_at;
         memory->contents = contents;
     }
@@ -97,13 +95,13 @@ static bool check_key(struct check *c, int table)
 
     if (join->flattened) {
         c->repeating |= BIT(table);
-        check_fault(c, (struct place){EVERYWHERE, FRESHNESS_OMITS, table, true},
+        check_fault(c, (struct place){RANGE_ALL, FRESHNESS_OMITS, table, true},
                     REASON_LOOKUP_NOT_UNIQUE,
                     "the join key of table %s repeats, so model %s holds some rows more than once; "
                     "remove the duplicates and refresh its segments",
                     check_name(c, table), c->model->name);
     }
-    check_fault(c, (struct place){EVERYWHERE, FRESHNESS_DERIVES, table, true},
+    check_fault(c, (struct place){RANGE_ALL, FRESHNESS_DERIVES, table, true},
                 REASON_LOOKUP_NOT_UNIQUE,
                 "the join key of table %s repeats, so model %s cannot derive columns from it; "
                 "remove the duplicates and refresh its snapshot",
@@ -135,7 +133,7 @@ static bool check_lookup(struct check *c, int table)
     const struct table_info *table_info = c->tables[table].table_info;
     struct slice *slice = &c->lookups[table];
 
-    *slice = check_slice(c, table, EVERYWHERE);
+    *slice = check_slice(c, table, RANGE_ALL);
     slice->changed_at = MAX(slice->changed_at, table_info->dropped_at);
     if (c->state->mode == FRESHNESS_TOLERATE)
         return check_key(c, table);

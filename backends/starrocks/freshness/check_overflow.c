@@ -13,7 +13,6 @@
 #include <string.h>
 
 enum {
-    MAX_DEFINITION_BYTES = 64 << 20, /* parsed, for all of a model's */
     LEAST_SUM_DIGITS = 19,
     BIGINT_BYTES = 8,
 };
@@ -21,21 +20,19 @@ enum {
 /* Taken for a segment whose rows Kylin has not counted. */
 static const double uncounted_rows = 1e12;
 
-struct suspect {
+/* A column that the types alone do not keep from overflowing. */
+struct candidate {
     int column;
-    const struct syntax *definition; /* NULL for a column of the source */
-    double sum_limit;                /* infinite unless a measure sums it */
+    double sum_limit; /* infinite unless a measure sums it */
     double total;
 };
 
 struct overflow {
     struct check *check;
     bool bigints; /* which of the two measurements this is */
-    struct analysis an;
-    GArray *suspects;
+    GArray *candidates;
     bool *operands;
     struct magnitude *measured;
-    struct suspect next;
 };
 
 static double rows_of(const struct catalog_segment *segment)
@@ -61,20 +58,14 @@ static double sum_limit(const struct catalog_model *model, int column, bool bigi
     return limit * (1 - 1e-9);
 }
 
-static struct magnitude magnitude_in(const struct magnitude_input *input, const struct suspect *s)
+static struct magnitude magnitude_in(const struct magnitude_input *input, const struct candidate *s)
 {
-    return s->definition ? magnitude_of(input, s->definition)
-                         : magnitude_of_column(input, s->column);
+    const struct syntax *definition = input->model->columns[s->column].parsed;
+
+    return definition ? magnitude_of(input, definition) : magnitude_of_column(input, s->column);
 }
 
-static void parse_definition(void *arg)
-{
-    struct overflow *o = arg;
-    o->next.definition =
-        syntax_parse_computed(&o->an, o->check->model->columns[o->next.column].expression);
-}
-
-static void find_suspects(struct overflow *o)
+static void find_candidates(struct overflow *o)
 {
     const struct catalog_model *model = o->check->model;
     struct magnitude_input by_type = {.model = model};
@@ -82,20 +73,20 @@ static void find_suspects(struct overflow *o)
     for (size_t i = 0; i < model->segment_count; i++)
         by_type.rows += rows_of(&model->segments[i]);
     for (size_t i = 0; i < model->column_count; i++) {
-        o->next =
-            (struct suspect){.column = (int)i, .sum_limit = sum_limit(model, (int)i, o->bigints)};
-        if (o->bigints && isinf(o->next.sum_limit))
+        const struct catalog_column *column = &model->columns[i];
+        struct candidate next = {.column = (int)i,
+                                 .sum_limit = sum_limit(model, (int)i, o->bigints)};
+        if (o->bigints && isinf(next.sum_limit))
             continue;
         /* The planner uses no definition that cannot be parsed. */
-        if (model->columns[i].expression ? !analysis_try(&o->an, parse_definition, o)
-                                         : isinf(o->next.sum_limit))
+        if (column->expression ? !column->parsed : isinf(next.sum_limit))
             continue;
         by_type.operands = NULL;
-        struct magnitude m = magnitude_in(&by_type, &o->next);
-        if ((m.wraps && !o->bigints) || m.total > o->next.sum_limit) {
+        struct magnitude m = magnitude_in(&by_type, &next);
+        if ((m.wraps && !o->bigints) || m.total > next.sum_limit) {
             by_type.operands = o->operands;
-            magnitude_in(&by_type, &o->next);
-            g_array_append_val(o->suspects, o->next);
+            magnitude_in(&by_type, &next);
+            g_array_append_val(o->candidates, next);
         }
     }
 }
@@ -143,8 +134,8 @@ static void check_segment(struct overflow *o, const struct catalog_segment *segm
 
     if (place.range.start >= place.range.end || !measure(o, 0, place, check_build_stamp(segment)))
         return;
-    for (size_t i = 0; i < o->suspects->len; i++) {
-        struct suspect *s = &g_array_index(o->suspects, struct suspect, i);
+    for (size_t i = 0; i < o->candidates->len; i++) {
+        struct candidate *s = &g_array_index(o->candidates, struct candidate, i);
         struct magnitude m = magnitude_in(&input, s);
         s->total += m.total;
         if (m.wraps && !o->bigints)
@@ -157,20 +148,20 @@ static void check_segment(struct overflow *o, const struct catalog_segment *segm
     }
 }
 
-static void check_suspects(struct overflow *o)
+static void check_candidates(struct overflow *o)
 {
     struct check *c = o->check;
     const struct catalog_model *model = c->model;
 
     for (size_t t = 1; t < model->table_count; t++)
-        if (!measure(o, (int)t, (struct place){.range = EVERYWHERE}, check_all_builds(c)))
+        if (!measure(o, (int)t, (struct place){.range = RANGE_ALL}, check_all_builds(c)))
             return;
     for (size_t i = 0; i < model->segment_count; i++)
         check_segment(o, &model->segments[i]);
-    for (size_t i = 0; i < o->suspects->len; i++) {
-        const struct suspect *s = &g_array_index(o->suspects, struct suspect, i);
+    for (size_t i = 0; i < o->candidates->len; i++) {
+        const struct candidate *s = &g_array_index(o->candidates, struct candidate, i);
         if (s->total > s->sum_limit)
-            check_fault(c, (struct place){EVERYWHERE, FRESHNESS_SUMS, s->column, true},
+            check_fault(c, (struct place){RANGE_ALL, FRESHNESS_SUMS, s->column, true},
                         REASON_UNSUPPORTED_TYPE,
                         "sums of %s could outgrow the %s in which model %s keeps them; make "
                         "the column a DECIMAL with more digits",
@@ -184,19 +175,17 @@ static void check_sums(struct check *c, bool bigints)
     struct overflow o = {
         .check = c,
         .bigints = bigints,
-        .an = {.arena = arena_new(MAX_DEFINITION_BYTES), .steps_left = LONG_MAX},
-        .suspects = g_array_new(false, false, sizeof(struct suspect)),
+        .candidates = g_array_new(false, false, sizeof(struct candidate)),
         .operands = g_new0(bool, c->model->column_count),
         .measured = g_new0(struct magnitude, c->model->column_count),
     };
 
-    find_suspects(&o);
-    if (o.suspects->len)
-        check_suspects(&o);
+    find_candidates(&o);
+    if (o.candidates->len)
+        check_candidates(&o);
     g_free(o.measured);
     g_free(o.operands);
-    g_array_unref(o.suspects);
-    arena_free(o.an.arena);
+    g_array_unref(o.candidates);
 }
 
 void check_overflow(struct check *c)

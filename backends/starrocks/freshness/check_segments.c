@@ -156,10 +156,9 @@ static char *join_values(const char *const *values, size_t count)
     GString *text = g_string_new(NULL);
 
     for (size_t i = 0; i < count; i++) {
-        char *escaped = values[i] ? g_strescape(values[i], NULL) : NULL;
+        g_autofree char *escaped = values[i] ? g_strescape(values[i], NULL) : NULL;
         g_string_append_printf(text, escaped ? "%s\"%s\"" : "%s%s", i ? ", " : "",
                                escaped ? escaped : "NULL");
-        g_free(escaped);
     }
     return g_string_free(text, false);
 }
@@ -167,13 +166,12 @@ static char *join_values(const char *const *values, size_t count)
 static void report_unbuilt(struct check *c, const struct segment *s, enum freshness_scope scope,
                            const struct catalog_part *part)
 {
-    char *values = join_values(part->values, c->model->part_column_count);
+    g_autofree char *values = join_values(part->values, c->model->part_column_count);
     struct place place = {s->place.range, scope, (int)(part - c->model->parts), false};
 
     check_fault(c, place, REASON_RANGE_NOT_BUILT,
                 "sub-partition %s is not built in the segment of model %s %s; build it", values,
                 c->model->name, s->when);
-    g_free(values);
 }
 
 /* Adds up the rows of the sub-partitions that are built and, if asked to, reports the others. */
@@ -181,16 +179,15 @@ static struct tally add_up(struct check *c, const struct segment *s, const struc
                            bool report)
 {
     size_t width = c->model->part_column_count;
-    const char **values = g_new(const char *, width + 1);
+    g_autofree const char **values = g_new(const char *, width + 1);
     struct tally tally = {0, 0};
     bool undefined = false;
 
     for (size_t i = 0; i < rows_count(rows); i++) {
         for (size_t j = 0; j < width; j++)
             values[j] = rows_at(rows, i, 2 + j);
-        char *key = join_values(values, width);
+        g_autofree char *key = join_values(values, width);
         const struct catalog_part *part = g_hash_table_lookup(s->parts, key);
-        g_free(key);
         if (!width || (part && s->kylin->has_part[part - c->model->parts])) {
             tally.rows += check_number(rows, i, 0);
             tally.checksum += check_number(rows, i, 1);
@@ -199,7 +196,6 @@ static struct tally add_up(struct check *c, const struct segment *s, const struc
         }
         undefined |= width && !part;
     }
-    g_free(values);
     /* The values are the table's data, which the reader of a detail may have no right to. */
     if (undefined && report)
         check_fault(c, (struct place){s->place.range, FRESHNESS_OTHER_PARTS, 0, false},
@@ -364,7 +360,6 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     if (!answer.rows)
         return false;
     struct tally tally = add_up(c, s, answer.rows, true);
-    int64_t began_at = answer.began_at, ended_at = answer.ended_at;
     if (memory->proved &&
         (tally.rows != memory->tally.rows || tally.checksum != memory->tally.checksum)) {
         mark_changed(c, s);
@@ -372,7 +367,7 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     }
     if (!check_row_count(c, s, tally, checksum))
         return false;
-    if (!memory->proved && !was_unchanged(c, s, MAX(ended_at, memory->known_at))) {
+    if (!memory->proved && !was_unchanged(c, s, MAX(answer.ended_at, memory->known_at))) {
         wait_for_fact(c, s);
         return false;
     }
@@ -380,7 +375,7 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     memory->checksummed = checksum;
     memory->tally = tally;
     memory->stamp = stamp;
-    memory->matched_at = versioned ? 0 : check_unix(began_at);
+    memory->matched_at = versioned ? 0 : check_unix(answer.began_at);
     return true;
 }
 
@@ -391,7 +386,7 @@ static bool needs_count(const struct check *c, const struct segment *s)
     bool needed = s->memory->may_be_merged || !check_versions_span(c, 0, s->place.range);
 
     for (int i = 1; i < (int)c->model->table_count; i++)
-        needed |= s->joins & BIT(i) && !check_versions_span(c, i, EVERYWHERE);
+        needed |= s->joins & BIT(i) && !check_versions_span(c, i, RANGE_ALL);
     return needed;
 }
 
@@ -443,7 +438,7 @@ static bool can_be_counted(struct check *c, uint64_t joins)
     for (size_t i = 1; i < c->model->table_count; i++)
         non_equi |= (joins & BIT(i)) && c->model->tables[i].non_equi;
     if (c->model->filter || non_equi)
-        check_fault(c, (struct place){.range = EVERYWHERE}, REASON_FRESHNESS_UNKNOWN,
+        check_fault(c, (struct place){.range = RANGE_ALL}, REASON_FRESHNESS_UNKNOWN,
                     "model %s has a %s, so its rows cannot be counted in StarRocks; "
                     "`freshness: tolerate` would use it",
                     c->model->name, non_equi ? "join condition besides keys" : "filter");
@@ -464,7 +459,7 @@ void check_segments(struct check *c)
         return;
     update_memory(c);
 
-    GHashTable *parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < model->part_count; i++)
         g_hash_table_insert(parts, join_values(model->parts[i].values, model->part_column_count),
                             (void *)&model->parts[i]);
@@ -486,5 +481,4 @@ void check_segments(struct check *c)
         else
             check_coverage_only(c, &s);
     }
-    g_hash_table_unref(parts);
 }

@@ -4,10 +4,17 @@
 
 #include <string.h>
 
-static void add_table(struct check *c, int table)
+static void begin(struct check *c, const char *text)
+{
+    buf_clear(&c->sql);
+    buf_adds(&c->sql, text);
+}
+
+static void add_table(struct check *c, const char *before, int table)
 {
     const struct source_table *source = c->tables[table].source;
 
+    buf_adds(&c->sql, before);
     add_database_name(&c->sql, source->catalog, source->database);
     buf_addc(&c->sql, '.');
     connection_add_name(&c->sql, source->name);
@@ -90,8 +97,7 @@ static void add_join(struct check *c, int table)
 {
     const struct catalog_table *join = &c->model->tables[table];
 
-    buf_adds(&c->sql, join->left ? " LEFT JOIN " : " JOIN ");
-    add_table(c, table);
+    add_table(c, join->left ? " LEFT JOIN " : " JOIN ", table);
     for (size_t i = 0; i < join->key_count; i++) {
         add_column(c, i ? " AND " : " ON ", join->keys[i].foreign);
         add_column(c, " = ", join->keys[i].primary);
@@ -103,15 +109,13 @@ bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool c
 {
     const struct catalog_model *model = c->model;
 
-    buf_clear(&c->sql);
-    buf_adds(&c->sql, "SELECT COUNT(*)");
+    begin(c, "SELECT COUNT(*)");
     add_checksum(c, 0, checksum);
     for (size_t i = 0; i < model->part_column_count; i++) {
         add_column(c, ", ", model->part_columns[i]);
         c->sql.failed |= model->columns[model->part_columns[i]].table != 0;
     }
-    buf_adds(&c->sql, " FROM ");
-    add_table(c, 0);
+    add_table(c, " FROM ", 0);
     for (size_t i = 1; i < model->table_count; i++)
         if (joins & BIT(i))
             add_join(c, (int)i);
@@ -125,11 +129,9 @@ bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool c
 
 bool check_sql_lookup_count(struct check *c, int table, bool checksum)
 {
-    buf_clear(&c->sql);
-    buf_adds(&c->sql, "SELECT COUNT(*)");
+    begin(c, "SELECT COUNT(*)");
     add_checksum(c, table, checksum);
-    buf_adds(&c->sql, " FROM ");
-    add_table(c, table);
+    add_table(c, " FROM ", table);
     return !c->sql.failed;
 }
 
@@ -138,9 +140,8 @@ bool check_sql_repeated_key(struct check *c, int table)
 {
     const struct catalog_table *join = &c->model->tables[table];
 
-    buf_clear(&c->sql);
-    buf_adds(&c->sql, "SELECT COUNT(*) FROM ");
-    add_table(c, table);
+    begin(c, "SELECT COUNT(*)");
+    add_table(c, " FROM ", table);
     for (size_t i = 0; i < join->key_count; i++) {
         add_column(c, i ? " AND " : " WHERE ", join->keys[i].primary);
         buf_adds(&c->sql, " IS NOT NULL");
@@ -152,30 +153,26 @@ bool check_sql_repeated_key(struct check *c, int table)
 }
 
 /* The first and last value of each day that has rows. */
-bool check_sql_extent(struct check *c, struct range range)
+void check_sql_extent(struct check *c, struct range range)
 {
     bool by_day = c->partition_format.type == SQL_TYPE_DATETIME;
 
     buf_clear(&c->sql);
     add_partition_column(c, "SELECT MIN(");
     add_partition_column(c, "), MAX(");
-    buf_adds(&c->sql, ") FROM ");
-    add_table(c, 0);
+    add_table(c, ") FROM ", 0);
     add_range(c, range);
     add_partition_column(c, by_day ? " GROUP BY DATE(" : " GROUP BY ");
     buf_addf(&c->sql, "%s ORDER BY 1 LIMIT %d", by_day ? ")" : "", CHECK_MAX_GROUPS + 1);
-    return !c->sql.failed;
 }
 
 /* A row if some row has no partition value. */
-bool check_sql_null(struct check *c)
+void check_sql_null(struct check *c)
 {
-    buf_clear(&c->sql);
-    buf_adds(&c->sql, "SELECT 1 FROM ");
-    add_table(c, 0);
+    begin(c, "SELECT 1");
+    add_table(c, " FROM ", 0);
     add_partition_column(c, " WHERE ");
     buf_adds(&c->sql, " IS NULL LIMIT 1");
-    return !c->sql.failed;
 }
 
 /* The largest absolute value, and the sum of them, for each marked column that the table has. */
@@ -191,23 +188,21 @@ bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struc
         add_column(c, " AS DOUBLE))), SUM(ABS(CAST(", (int)i);
         buf_adds(&c->sql, " AS DOUBLE)))");
     }
-    buf_adds(&c->sql, " FROM ");
-    add_table(c, table);
+    add_table(c, " FROM ", table);
     add_range(c, range);
     return !c->sql.failed;
 }
 
 /* A row if one of the columns, which are indexes into the model's, has a value that Kylin skips.
  * CONVERT_TZ gives NULL at the ends of the calendar, and for a zone that the server lacks. */
-bool check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range)
+void check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range)
 {
     const char *zone = c->model->project->changing_zone;
 
-    buf_clear(&c->sql);
-    buf_adds(&c->sql, "SELECT 1 FROM ");
-    add_table(c, table);
+    begin(c, "SELECT 1");
+    add_table(c, " FROM ", table);
     add_range(c, range);
-    buf_adds(&c->sql, range.start == INT64_MIN && range.end == INT64_MAX ? " WHERE (" : " AND (");
+    buf_adds(&c->sql, range_is_all(range) ? " WHERE (" : " AND (");
     for (size_t i = 0; i < columns->len; i++) {
         int column = g_array_index(columns, int, i);
         add_column(c, i ? " OR " : "", column);
@@ -221,5 +216,4 @@ bool check_sql_skipped_time(struct check *c, int table, const GArray *columns, s
         buf_addf(&c->sql, ", '%s', '+00:00'), '+00:00', '%s'))", zone, zone);
     }
     buf_adds(&c->sql, ") LIMIT 1");
-    return !c->sql.failed;
 }

@@ -88,7 +88,7 @@ void check_times(struct check *c)
         uint64_t stamp = check_mix(check_all_builds(c), (uint64_t)model->tables[t].snapshot_at);
         g_autoptr(GArray) stored = times_of(c, t, true);
         g_autoptr(GArray) others = times_of(c, t, false);
-        check_rows(c, stored, (struct place){EVERYWHERE, FRESHNESS_JOINS, t, true}, stamp);
+        check_rows(c, stored, (struct place){RANGE_ALL, FRESHNESS_JOINS, t, true}, stamp);
         if (model->tables[t].has_snapshot)
             check_rows(c, others, check_snapshot_place(c, t), stamp);
     }

@@ -7,10 +7,8 @@
 #include "common/log.h"
 #include "policy/catalog/source_builder.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
-#define DEFAULT_SCAN_TIMEOUT (5 * US_PER_MINUTE)
 #define MIN_REST (10 * US_PER_MS)
 
 enum {
@@ -38,12 +36,11 @@ struct monitor {
     struct tables *tables;
     struct scans *scans;
     GHashTable *memories; /* by project and model */
-    pthread_t thread;
-    bool running;
+    GThread *thread;
     atomic_bool ready;
 
-    pthread_mutex_t lock; /* held only to read or set what follows */
-    pthread_cond_t changed;
+    GMutex lock; /* held only to read or set what follows */
+    GCond changed;
     bool woken, stopping;
     struct input input;
     struct sources *sources;
@@ -53,10 +50,10 @@ static void wake(void *context)
 {
     struct monitor *monitor = context;
 
-    pthread_mutex_lock(&monitor->lock);
+    g_mutex_lock(&monitor->lock);
     monitor->woken = true;
-    pthread_cond_signal(&monitor->changed);
-    pthread_mutex_unlock(&monitor->lock);
+    g_cond_signal(&monitor->changed);
+    g_mutex_unlock(&monitor->lock);
 }
 
 static void free_memory(void *data)
@@ -70,15 +67,13 @@ static void free_memory(void *data)
 
 static struct model_memory *recall(struct monitor *monitor, const struct catalog_model *model)
 {
-    char *key = g_strjoin("/", model->project->name, model->uuid, NULL);
+    g_autofree char *key = g_strjoin("/", model->project->name, model->uuid, NULL);
     struct model_memory *memory = g_hash_table_lookup(monitor->memories, key);
 
-    if (memory) {
-        g_free(key);
-    } else {
+    if (!memory) {
         memory = g_new0(struct model_memory, 1);
         memory->check = check_memory_new();
-        g_hash_table_insert(monitor->memories, key, memory);
+        g_hash_table_insert(monitor->memories, g_strdup(key), memory);
     }
     memory->seen_at = clock_steady_us();
     return memory;
@@ -105,13 +100,14 @@ static struct monitor_model find_settings(const struct monitor_config *config,
 static const struct source_table *add_table(struct sources *sources, const struct table_view *view)
 {
     const struct table_info *table_info = view->table_info;
-    struct source_column *columns = g_new(struct source_column, table_info->column_count);
+    g_autofree struct source_column *columns =
+        g_new(struct source_column, table_info->column_count);
 
     if (table_info->has_clock)
         sources_note_clock(sources, table_info->clock_ahead, table_info->began_at);
     for (size_t i = 0; i < table_info->column_count; i++)
         columns[i] = table_info->columns[i].source;
-    const struct source_table *table = sources_add_table(
+    return sources_add_table(
         sources,
         &(struct source_table){
             .catalog = view->catalog,
@@ -121,8 +117,6 @@ static const struct source_table *add_table(struct sources *sources, const struc
             .column_count = table_info->column_count,
             .access_problem = *view->access_problem.text ? view->access_problem.text : NULL,
         });
-    g_free(columns);
-    return table;
 }
 
 /* Logs a model's first finding whenever it changes. */
@@ -218,10 +212,10 @@ static int64_t run_round(struct monitor *monitor, const struct input *input)
     for (size_t i = 0; i < catalog_model_count(input->catalog); i++)
         settled &= add_model(monitor, input, catalog_model_at(input->catalog, i), sources);
 
-    pthread_mutex_lock(&monitor->lock);
+    g_mutex_lock(&monitor->lock);
     struct sources *old = monitor->sources;
     monitor->sources = sources;
-    pthread_mutex_unlock(&monitor->lock);
+    g_mutex_unlock(&monitor->lock);
     sources_unref(old);
     if (settled)
         monitor->ready = true;
@@ -239,11 +233,9 @@ static void sleep_until(struct monitor *monitor, int64_t steady, bool wakeable)
     int64_t left;
 
     while (!monitor->stopping && !(wakeable && monitor->woken) &&
-           (left = steady - clock_steady_us()) > 0) {
-        int64_t until = g_get_monotonic_time() + MIN(left, US_PER_MINUTE);
-        struct timespec time = {until / US_PER_SECOND, until % US_PER_SECOND * 1000};
-        pthread_cond_timedwait(&monitor->changed, &monitor->lock, &time);
-    }
+           (left = steady - clock_steady_us()) > 0)
+        g_cond_wait_until(&monitor->changed, &monitor->lock,
+                          g_get_monotonic_time() + MIN(left, US_PER_MINUTE));
 }
 
 /* Time spent waiting for a core is no reason to rest. */
@@ -259,23 +251,23 @@ static void *run(void *arg)
 {
     struct monitor *monitor = arg;
 
-    pthread_mutex_lock(&monitor->lock);
+    g_mutex_lock(&monitor->lock);
     while (!monitor->stopping) {
         struct input input = monitor->input;
         int64_t cpu_before = thread_cpu_us(), next = INT64_MAX;
         monitor->woken = false;
         if (input.catalog) {
             catalog_ref(input.catalog);
-            pthread_mutex_unlock(&monitor->lock);
+            g_mutex_unlock(&monitor->lock);
             next = run_round(monitor, &input);
             catalog_unref(input.catalog);
-            pthread_mutex_lock(&monitor->lock);
+            g_mutex_lock(&monitor->lock);
         }
         int64_t rest = REST_PER_WORK * (thread_cpu_us() - cpu_before);
         sleep_until(monitor, clock_steady_us() + MAX(MIN_REST, rest), false);
         sleep_until(monitor, next, true);
     }
-    pthread_mutex_unlock(&monitor->lock);
+    g_mutex_unlock(&monitor->lock);
     return NULL;
 }
 
@@ -283,16 +275,13 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
                               struct error *err)
 {
     struct monitor *monitor = g_new0(struct monitor, 1);
-    pthread_condattr_t monotonic;
+    g_autoptr(GError) failure = NULL;
 
     monitor->config = config;
     monitor->writes = writes;
     monitor->memories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_memory);
-    pthread_mutex_init(&monitor->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&monitor->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    g_mutex_init(&monitor->lock);
+    g_cond_init(&monitor->changed);
 
     monitor->readers =
         workers_start(&config->connection, METADATA_WORKERS, MAX_BUSY_TABLES, wake, monitor);
@@ -303,14 +292,13 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
         goto fail;
     }
     monitor->tables = tables_new(config, monitor->readers, writes);
-    monitor->scans = scans_new(monitor->scanners, config->interval, config->max_staleness,
-                               config->scan_timeout ? config->scan_timeout : DEFAULT_SCAN_TIMEOUT);
-    int failure = pthread_create(&monitor->thread, NULL, run, monitor);
+    monitor->scans =
+        scans_new(monitor->scanners, config->interval, config->max_staleness, config->scan_timeout);
+    monitor->thread = g_thread_try_new("freshness", run, monitor, &failure);
     if (failure) {
-        error_set(err, "cannot start the freshness checks: %s", g_strerror(failure));
+        error_set(err, "cannot start the freshness checks: %s", failure->message);
         goto fail;
     }
-    monitor->running = true;
     writes_listen(writes, wake, monitor);
     return monitor;
 
@@ -323,13 +311,13 @@ void monitor_stop(struct monitor *monitor)
 {
     if (!monitor)
         return;
-    if (monitor->running) {
+    if (monitor->thread) {
         writes_listen(monitor->writes, NULL, NULL);
-        pthread_mutex_lock(&monitor->lock);
+        g_mutex_lock(&monitor->lock);
         monitor->stopping = true;
-        pthread_cond_signal(&monitor->changed);
-        pthread_mutex_unlock(&monitor->lock);
-        pthread_join(monitor->thread, NULL);
+        g_cond_signal(&monitor->changed);
+        g_mutex_unlock(&monitor->lock);
+        g_thread_join(monitor->thread);
     }
     scans_free(monitor->scans);
     tables_free(monitor->tables);
@@ -338,8 +326,8 @@ void monitor_stop(struct monitor *monitor)
     g_hash_table_unref(monitor->memories);
     sources_unref(monitor->sources);
     catalog_unref(monitor->input.catalog);
-    pthread_cond_destroy(&monitor->changed);
-    pthread_mutex_destroy(&monitor->lock);
+    g_cond_clear(&monitor->changed);
+    g_mutex_clear(&monitor->lock);
     g_free(monitor);
 }
 
@@ -352,19 +340,19 @@ void monitor_reconnect(struct monitor *monitor, const struct connection_config *
 void monitor_set_catalog(struct monitor *monitor, struct catalog *catalog, int64_t confirmed_at,
                          int64_t kylin_ahead)
 {
-    pthread_mutex_lock(&monitor->lock);
+    g_mutex_lock(&monitor->lock);
     struct catalog *old = monitor->input.catalog;
     monitor->input = (struct input){catalog_ref(catalog), confirmed_at, kylin_ahead};
-    pthread_mutex_unlock(&monitor->lock);
+    g_mutex_unlock(&monitor->lock);
     catalog_unref(old);
     wake(monitor);
 }
 
 struct sources *monitor_sources(struct monitor *monitor)
 {
-    pthread_mutex_lock(&monitor->lock);
+    g_mutex_lock(&monitor->lock);
     struct sources *sources = monitor->sources ? sources_ref(monitor->sources) : NULL;
-    pthread_mutex_unlock(&monitor->lock);
+    g_mutex_unlock(&monitor->lock);
     return sources;
 }
 

@@ -41,7 +41,7 @@ struct monitor_config {
 
     int64_t interval;      /* between checks; well under max_staleness */
     int64_t max_staleness; /* of a check, and of the catalog's last confirmation */
-    int64_t scan_timeout;  /* for one statement that reads rows; 0 for five minutes */
+    int64_t scan_timeout;  /* for one statement that reads rows */
     int64_t clock_skew;    /* a build must begin this long after a change to count as holding it */
     int64_t max_checksum_values; /* rows times columns of a table that get checksums; 0 for none */
 };

@@ -152,7 +152,7 @@ int64_t scans_pace(int64_t cost, int64_t interval, int64_t max_staleness)
 
 int64_t scans_end_round(struct scans *scans)
 {
-    GHashTable *costs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) costs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     int64_t next = INT64_MAX;
     GHashTableIter each;
     struct scan *scan;
@@ -181,6 +181,5 @@ int64_t scans_end_round(struct scans *scans)
             next = MIN(next, scan->due_at);
         }
     }
-    g_hash_table_unref(costs);
     return next;
 }

@@ -14,27 +14,21 @@ struct reading {
     struct error err;
 };
 
+/* Of a database or a table. It outlives a table that is missing for a while, so that what comes
+ * back counts as changed. */
 struct schedule {
     bool asked, wanted;
     int64_t asked_at;
     struct job *job;
-    int64_t tried_at; /* when the last reading began */
-    char *error;      /* why it failed, or NULL */
+    int64_t tried_at;    /* when the last reading began */
+    char *error;         /* why it failed, or NULL */
+    struct reading good; /* the last that did not */
 };
 
 struct database {
     const char *catalog, *name;
-    struct schedule schedule;
-    struct database_info *database_info;
-    int64_t read_at;
-    GHashTable *tables; /* by folded name */
-};
-
-/* It outlives a table that is missing for a while, so that what comes back counts as changed. */
-struct table {
-    struct schedule schedule;
-    struct table_info *table_info;
-    char *name; /* as inspected */
+    struct schedule *schedule;
+    GHashTable *tables; /* their schedules, by folded name */
 };
 
 struct tables {
@@ -51,12 +45,10 @@ static const char *or_default(const char *catalog)
 
 static bool same_name(const char *a, const char *b)
 {
-    char *left = fold_table_name(a), *right = fold_table_name(b);
-    bool same = g_str_equal(left, right);
+    g_autofree char *left = fold_table_name(a);
+    g_autofree char *right = fold_table_name(b);
 
-    g_free(left);
-    g_free(right);
-    return same;
+    return g_str_equal(left, right);
 }
 
 static void run_reading(void *data, struct connection *conn)
@@ -70,36 +62,36 @@ static void run_reading(void *data, struct connection *conn)
         r->database_info = database_info_read(conn, r->target.catalog, r->target.database, &r->err);
 }
 
-static void free_reading(void *data)
+static void clear_reading(struct reading *r)
 {
-    struct reading *r = data;
-
     database_info_free(r->database_info);
     table_info_free(r->table_info);
     g_free(r->target.catalog);
     g_free(r->target.database);
     g_free(r->target.name);
-    g_free(r);
 }
 
-static void free_table(void *data)
+static void free_reading(void *reading)
 {
-    struct table *table = data;
+    clear_reading(reading);
+    g_free(reading);
+}
 
-    job_discard(table->schedule.job);
-    g_free(table->schedule.error);
-    table_info_free(table->table_info);
-    g_free(table->name);
-    g_free(table);
+static void free_schedule(void *data)
+{
+    struct schedule *schedule = data;
+
+    job_discard(schedule->job);
+    g_free(schedule->error);
+    clear_reading(&schedule->good);
+    g_free(schedule);
 }
 
 static void free_database(void *data)
 {
     struct database *db = data;
 
-    job_discard(db->schedule.job);
-    g_free(db->schedule.error);
-    database_info_free(db->database_info);
+    free_schedule(db->schedule);
     g_hash_table_unref(db->tables);
     g_free(db);
 }
@@ -144,35 +136,33 @@ static struct database *find_database(struct tables *tables, const char *project
     struct database *db = g_new0(struct database, 1);
     db->catalog = or_default(mapping->catalog);
     db->name = mapping->database;
-    db->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    db->schedule = g_new0(struct schedule, 1);
+    db->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_schedule);
     g_ptr_array_add(tables->databases, db);
     return db;
 }
 
-static struct table *find_table(struct database *db, const char *name)
+static struct schedule *find_table(struct database *db, const char *name)
 {
-    char *key = fold_table_name(name);
-    struct table *table = g_hash_table_lookup(db->tables, key);
+    g_autofree char *key = fold_table_name(name);
+    struct schedule *table = g_hash_table_lookup(db->tables, key);
 
-    if (table) {
-        g_free(key);
-        return table;
+    if (!table) {
+        table = g_new0(struct schedule, 1);
+        g_hash_table_insert(db->tables, g_strdup(key), table);
     }
-    table = g_new0(struct table, 1);
-    g_hash_table_insert(db->tables, key, table);
     return table;
 }
 
-/* The reading that has ended, at most once a round, so that views stay valid. The caller discards
- * the job. */
-static struct reading *collect(struct schedule *schedule)
+/* Takes in a reading that has ended, at most once a round, so that views stay valid. */
+static void collect(struct schedule *schedule)
 {
     struct reading *r = schedule->asked ? NULL : job_result(schedule->job);
 
     schedule->asked = true;
     schedule->asked_at = clock_steady_us();
     if (!r)
-        return NULL;
+        return;
     bool failed = !r->database_info && !r->table_info;
     if (failed && !schedule->error)
         log_event(LOG_LEVEL_WARNING, "cannot read StarRocks' metadata",
@@ -181,38 +171,14 @@ static struct reading *collect(struct schedule *schedule)
     g_free(schedule->error);
     schedule->error = failed ? g_strdup(r->err.text) : NULL;
     schedule->tried_at = r->began_at;
-    return r;
-}
-
-static void collect_database_info(struct database *db)
-{
-    struct reading *r = collect(&db->schedule);
-
-    if (!r)
-        return;
-    if (r->database_info) {
-        database_info_free(db->database_info);
-        db->database_info = g_steal_pointer(&r->database_info);
-        db->read_at = r->began_at;
+    if (r->table_info && schedule->good.table_info)
+        table_info_follow(r->table_info, schedule->good.table_info);
+    if (!failed) {
+        clear_reading(&schedule->good);
+        schedule->good = *r;
+        *r = (struct reading){0};
     }
-    g_clear_pointer(&db->schedule.job, job_discard);
-}
-
-static void collect_table_info(struct table *table)
-{
-    struct reading *r = collect(&table->schedule);
-
-    if (!r)
-        return;
-    if (r->table_info) {
-        if (table->table_info)
-            table_info_follow(r->table_info, table->table_info);
-        table_info_free(table->table_info);
-        table->table_info = g_steal_pointer(&r->table_info);
-        g_free(table->name);
-        table->name = g_steal_pointer(&r->target.name);
-    }
-    g_clear_pointer(&table->schedule.job, job_discard);
+    g_clear_pointer(&schedule->job, job_discard);
 }
 
 static bool is_vouched(const struct monitor_config *config, const struct table_view *view)
@@ -230,11 +196,12 @@ static bool is_vouched(const struct monitor_config *config, const struct table_v
 static void check_access(const struct tables *tables, const struct database *db,
                          struct table_view *view)
 {
-    const char *why = db->database_info->access_problem;
+    const struct reading *reading = &db->schedule->good;
+    const char *why = reading->database_info->access_problem;
 
     if (!why && view->view)
         why = "it is a view, which can show each user other rows; build the model on tables";
-    if (!why && clock_steady_us() - db->read_at > tables->config->max_staleness)
+    if (!why && clock_steady_us() - reading->began_at > tables->config->max_staleness)
         why = "its access control has not been read within max_staleness; see the log for why";
     if (why && !is_vouched(tables->config, view))
         error_set(&view->access_problem,
@@ -266,13 +233,14 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
     }
     view->catalog = db->catalog;
     view->database = db->name;
-    collect_database_info(db);
-    struct table *table = find_table(db, kylin->name);
-    collect_table_info(table);
-    if (!db->database_info)
-        return report_unread(&db->schedule, db->name, kylin->name, view);
+    collect(db->schedule);
+    struct schedule *table = find_table(db, kylin->name);
+    collect(table);
+    const struct database_info *listed = db->schedule->good.database_info;
+    if (!listed)
+        return report_unread(db->schedule, db->name, kylin->name, view);
 
-    const struct database_table *found = database_info_find(db->database_info, kylin->name);
+    const struct database_table *found = database_info_find(listed, kylin->name);
     if (!found) {
         error_set(&view->problem,
                   "database %s has no table %s that turnout's account can see; grant it SELECT",
@@ -285,14 +253,14 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
         return false;
     }
     writes_watch(tables->writes, found->name);
-    if (g_strcmp0(table->name, found->name) != 0)
-        return report_unread(&table->schedule, db->name, found->name, view);
+    if (g_strcmp0(table->good.target.name, found->name) != 0)
+        return report_unread(table, db->name, found->name, view);
 
     view->name = found->name;
     view->view = found->view;
-    view->table_info = table->table_info;
-    view->trouble = table->schedule.error;
-    view->read_again = &table->schedule.wanted;
+    view->table_info = table->good.table_info;
+    view->trouble = table->error;
+    view->read_again = &table->wanted;
     check_access(tables, db, view);
     return true;
 }
@@ -311,35 +279,35 @@ static int64_t keep_current(struct tables *tables, struct schedule *schedule,
         return due_at;
 
     struct reading *r = g_new0(struct reading, 1);
-    char *lane = g_strjoin(".", db->catalog, db->name, target.name, NULL);
+    g_autofree char *lane = g_strjoin(".", db->catalog, db->name, target.name, NULL);
     r->target = target;
     r->target.catalog = g_strdup(db->catalog);
     r->target.database = g_strdup(db->name);
     r->target.name = g_strdup(target.name);
     schedule->job = workers_submit(tables->workers, lane, run_reading, r, free_reading);
-    g_free(lane);
     return INT64_MAX;
 }
 
 static int64_t keep_table_current(struct tables *tables, const struct database *db, const char *key,
-                                  struct table *table)
+                                  struct schedule *table)
 {
-    const struct database_table *found =
-        db->database_info ? database_info_find(db->database_info, key) : NULL;
+    const struct database_info *listed = db->schedule->good.database_info;
+    const struct table_info *known = table->good.table_info;
+    const struct database_table *found = listed ? database_info_find(listed, key) : NULL;
 
     if (!found || found->twin) {
-        table->schedule.asked = false;
+        table->asked = false;
         return INT64_MAX;
     }
     int64_t written_at = writes_status(tables->writes, found->view ? NULL : found->name).ended_at;
     struct table_info_target target = {
         .name = found->name,
-        .mysql = db->database_info->mysql,
+        .mysql = listed->mysql,
         .view = found->view,
-        .first = !table->table_info,
+        .first = !known,
     };
-    table->schedule.wanted |= table->table_info && written_at >= table->table_info->began_at;
-    return keep_current(tables, &table->schedule, db, target);
+    table->wanted |= known && written_at >= known->began_at;
+    return keep_current(tables, table, db, target);
 }
 
 /* For what was not asked for in this round. True once it can be forgotten. */
@@ -355,21 +323,21 @@ int64_t tables_end_round(struct tables *tables)
 
     for (guint i = tables->databases->len; i-- > 0;) {
         struct database *db = tables->databases->pdata[i];
-        if (!db->schedule.asked) {
-            if (set_aside(&db->schedule))
+        if (!db->schedule->asked) {
+            if (set_aside(db->schedule))
                 g_ptr_array_remove_index_fast(tables->databases, i);
             continue;
         }
-        int64_t due_at = keep_current(tables, &db->schedule, db, (struct table_info_target){0});
+        int64_t due_at = keep_current(tables, db->schedule, db, (struct table_info_target){0});
         next = MIN(next, due_at);
 
         GHashTableIter each;
         const char *key;
-        struct table *table;
+        struct schedule *table;
         for (g_hash_table_iter_init(&each, db->tables);
              g_hash_table_iter_next(&each, (void **)&key, (void **)&table);) {
-            if (!table->schedule.asked) {
-                if (set_aside(&table->schedule))
+            if (!table->asked) {
+                if (set_aside(table))
                     g_hash_table_iter_remove(&each);
                 continue;
             }

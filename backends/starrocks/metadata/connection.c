@@ -58,7 +58,7 @@ struct connection {
 
 struct rows {
     GStringChunk *text;
-    GPtrArray *cells; /* the column names, then row after row */
+    GPtrArray *cells; /* row after row */
     size_t column_count, row_count;
     struct rows_column *columns;
 };
@@ -256,14 +256,13 @@ static void read_rows(struct connection *conn, MYSQL_RES *result, struct rows *r
     rows->columns = g_new(struct rows_column, rows->column_count);
     for (unsigned i = 0; i < rows->column_count; i++) {
         const MYSQL_FIELD *field = mysql_fetch_field_direct(result, i);
-        char *name = g_string_chunk_insert(rows->text, field->name);
-        g_ptr_array_add(rows->cells, name);
-        rows->columns[i] = (struct rows_column){.name = name,
-                                                .length = (uint32_t)field->length,
-                                                .charset = (uint16_t)field->charsetnr,
-                                                .flags = (uint16_t)field->flags,
-                                                .type = (uint8_t)field->type,
-                                                .decimals = (uint8_t)field->decimals};
+        rows->columns[i] =
+            (struct rows_column){.name = g_string_chunk_insert(rows->text, field->name),
+                                 .length = (uint32_t)field->length,
+                                 .charset = (uint16_t)field->charsetnr,
+                                 .flags = (uint16_t)field->flags,
+                                 .type = (uint8_t)field->type,
+                                 .decimals = (uint8_t)field->decimals};
     }
     for (;;) {
         MYSQL_ROW row = NULL;
@@ -441,13 +440,13 @@ const char *rows_at(const struct rows *rows, size_t row, size_t column)
 {
     if (row >= rows->row_count || column >= rows->column_count)
         return NULL;
-    return rows->cells->pdata[(row + 1) * rows->column_count + column];
+    return rows->cells->pdata[row * rows->column_count + column];
 }
 
 const char *rows_get(const struct rows *rows, size_t row, const char *column)
 {
     for (size_t i = 0; i < rows->column_count; i++)
-        if (g_ascii_strcasecmp(rows->cells->pdata[i], column) == 0)
+        if (g_ascii_strcasecmp(rows->columns[i].name, column) == 0)
             return rows_at(rows, row, i);
     return NULL;
 }

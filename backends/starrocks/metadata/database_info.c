@@ -30,20 +30,19 @@ bool is_mysql_version_refusal(unsigned code)
 
 /* Being MySQL waives the Ranger rule, so it takes one of MySQL's own errors to say so. With
  * the LIMIT, StarRocks needs no backend. */
-static bool read_kind(struct database_info *database_info, struct connection *conn,
-                      struct error *err)
+static bool read_kind(struct database_info *info, struct connection *conn, struct error *err)
 {
     struct rows *rows =
         connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, err);
     unsigned code = connection_refusal(conn);
 
-    database_info->mysql = is_mysql_version_refusal(code);
+    info->mysql = is_mysql_version_refusal(code);
     bool answered = rows || code;
     rows_free(rows);
     return answered;
 }
 
-static bool read_cluster_access(struct database_info *database_info, struct connection *conn,
+static bool read_cluster_access(struct database_info *info, struct connection *conn,
                                 struct error *err)
 {
     struct rows *rows = connection_query(conn, "ADMIN SHOW FRONTEND CONFIG LIKE 'access_control'",
@@ -56,11 +55,11 @@ static bool read_cluster_access(struct database_info *database_info, struct conn
         if (g_strcmp0(rows_get(rows, i, "Key"), "access_control") == 0)
             value = rows_get(rows, i, "Value");
     if (!value)
-        database_info->access_problem =
+        info->access_problem =
             g_strdup("turnout's account cannot read StarRocks' access_control setting; grant it "
                      "OPERATE ON SYSTEM");
     else if (!g_str_equal(value, "native"))
-        database_info->access_problem = g_strdup_printf(
+        info->access_problem = g_strdup_printf(
             "StarRocks' access_control is '%.40s', whose row filters and masks Kylin would bypass; "
             "use native access control",
             value);
@@ -68,11 +67,13 @@ static bool read_cluster_access(struct database_info *database_info, struct conn
     return true;
 }
 
-static bool read_catalog_access(struct database_info *database_info, struct connection *conn,
+static bool read_catalog_access(struct database_info *info, struct connection *conn,
                                 const char *catalog, struct error *err)
 {
     struct buf sql = {.limit = MAX_STATEMENT};
 
+    if (info->access_problem || g_str_equal(catalog, DEFAULT_CATALOG))
+        return true;
     buf_adds(&sql, "SHOW CREATE CATALOG ");
     connection_add_name(&sql, catalog);
     struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
@@ -83,13 +84,13 @@ static bool read_catalog_access(struct database_info *database_info, struct conn
     /* The definition may hold secrets: quote none of it. */
     const char *definition = rows ? rows_at(rows, 0, 1) : NULL;
     if (!definition)
-        database_info->access_problem = g_strdup_printf(
+        info->access_problem = g_strdup_printf(
             "turnout's account cannot read the catalog's properties; grant it USAGE ON CATALOG %s",
             catalog);
     else if (g_regex_match_simple(
                  "ranger\\.plugin\\.|catalog\\.access\\.control\"\\s*=\\s*\"(?!native\")",
                  definition, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        database_info->access_problem = g_strdup_printf(
+        info->access_problem = g_strdup_printf(
             "catalog %s is under Ranger or other outside access control, whose row filters and "
             "masks Kylin would bypass; use native access control",
             catalog);
@@ -105,10 +106,10 @@ static void free_table(void *data)
     g_free(table);
 }
 
-static void add_table(struct database_info *database_info, const char *name, const char *type)
+static void add_table(struct database_info *info, const char *name, const char *type)
 {
     char *key = fold_table_name(name);
-    struct database_table *table = g_hash_table_lookup(database_info->tables, key);
+    struct database_table *table = g_hash_table_lookup(info->tables, key);
 
     if (table) {
         g_free(key);
@@ -118,11 +119,11 @@ static void add_table(struct database_info *database_info, const char *name, con
     }
     table = g_new(struct database_table, 1);
     *table = (struct database_table){g_strdup(name), !type || strcasestr(type, "view"), NULL};
-    g_hash_table_insert(database_info->tables, key, table);
+    g_hash_table_insert(info->tables, key, table);
 }
 
-static bool read_tables(struct database_info *database_info, struct connection *conn,
-                        const char *catalog, const char *database, struct error *err)
+static bool read_tables(struct database_info *info, struct connection *conn, const char *catalog,
+                        const char *database, struct error *err)
 {
     struct buf sql = {.limit = MAX_STATEMENT};
 
@@ -134,7 +135,7 @@ static bool read_tables(struct database_info *database_info, struct connection *
         return false;
     for (size_t i = 0; i < rows_count(rows); i++)
         if (rows_at(rows, i, 0))
-            add_table(database_info, rows_at(rows, i, 0), rows_at(rows, i, 1));
+            add_table(info, rows_at(rows, i, 0), rows_at(rows, i, 1));
     rows_free(rows);
     return true;
 }
@@ -142,40 +143,29 @@ static bool read_tables(struct database_info *database_info, struct connection *
 struct database_info *database_info_read(struct connection *conn, const char *catalog,
                                          const char *database, struct error *err)
 {
-    struct database_info *database_info = g_new0(struct database_info, 1);
+    struct database_info *info = g_new0(struct database_info, 1);
 
-    database_info->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
-    if (!read_kind(database_info, conn, err))
-        goto fail;
-    if (!database_info->mysql && !read_cluster_access(database_info, conn, err))
-        goto fail;
-    if (!database_info->access_problem && !g_str_equal(catalog, DEFAULT_CATALOG) &&
-        !read_catalog_access(database_info, conn, catalog, err))
-        goto fail;
-    if (!read_tables(database_info, conn, catalog, database, err))
-        goto fail;
-    return database_info;
-
-fail:
-    database_info_free(database_info);
+    info->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    if (read_kind(info, conn, err) && (info->mysql || read_cluster_access(info, conn, err)) &&
+        read_catalog_access(info, conn, catalog, err) &&
+        read_tables(info, conn, catalog, database, err))
+        return info;
+    database_info_free(info);
     return NULL;
 }
 
-void database_info_free(struct database_info *database_info)
+void database_info_free(struct database_info *info)
 {
-    if (!database_info)
+    if (!info)
         return;
-    g_hash_table_unref(database_info->tables);
-    g_free(database_info->access_problem);
-    g_free(database_info);
+    g_hash_table_unref(info->tables);
+    g_free(info->access_problem);
+    g_free(info);
 }
 
-const struct database_table *database_info_find(const struct database_info *database_info,
-                                                const char *name)
+const struct database_table *database_info_find(const struct database_info *info, const char *name)
 {
-    char *key = fold_table_name(name);
-    const struct database_table *table = g_hash_table_lookup(database_info->tables, key);
+    g_autofree char *key = fold_table_name(name);
 
-    g_free(key);
-    return table;
+    return g_hash_table_lookup(info->tables, key);
 }

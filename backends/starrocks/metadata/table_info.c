@@ -15,9 +15,9 @@ struct server_clock {
     int64_t ahead;     /* of ours, at least; 0 if the two may agree */
 };
 
-static const char *keep(struct table_info *table_info, const char *text)
+static const char *keep(struct table_info *info, const char *text)
 {
-    return text ? g_string_chunk_insert_const(table_info->text, text) : NULL;
+    return text ? g_string_chunk_insert_const(info->text, text) : NULL;
 }
 
 static int64_t to_integer(const char *text)
@@ -60,25 +60,24 @@ static struct sql_type read_type(const char *declared, const char *collation, bo
     return type;
 }
 
-static bool read_columns(struct table_info *table_info, struct connection *conn,
+static bool read_columns(struct table_info *info, struct connection *conn,
                          const struct table_info_target *target, struct error *err)
 {
     struct rows *rows = show(conn, "FULL COLUMNS", false, target, err);
 
     if (!rows)
         return false;
-    table_info->columns = g_new0(struct table_info_column, rows_count(rows));
+    info->columns = g_new0(struct table_info_column, rows_count(rows));
     for (size_t i = 0; i < rows_count(rows); i++) {
         const char *name = rows_get(rows, i, "Field"), *declared = rows_get(rows, i, "Type");
         const char *null = rows_get(rows, i, "Null"), *extra = rows_get(rows, i, "Extra");
         if (!name || !declared || (target->mysql && extra && strstr(extra, "INVISIBLE")))
             continue;
-        table_info->columns[table_info->column_count++] = (struct table_info_column){
-            {keep(table_info, name),
-             read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
+        info->columns[info->column_count++] = (struct table_info_column){
+            {keep(info, name), read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
              g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0,
              g_ascii_strncasecmp(declared, "char", 4) == 0},
-            keep(table_info, declared)};
+            keep(info, declared)};
     }
     rows_free(rows);
     return true;
@@ -127,13 +126,13 @@ static int by_id(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static struct table_info_partition *find_partition(const struct table_info *table_info, int64_t id)
+static struct table_info_partition *find_partition(const struct table_info *info, int64_t id)
 {
     struct table_info_partition key = {.id = id};
 
-    if (!table_info->partition_count)
+    if (!info->partition_count)
         return NULL;
-    return bsearch(&key, table_info->partitions, table_info->partition_count, sizeof key, by_id);
+    return bsearch(&key, info->partitions, info->partition_count, sizeof key, by_id);
 }
 
 static void add_string(struct buf *sql, const char *text)
@@ -149,7 +148,7 @@ static void add_string(struct buf *sql, const char *text)
 
 /* A shared-data cluster keeps its version times here alone. The query walks every table, so it is
  * made once; later changes are dated by when they are seen. */
-static bool read_times(struct table_info *table_info, struct connection *conn,
+static bool read_times(struct table_info *info, struct connection *conn,
                        const struct table_info_target *target, const struct server_clock *clock,
                        struct error *err)
 {
@@ -166,7 +165,7 @@ static bool read_times(struct table_info *table_info, struct connection *conn,
         return false;
     for (size_t i = 0; i < rows_count(rows); i++) {
         struct table_info_partition *partition =
-            find_partition(table_info, to_integer(rows_at(rows, i, 0)));
+            find_partition(info, to_integer(rows_at(rows, i, 0)));
         if (partition)
             partition->changed_at = latest_moment(clock, rows_at(rows, i, 1));
     }
@@ -174,136 +173,122 @@ static bool read_times(struct table_info *table_info, struct connection *conn,
     return true;
 }
 
-static void take_partitions(struct table_info *table_info, const struct rows *rows,
+static void take_partitions(struct table_info *info, const struct rows *rows,
                             const struct server_clock *clock)
 {
-    table_info->versioned = true;
-    table_info->partition_key = keep(table_info, rows_get(rows, 0, "PartitionKey"));
-    table_info->partition_count = rows_count(rows);
-    table_info->partitions = g_new0(struct table_info_partition, rows_count(rows) + 1);
+    info->versioned = true;
+    info->partition_key = keep(info, rows_get(rows, 0, "PartitionKey"));
+    info->partition_count = rows_count(rows);
+    info->partitions = g_new0(struct table_info_partition, rows_count(rows) + 1);
     for (size_t i = 0; i < rows_count(rows); i++) {
         const char *range = rows_get(rows, i, "Range"), *data = rows_get(rows, i, "DataVersion");
         const char *time = rows_get(rows, i, "VisibleVersionTime");
         /* Where there are no times, compaction raises the visible version too. */
         const char *version = data && !time ? data : rows_get(rows, i, "VisibleVersion");
-        table_info->partitions[i] = (struct table_info_partition){
+        info->partitions[i] = (struct table_info_partition){
             .id = to_integer(rows_get(rows, i, "PartitionId")),
             .version = to_integer(version),
-            .bounds = keep(table_info, range ? range : rows_get(rows, i, "List")),
+            .bounds = keep(info, range ? range : rows_get(rows, i, "List")),
             .changed_at = latest_moment(clock, time),
         };
     }
-    qsort(table_info->partitions, rows_count(rows), sizeof *table_info->partitions, by_id);
+    qsort(info->partitions, rows_count(rows), sizeof *info->partitions, by_id);
 }
 
-static bool read_partitions(struct table_info *table_info, struct connection *conn,
-                            const struct table_info_target *target, struct error *err)
+static bool read_partitions(struct table_info *info, struct connection *conn,
+                            const struct table_info_target *target,
+                            const struct server_clock *clock, struct error *err)
 {
-    struct server_clock clock = {0};
-    struct rows *rows = NULL;
-    bool ok = false;
+    struct rows *rows = show(conn, "PARTITIONS", true, target, err);
 
-    if (!read_clock(&clock, conn, err))
-        goto done;
-    table_info->has_clock = true;
-    table_info->clock_ahead = clock.ahead;
-    rows = show(conn, "PARTITIONS", true, target, err);
-    if (!rows) {
-        /* Tables of other engines can live in the default catalog. Any other refusal must not
-         * pass for "no versions", which would hide what they show. */
-        ok = connection_was_refused(conn) && strstr(err->text, " is not OLAP");
-        goto done;
-    }
-    if (rows_count(rows) && !rows_get(rows, 0, "VisibleVersion")) {
-        ok = true;
-        goto done;
-    }
-    take_partitions(table_info, rows, &clock);
-    ok = !target->first || !rows_count(rows) || rows_get(rows, 0, "VisibleVersionTime") ||
-         read_times(table_info, conn, target, &clock, err);
-
-done:
+    /* Tables of other engines can live in the default catalog. Any other refusal must not pass for
+     * "no versions", which would hide what they show. */
+    if (!rows)
+        return connection_was_refused(conn) && strstr(err->text, " is not OLAP");
+    if (!rows_count(rows) || rows_get(rows, 0, "VisibleVersion"))
+        take_partitions(info, rows, clock);
+    bool lacks_times = info->partition_count && !rows_get(rows, 0, "VisibleVersionTime");
     rows_free(rows);
-    zone_free(clock.zone);
-    return ok;
+    return !target->first || !lacks_times || read_times(info, conn, target, clock, err);
 }
 
 struct table_info *table_info_read(struct connection *conn, const struct table_info_target *target,
                                    struct error *err)
 {
-    struct table_info *table_info = g_new0(struct table_info, 1);
+    struct table_info *info = g_new0(struct table_info, 1);
     bool native = !target->mysql && !target->view && g_str_equal(target->catalog, DEFAULT_CATALOG);
+    struct server_clock clock = {0};
 
-    table_info->text = g_string_chunk_new(1024);
-    table_info->began_at = clock_steady_us();
-    table_info->began_unix = clock_calm_us();
-    if ((native && !read_partitions(table_info, conn, target, err)) ||
-        !read_columns(table_info, conn, target, err)) {
-        table_info_free(table_info);
+    info->text = g_string_chunk_new(1024);
+    info->began_at = clock_steady_us();
+    info->began_unix = clock_calm_us();
+    bool ok = !native ||
+              (read_clock(&clock, conn, err) && read_partitions(info, conn, target, &clock, err));
+    zone_free(clock.zone);
+    if (!ok || !read_columns(info, conn, target, err)) {
+        table_info_free(info);
         return NULL;
     }
-    table_info->ended_unix = clock_calm_us();
-    for (size_t i = 0; i < table_info->partition_count; i++) {
-        struct table_info_partition *partition = &table_info->partitions[i];
-        partition->changed_at = MIN(partition->changed_at, table_info->ended_unix);
+    info->has_clock = native;
+    info->clock_ahead = clock.ahead;
+    info->ended_unix = clock_calm_us();
+    for (size_t i = 0; i < info->partition_count; i++) {
+        struct table_info_partition *partition = &info->partitions[i];
+        partition->changed_at = MIN(partition->changed_at, info->ended_unix);
     }
-    return table_info;
+    return info;
 }
 
-void table_info_free(struct table_info *table_info)
+void table_info_free(struct table_info *info)
 {
-    if (!table_info)
+    if (!info)
         return;
-    g_string_chunk_free(table_info->text);
-    g_free(table_info->partitions);
-    g_free(table_info->columns);
-    g_free(table_info);
+    g_string_chunk_free(info->text);
+    g_free(info->partitions);
+    g_free(info->columns);
+    g_free(info);
 }
 
-const struct table_info_column *table_info_find(const struct table_info *table_info,
-                                                const char *column)
+const struct table_info_column *table_info_find(const struct table_info *info, const char *column)
 {
-    for (size_t i = 0; i < table_info->column_count; i++)
-        if (g_ascii_strcasecmp(table_info->columns[i].source.name, column) == 0)
-            return &table_info->columns[i];
+    for (size_t i = 0; i < info->column_count; i++)
+        if (g_ascii_strcasecmp(info->columns[i].source.name, column) == 0)
+            return &info->columns[i];
     return NULL;
 }
 
-static bool keeps_columns(const struct table_info *table_info, const struct table_info *before)
+static bool keeps_columns(const struct table_info *info, const struct table_info *before)
 {
     for (size_t i = 0; i < before->column_count; i++) {
-        const struct table_info_column *now =
-            table_info_find(table_info, before->columns[i].source.name);
+        const struct table_info_column *now = table_info_find(info, before->columns[i].source.name);
         if (!now || !g_str_equal(now->declared, before->columns[i].declared))
             return false;
     }
     return true;
 }
 
-void table_info_follow(struct table_info *table_info, const struct table_info *before)
+void table_info_follow(struct table_info *info, const struct table_info *before)
 {
-    GHashTable *places = g_hash_table_new(g_str_hash, g_str_equal);
-    bool same_kind = table_info->versioned == before->versioned;
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    bool same_kind = info->versioned == before->versioned;
 
-    table_info->altered_at = same_kind && keeps_columns(table_info, before)
-                                 ? before->altered_at
-                                 : table_info->ended_unix;
-    for (size_t i = 0; i < table_info->partition_count; i++) {
-        struct table_info_partition *partition = &table_info->partitions[i];
+    info->altered_at =
+        same_kind && keeps_columns(info, before) ? before->altered_at : info->ended_unix;
+    for (size_t i = 0; i < info->partition_count; i++) {
+        struct table_info_partition *partition = &info->partitions[i];
         const struct table_info_partition *old = find_partition(before, partition->id);
         if (old && old->version == partition->version)
             partition->changed_at = old->changed_at;
         else if (partition->changed_at < before->began_unix) /* loaded long ago, swapped in now */
-            partition->changed_at = table_info->ended_unix;
+            partition->changed_at = info->ended_unix;
         if (!old)
             g_hash_table_add(places, (char *)(partition->bounds ? partition->bounds : ""));
     }
-    table_info->dropped_at = before->dropped_at;
+    info->dropped_at = before->dropped_at;
     for (size_t i = 0; i < before->partition_count; i++) {
         const struct table_info_partition *old = &before->partitions[i];
-        if (!find_partition(table_info, old->id) &&
+        if (!find_partition(info, old->id) &&
             !g_hash_table_contains(places, old->bounds ? old->bounds : ""))
-            table_info->dropped_at = table_info->ended_unix;
+            info->dropped_at = info->ended_unix;
     }
-    g_hash_table_unref(places);
 }
