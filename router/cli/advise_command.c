@@ -3,9 +3,10 @@
 #include "router/cli/cli.h"
 #include "router/history/time_parse.h"
 #include "router/upkeep/advisor.h"
-#include "router/verify/engines.h"
+#include "router/verify/standalone.h"
 
 #include <glib.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CHECK_WAIT (5 * US_PER_MINUTE)
@@ -27,18 +28,6 @@ static long long number_at(const json_t *object, const char *key)
     return json_integer_value(json_object_get(object, key));
 }
 
-/* One line, safe for a terminal. */
-PRINTF_LIKE(2, 3) static void add_line(struct buf *out, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    g_autofree char *line = g_strdup_vprintf(format, args);
-    va_end(args);
-    escape_plain(out, line, strlen(line));
-    buf_addc(out, '\n');
-}
-
 static char *describe_load(const json_t *object, const char *count_key, const char *time_key)
 {
     long long count = number_at(object, count_key);
@@ -48,112 +37,103 @@ static char *describe_load(const json_t *object, const char *count_key, const ch
                            ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
 }
 
-static void add_shape(struct buf *out, const json_t *shape)
+static void print_shape(const json_t *shape)
 {
     g_autofree char *load = describe_load(shape, "queries", "starrocks_us");
     g_autofree char *sql = g_strstrip(g_strdelimit(g_strdup(text_at(shape, "sql")), "\t\r\n", ' '));
     size_t len = escape_cut(sql, strlen(sql), SQL_WIDTH);
 
-    add_line(out, "   %s: %.*s%s", load, (int)len, sql, sql[len] ? "…" : "");
+    cli_print_line("   %s: %.*s%s", load, (int)len, sql, sql[len] ? "…" : "");
 }
 
-static void add_request(struct buf *out, const json_t *request)
+static void print_request(const json_t *request)
 {
     const json_t *body = json_object_get(request, "body");
     g_autofree char *text = json_object_size(body) ? json_dumps(body, JSON_COMPACT) : NULL;
 
-    add_line(out, "   %s %s", text_at(request, "method"), text_at(request, "path"));
+    cli_print_line("   %s %s", text_at(request, "method"), text_at(request, "path"));
     if (text)
-        add_line(out, "     %s", text);
+        cli_print_line("     %s", text);
 }
 
-static void add_proposal(struct buf *out, size_t rank, const json_t *proposal)
+static void print_proposal(size_t rank, const json_t *proposal)
 {
     g_autofree char *load = describe_load(proposal, "queries", "starrocks_us");
     const json_t *shapes = json_object_get(proposal, "fingerprints"), *item;
     size_t i;
 
-    add_line(out, "%zu. Model %s.%s: %s", rank, text_at(proposal, "project"),
-             text_at(proposal, "model"), text_at(proposal, "summary"));
-    add_line(out, "   Would take over %s, such as", load);
+    cli_print_line("%zu. Model %s.%s: %s", rank, text_at(proposal, "project"),
+                   text_at(proposal, "model"), text_at(proposal, "summary"));
+    cli_print_line("   Would take over %s, such as", load);
     for (i = 0; i < MIN(json_array_size(shapes), SHOWN_SHAPES); i++)
-        add_shape(out, json_array_get(shapes, i));
+        print_shape(json_array_get(shapes, i));
     json_array_foreach (json_object_get(proposal, "requests"), i, item)
-        add_request(out, item);
-    buf_addc(out, '\n');
+        print_request(item);
+    putchar('\n');
 }
 
-static void add_unused(struct buf *out, const json_t *unused)
+static void print_unused(const json_t *unused)
 {
     size_t count = json_array_size(unused);
 
     if (count)
-        buf_adds(out, "\nIndexes that no query through turnout read:\n");
+        printf("\nIndexes that no query through turnout read:\n");
     for (size_t i = 0; i < MIN(count, SHOWN_UNUSED); i++) {
         const json_t *item = json_array_get(unused, i);
         g_autofree char *size = g_format_size((guint64)number_at(item, "bytes"));
-        add_line(out, "   %s.%s, index %lld, %s", text_at(item, "project"), text_at(item, "model"),
-                 number_at(item, "index"), size);
+        cli_print_line("   %s.%s, index %lld, %s", text_at(item, "project"), text_at(item, "model"),
+                       number_at(item, "index"), size);
     }
     if (count > SHOWN_UNUSED)
-        buf_addf(out, "   and %zu more; --json lists them\n", count - SHOWN_UNUSED);
+        printf("   and %zu more; --json lists them\n", count - SHOWN_UNUSED);
 }
 
-static void add_advice(struct buf *out, const json_t *advice)
+static void print_advice(const json_t *advice)
 {
     g_autofree char *load = describe_load(advice, "missed_queries", "missed_us");
     const json_t *proposals = json_object_get(advice, "proposals"), *item;
     size_t i;
 
-    buf_addf(out, "Missed since %.16s UTC: %s on StarRocks.%s\n\n", text_at(advice, "since"), load,
-             json_is_true(json_object_get(advice, "complete"))
-                 ? ""
-                 : " Only the heaviest were examined.");
+    printf("Missed since %.16s UTC: %s on StarRocks.%s\n\n", text_at(advice, "since"), load,
+           json_is_true(json_object_get(advice, "complete")) ? ""
+                                                             : " Only the heaviest were examined.");
     json_array_foreach (proposals, i, item)
-        add_proposal(out, i + 1, item);
+        print_proposal(i + 1, item);
     if (json_array_size(proposals))
-        add_line(
-            out, "Send each request with 'Accept: %s', or apply a proposal in the dashboard.",
+        cli_print_line(
+            "Send each request with 'Accept: %s', or apply a proposal in the dashboard.",
             text_at(json_array_get(json_object_get(json_array_get(proposals, 0), "requests"), 0),
                     "accept"));
     else
-        buf_adds(out, "No build would move a query to Kylin.\n");
+        printf("No build would move a query to Kylin.\n");
     json_array_foreach (json_object_get(advice, "obstacles"), i, item) {
-        buf_adds(out, i == 0 ? "\nMisses that no build would move:\n" : "");
-        add_shape(out, item);
-        add_line(out, "     %s: %s", text_at(item, "reason"), text_at(item, "detail"));
+        if (i == 0)
+            printf("\nMisses that no build would move:\n");
+        print_shape(item);
+        cli_print_line("     %s: %s", text_at(item, "reason"), text_at(item, "detail"));
     }
-    add_unused(out, json_object_get(advice, "unused"));
+    print_unused(json_object_get(advice, "unused"));
 }
 
-static json_t *advise(const struct settings *settings, struct advisor_request request,
-                      struct error *err)
+static json_t *advise(struct standalone *engines, struct advisor_request request, struct error *err)
 {
-    struct kylin_loader_status loader;
-    struct engines engines = {0};
-    json_t *advice = NULL;
-
-    if (engines_start(&engines, settings, true, err)) {
-        struct catalog *catalog = engines_await_catalog(&engines, &loader);
-        request.sources = catalog ? engines_await_sources(&engines, CHECK_WAIT) : NULL;
-        request.time_zone = loader.time_zone;
-        if (!catalog)
-            error_set(err, "cannot load Kylin's models: %s", loader.trouble.text);
-        else if (!request.sources)
-            error_set(err, "cannot read the models' tables in StarRocks; try 'turnout doctor'");
-        else
-            advice = advisor_run(&request, err);
-        sources_unref(request.sources);
-        catalog_unref(catalog);
+    if (!standalone_await_catalog(engines)) {
+        error_set(err, "cannot load Kylin's models: %s", engines->loader.trouble.text);
+        return NULL;
     }
-    engines_stop(&engines);
-    return advice;
+    if (!standalone_await_sources(engines, CHECK_WAIT)) {
+        error_set(err, "cannot read the models' tables in StarRocks; try 'turnout doctor'");
+        return NULL;
+    }
+    request.sources = engines->sources;
+    request.time_zone = engines->loader.time_zone;
+    return advisor_run(&request, err);
 }
 
-static enum cli_status print_advice(const struct settings *settings, struct advisor_request request,
-                                    bool as_json)
+static enum cli_status advise_and_print(const struct settings *settings,
+                                        struct advisor_request request, bool as_json)
 {
-    struct buf out = {.limit = 64 << 20};
+    struct standalone engines;
     struct error err;
 
     request.history_path = settings->history.path;
@@ -162,18 +142,19 @@ static enum cli_status print_advice(const struct settings *settings, struct advi
     if (!g_file_test(request.history_path, G_FILE_TEST_EXISTS))
         return cli_fail("there is no history at %s yet, or this user cannot see it",
                         request.history_path);
-    json_t *advice = advise(settings, request, &err);
+    json_auto_t *advice =
+        standalone_start(&engines, settings, true, &err) ? advise(&engines, request, &err) : NULL;
+    standalone_stop(&engines);
     if (!advice)
         return cli_fail("%s", err.text);
     if (as_json) {
         g_autofree char *text = json_dumps(advice, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        buf_addf(&out, "%s\n", text);
+        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+        for (char **line = lines; *line; line++)
+            cli_print_line("%s", *line);
     } else {
-        add_advice(&out, advice);
+        print_advice(advice);
     }
-    cli_print(&out);
-    buf_free(&out);
-    json_decref(advice);
     return CLI_OK;
 }
 
@@ -205,7 +186,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
 
     struct settings *settings =
         cli_load_settings(config ? config : CLI_DEFAULT_CONFIG, SETTINGS_FOR_SERVER);
-    status = settings ? print_advice(settings, request, json) : CLI_FAILED;
+    status = settings ? advise_and_print(settings, request, json) : CLI_FAILED;
     settings_free(settings);
     return status;
 }

@@ -10,6 +10,7 @@
 
 enum {
     MESSAGE_LIMIT = 1 << 20,
+    LINE_LIMIT = 256 << 20,
 };
 
 /* The first reason why standard output is not whole, or 0. */
@@ -22,7 +23,7 @@ PRINTF_LIKE(1, 0) static void complain(const char *format, va_list args)
 
     error_vset(&message, format, args);
     escape_plain(&line, message.text, strlen(message.text));
-    fflush(stdout);
+    cli_flush();
     fprintf(stderr, "turnout: %s\n", line.data ? line.data : "");
     buf_free(&line);
 }
@@ -143,10 +144,40 @@ bool cli_print(struct buf *text)
     return output_errno == 0;
 }
 
-enum cli_status cli_finish(enum cli_status status)
+bool cli_flush(void)
 {
     if (output_errno == 0 && fflush(stdout) != 0)
         output_errno = errno;
+    return output_errno == 0;
+}
+
+bool cli_print_line(const char *format, ...)
+{
+    struct buf line = {.limit = LINE_LIMIT};
+    va_list args;
+
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    escape_plain(&line, text, strlen(text));
+    buf_addc(&line, '\n');
+    cli_print(&line);
+    buf_free(&line);
+    return cli_flush();
+}
+
+/* The escapes that make a line safe are JSON's too. */
+bool cli_print_json(json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT);
+
+    json_decref(value);
+    return cli_print_line("%s", text);
+}
+
+enum cli_status cli_finish(enum cli_status status)
+{
+    cli_flush();
     if (output_errno == EPIPE) /* `| head`, after a library has ignored SIGPIPE */
         return CLI_FAILED;
     return output_errno ? cli_fail("cannot write the output: %s", strerror(output_errno)) : status;

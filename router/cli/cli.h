@@ -3,6 +3,8 @@
 
 #include "router/config/settings_load.h"
 
+#include <jansson.h>
+
 #define CLI_DEFAULT_CONFIG "turnout.yaml"
 
 enum cli_status {
@@ -49,6 +51,11 @@ struct settings *cli_load_settings(const char *path, enum settings_use use);
 /* Writes text to standard output and empties it. False if that, or making the text, has failed;
  * cli_finish() then says so. */
 bool cli_print(struct buf *text);
+bool cli_flush(void); /* in place of fflush(), whose failure cli_finish() would not see */
+
+/* Writes one line at once, made safe for a terminal. The result is as that of cli_print(). */
+bool cli_print_line(const char *format, ...) PRINTF_LIKE(1, 2);
+bool cli_print_json(json_t *value); /* likewise; takes the value */
 
 /* Returns the exit status: the one given, unless some output was lost. */
 enum cli_status cli_finish(enum cli_status status);

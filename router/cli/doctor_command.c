@@ -1,19 +1,17 @@
 #include "router/cli/cli.h"
 
 #include "common/clock.h"
-#include "common/escape.h"
 #include "common/input.h"
 #include "router/doctor/doctor.h"
+#include "router/runtime/json_values.h"
 
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define PASSWORD_VARIABLE "TURNOUT_PASSWORD"
 
 enum {
-    OUTPUT_LIMIT = 64 << 20,
     PASSWORD_LIMIT = 64 << 10,
     DEFAULT_WAIT = 120, /* seconds */
     MAX_WAIT = 86400,
@@ -23,42 +21,9 @@ static const char *const status_codes[DOCTOR_STATUS_COUNT] = {"ok", "skipped", "
 
 struct report {
     bool json;
-    struct buf out;
     char *subject; /* of the last finding */
     unsigned counts[DOCTOR_STATUS_COUNT];
 };
-
-static void add_json(struct buf *out, const char *before, const char *text)
-{
-    buf_adds(out, before);
-    if (text)
-        escape_json(out, text, strlen(text));
-    else
-        buf_adds(out, "null");
-}
-
-static void add_line(struct buf *out, const char *text)
-{
-    escape_plain(out, text, strlen(text));
-    buf_addc(out, '\n');
-}
-
-static void add_text(struct report *r, const struct doctor_finding *f)
-{
-    if (g_strcmp0(r->subject, f->subject) != 0) {
-        buf_adds(&r->out, r->subject ? "\n" : "");
-        add_line(&r->out, f->subject);
-        g_free(r->subject);
-        r->subject = g_strdup(f->subject);
-    }
-    buf_addf(&r->out, "  %-8s %-20s ",
-             f->status == DOCTOR_FAILED ? "FAILED" : status_codes[f->status], f->check);
-    add_line(&r->out, f->detail);
-    if (f->remedy) {
-        buf_addf(&r->out, "  %-29s ", "");
-        add_line(&r->out, f->remedy);
-    }
-}
 
 static void print_finding(void *arg, const struct doctor_finding *f)
 {
@@ -66,23 +31,28 @@ static void print_finding(void *arg, const struct doctor_finding *f)
 
     r->counts[f->status]++;
     if (r->json) {
-        add_json(&r->out, "{\"status\":", status_codes[f->status]);
-        add_json(&r->out, ",\"check\":", f->check);
-        add_json(&r->out, ",\"subject\":", f->subject);
-        add_json(&r->out, ",\"detail\":", f->detail);
-        add_json(&r->out, ",\"remedy\":", f->remedy);
-        buf_adds(&r->out, "}\n");
-    } else {
-        add_text(r, f);
+        cli_print_json(json_pack("{ss ss so so so}", "status", status_codes[f->status], "check",
+                                 f->check, "subject", value_text(f->subject), "detail",
+                                 value_text(f->detail), "remedy", value_text(f->remedy)));
+        return;
     }
-    cli_print(&r->out);
-    fflush(stdout);
+    if (g_strcmp0(r->subject, f->subject) != 0) {
+        fputs(r->subject ? "\n" : "", stdout);
+        cli_print_line("%s", f->subject);
+        g_free(r->subject);
+        r->subject = g_strdup(f->subject);
+    }
+    cli_print_line("  %-8s %-20s %s",
+                   f->status == DOCTOR_FAILED ? "FAILED" : status_codes[f->status], f->check,
+                   f->detail);
+    if (f->remedy)
+        cli_print_line("  %-29s %s", "", f->remedy);
 }
 
 static enum cli_status examine(const char *config, struct doctor_options options, bool json)
 {
     struct settings *settings = cli_load_settings(config, SETTINGS_FOR_SERVER);
-    struct report r = {.json = json, .out.limit = OUTPUT_LIMIT};
+    struct report r = {.json = json};
     struct error err;
 
     if (!settings)
@@ -91,10 +61,8 @@ static enum cli_status examine(const char *config, struct doctor_options options
     options.arg = &r;
     bool ran = doctor_run(settings, &options, &err);
     if (ran && !json)
-        buf_addf(&r.out, "\n%u ok, %u failed, %u warnings, %u skipped\n", r.counts[DOCTOR_OK],
-                 r.counts[DOCTOR_FAILED], r.counts[DOCTOR_WARNING], r.counts[DOCTOR_SKIPPED]);
-    cli_print(&r.out);
-    buf_free(&r.out);
+        printf("\n%u ok, %u failed, %u warnings, %u skipped\n", r.counts[DOCTOR_OK],
+               r.counts[DOCTOR_FAILED], r.counts[DOCTOR_WARNING], r.counts[DOCTOR_SKIPPED]);
     g_free(r.subject);
     settings_free(settings);
     return !ran ? cli_fail("%s", err.text) : r.counts[DOCTOR_FAILED] ? CLI_FINDINGS : CLI_OK;

@@ -57,7 +57,7 @@ static bool follow(const char *path, struct search *search, struct listing *list
 
     search->limit = 0;
     search->only_recorded = true;
-    while (cli_print(&listing->out) && fflush(stdout) == 0 && poll(&output, 1, FOLLOW_MS) <= 0) {
+    while (cli_print(&listing->out) && cli_flush() && poll(&output, 1, FOLLOW_MS) <= 0) {
         search->after = search->end->last_id;
         if (!search_run(path, search, err))
             return false;

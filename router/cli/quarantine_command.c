@@ -1,19 +1,17 @@
 #include "router/cli/cli.h"
 
 #include "common/clock.h"
-#include "common/escape.h"
 #include "router/verify/quarantine_file.h"
 
 #include <glib.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define RELEASE_WAIT (3 * US_PER_SECOND)
 #define RELEASE_POLL (50 * US_PER_MS)
 
 enum {
-    OUTPUT_LIMIT = 256 << 20,
     SEGMENTS_SHOWN = 8,
 };
 
@@ -21,38 +19,34 @@ struct arguments {
     const char *config, *data_dir, *json, *verbose, *release, *operator_name, *note;
 };
 
-static void add_plain(struct buf *out, const char *before, const char *text)
+static void print_field(const char *name, const char *text)
 {
-    buf_adds(out, before);
-    escape_plain(out, text, strlen(text));
+    cli_print_line("  %-14s %s", name, text);
 }
 
-static void add_segments(struct buf *out, const json_t *segments)
+static void print_segments(const json_t *segments)
 {
+    g_autoptr(GString) names = g_string_new(NULL);
     size_t left = 0, i;
     json_t *segment;
 
-    buf_adds(out, "  to rebuild     ");
     json_array_foreach (segments, i, segment)
         if (!json_is_true(json_object_get(segment, "rebuilt")) && left++ < SEGMENTS_SHOWN)
-            add_plain(out, left > 1 ? ", " : "",
-                      json_string_value(json_object_get(segment, "name")));
+            g_string_append_printf(names, "%s%s", left > 1 ? ", " : "",
+                                   json_string_value(json_object_get(segment, "name")));
     if (left > SEGMENTS_SHOWN)
-        buf_addf(out, " and %zu more", left - SEGMENTS_SHOWN);
-    buf_addc(out, '\n');
+        g_string_append_printf(names, " and %zu more", left - SEGMENTS_SHOWN);
+    print_field("to rebuild", names->str);
 }
 
-static void add_value(struct buf *out, const char *name, const json_t *value)
+static void print_value(const char *name, const json_t *value)
 {
-    char *text = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+    g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY);
 
-    buf_addf(out, "  %-14s", name);
-    add_plain(out, " ", text ? text : json_is_string(value) ? json_string_value(value) : "");
-    buf_addc(out, '\n');
-    g_free(text);
+    print_field(name, json_is_string(value) ? json_string_value(value) : text);
 }
 
-static void add_evidence(struct buf *out, const json_t *evidence, bool verbose)
+static void print_evidence(const json_t *evidence, bool verbose)
 {
     static const char *const brief[] = {"query_id", "user", NULL};
     const char *key;
@@ -64,62 +58,43 @@ static void add_evidence(struct buf *out, const json_t *evidence, bool verbose)
             !(verbose || g_strv_contains(brief, key)))
             continue;
         if (!g_str_has_suffix(key, "_rows"))
-            add_value(out, key, value);
+            print_value(key, value);
         else
             json_array_foreach (value, i, row)
-                add_value(out, i ? "" : key, row);
+                print_value(i ? "" : key, row);
     }
 }
 
-static void add_entry(struct buf *out, json_t *json, const struct arguments *args)
+static void print_entry(json_t *json, const struct arguments *args)
 {
     struct quarantine_entry e;
 
     quarantine_entry_read(json, &e);
-    if (args->json) {
-        char *text = json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII);
-        buf_addf(out, "%s\n", text);
-        g_free(text);
-        return;
-    }
-    buf_addf(out, "%s  index %lld", e.id, (long long)e.index);
-    add_plain(out, " of model ", e.model);
-    add_plain(out, " in project ", e.project);
-    add_plain(out, "\n  since          ", e.time);
-    add_plain(out, "\n  cause          ", e.detail);
-    buf_addc(out, '\n');
-    add_segments(out, e.segments);
-    add_evidence(out, e.evidence, args->verbose != NULL);
+    cli_print_line("%s  index %lld of model %s in project %s", e.id, (long long)e.index, e.model,
+                   e.project);
+    print_field("since", e.time);
+    print_field("cause", e.detail);
+    print_segments(e.segments);
+    print_evidence(e.evidence, args->verbose != NULL);
     if (quarantine_request_is_waiting(args->data_dir, e.id))
-        buf_adds(out, "  release        asked for; it takes effect when the server runs\n");
+        print_field("release", "asked for; it takes effect when the server runs");
 }
 
 static enum cli_status list(json_t *entries, const struct arguments *args)
 {
-    struct buf out = {.limit = OUTPUT_LIMIT};
     json_t *entry;
     size_t i;
 
     json_array_foreach (entries, i, entry) {
-        buf_adds(&out, i && !args->json ? "\n" : "");
-        add_entry(&out, entry, args);
-        cli_print(&out);
+        fputs(i && !args->json ? "\n" : "", stdout);
+        if (args->json)
+            cli_print_json(json_incref(entry));
+        else
+            print_entry(entry, args);
     }
     if (!json_array_size(entries) && !args->json)
-        buf_adds(&out, "No index is quarantined.\n");
-    cli_print(&out);
-    buf_free(&out);
+        cli_print_line("No index is quarantined.");
     return CLI_OK;
-}
-
-static bool has_entry(json_t *entries, const char *id)
-{
-    struct quarantine_entry e;
-
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        if (quarantine_entry_read(json_array_get(entries, i), &e) && strcmp(e.id, id) == 0)
-            return true;
-    return false;
 }
 
 /* Only the server writes the list and the history, so it is asked to. */
@@ -128,10 +103,9 @@ static enum cli_status release(json_t *entries, const struct arguments *args)
     const char *who = args->operator_name   ? args->operator_name
                       : getenv("SUDO_USER") ? getenv("SUDO_USER")
                                             : g_get_user_name();
-    struct buf out = {.limit = OUTPUT_LIMIT};
     struct error err;
 
-    if (!has_entry(entries, args->release))
+    if (quarantine_entry_find(entries, args->release) < 0)
         return cli_fail("there is no quarantine %s; 'turnout quarantine' lists the ids",
                         args->release);
     if (!quarantine_request_write(args->data_dir, args->release, who, args->note, &err))
@@ -147,14 +121,10 @@ static enum cli_status release(json_t *entries, const struct arguments *args)
         g_usleep(RELEASE_POLL);
     }
 
-    json_t *after = quarantine_file_read(args->data_dir, &err);
-    bool released = after && !has_entry(after, args->release);
-    json_decref(after);
-    if (!released)
+    json_auto_t *after = quarantine_file_read(args->data_dir, &err);
+    if (!after || quarantine_entry_find(after, args->release) >= 0)
         return cli_fail("the server did not release %s; its log says why", args->release);
-    buf_addf(&out, "Released %s.\n", args->release);
-    cli_print(&out);
-    buf_free(&out);
+    cli_print_line("Released %s.", args->release);
     return CLI_OK;
 }
 
@@ -164,12 +134,10 @@ static enum cli_status open_and_run(const struct arguments *args)
 
     if (!g_file_test(args->data_dir, G_FILE_TEST_IS_DIR))
         return cli_fail("there is no data folder %s; give --config or --data-dir", args->data_dir);
-    json_t *entries = quarantine_file_read(args->data_dir, &err);
+    json_auto_t *entries = quarantine_file_read(args->data_dir, &err);
     if (!entries)
         return cli_fail("%s", err.text);
-    enum cli_status status = args->release ? release(entries, args) : list(entries, args);
-    json_decref(entries);
-    return status;
+    return args->release ? release(entries, args) : list(entries, args);
 }
 
 static enum cli_status run(const struct cli_command *command, int argc, char **argv)

@@ -3,235 +3,182 @@
 #include "common/civil.h"
 #include "common/escape.h"
 #include "policy/catalog/partition_format.h"
-#include "router/verify/audit.h"
+#include "router/runtime/json_values.h"
+#include "router/verify/standalone.h"
+#include "router/verify/verify_steps.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    OUTPUT_LIMIT = 64 << 20,
+    HEADING_LIMIT = 64 << 10,
 };
 
-static const char *const status_codes[AUDIT_STATUS_COUNT] = {"same", "skipped", "failed",
-                                                             "different"};
+static const char *const status_codes[VERIFY_STATUS_COUNT] = {"same", "skipped", "failed",
+                                                              "different"};
 static const char *const outcome_codes[] = {[TOTALS_SAME] = "same",
                                             [TOTALS_DIFFERENT] = "different",
                                             [TOTALS_UNREACHED] = "unreached",
                                             [TOTALS_FAILED] = "failed"};
 
-struct report {
-    bool json;
-    struct buf out;
-    unsigned done, total, counts[AUDIT_STATUS_COUNT];
-};
-
-static void add_plain(struct buf *out, const char *before, const char *text)
+static json_t *finding_json(const struct totals_finding *finding)
 {
-    buf_adds(out, before);
-    escape_plain(out, text, strlen(text));
-}
+    json_t *differences = json_array();
 
-static void add_json(struct buf *out, const char *before, const char *text)
-{
-    buf_adds(out, before);
-    if (text && *text)
-        escape_json(out, text, strlen(text));
-    else
-        buf_adds(out, "null");
-}
-
-static void add_json_count(struct buf *out, const char *before, int64_t count)
-{
-    buf_adds(out, before);
-    buf_addf(out, count < 0 ? "null" : "%lld", (long long)count);
-}
-
-static const char *bound_text(const struct catalog_segment *segment, bool end,
-                              char text[CIVIL_TEXT_SIZE])
-{
-    if (!segment || segment->range.start == INT64_MIN)
-        return NULL;
-    int64_t bound = end ? segment->range.end : segment->range.start;
-    return civil_format(bound, bound % US_PER_DAY != 0, text);
-}
-
-static void add_index_json(struct buf *out, const struct audit_index *index)
-{
-    const struct totals_finding *finding = &index->finding;
-
-    buf_addf(out, "{\"index\":%lld,\"status\":\"%s\",\"measures\":%zu", (long long)index->id,
-             outcome_codes[finding->outcome], finding->compared);
-    add_json(out, ",\"detail\":", finding->detail.text);
-    buf_adds(out, ",\"differences\":[");
-    for (unsigned i = 0; i < finding->differences->len; i++) {
-        const struct totals_difference *d =
-            &g_array_index(finding->differences, struct totals_difference, i);
-        add_json(out, i ? ",{\"measure\":" : "{\"measure\":", d->measure);
-        add_json(out, ",\"kylin\":", d->kylin);
-        add_json(out, ",\"starrocks\":", d->starrocks);
-        buf_addc(out, '}');
+    for (size_t i = 0; i < finding->difference_count; i++) {
+        const struct totals_difference *d = &finding->differences[i];
+        json_array_append_new(
+            differences, json_pack("{so so so}", "measure", value_text(d->measure), "kylin",
+                                   value_text(d->kylin), "starrocks", value_text(d->starrocks)));
     }
-    buf_adds(out, "]}");
+    return json_pack("{sI ss sI so so}", "index", (json_int_t)finding->index, "status",
+                     outcome_codes[finding->outcome], "measures", (json_int_t)finding->compared,
+                     "detail", value_text(finding->detail.text), "differences", differences);
 }
 
-static void add_step_json(struct report *r, const struct audit_step *step,
-                          const struct audit_result *result)
+static json_t *step_json(unsigned number, unsigned count, const struct verify_step *step,
+                         const struct verify_result *result)
 {
-    struct buf *out = &r->out;
-    char text[CIVIL_TEXT_SIZE];
+    static const struct catalog_segment none = {.range = {INT64_MIN, INT64_MAX}};
+    const struct catalog_segment *segment = step->segment ? step->segment : &none;
+    const struct index_totals *totals = result->totals;
+    json_t *indexes = json_array();
 
-    buf_addf(out, "{\"step\":%u,\"steps\":%u", r->done, r->total);
-    add_json(out, ",\"project\":", step->source->model->project->name);
-    add_json(out, ",\"model\":", step->source->model->name);
-    add_json(out, ",\"segment\":", step->segment ? step->segment->name : NULL);
-    add_json(out, ",\"segment_id\":", step->segment ? step->segment->id : NULL);
-    add_json(out, ",\"start\":", bound_text(step->segment, false, text));
-    add_json(out, ",\"end\":", bound_text(step->segment, true, text));
-    add_json(out, ",\"status\":", status_codes[result->status]);
-    add_json(out, ",\"detail\":", result->detail.text);
-    add_json_count(out, ",\"source_rows\":", result->source_rows);
-    add_json_count(out, ",\"built_rows\":", result->built_rows);
-    buf_adds(out, ",\"indexes\":[");
-    for (unsigned i = 0; i < result->indexes->len; i++) {
-        buf_adds(out, i ? "," : "");
-        add_index_json(out, &g_array_index(result->indexes, struct audit_index, i));
-    }
-    buf_adds(out, "]}\n");
+    for (size_t i = 0; totals && i < totals->finding_count; i++)
+        json_array_append_new(indexes, finding_json(&totals->findings[i]));
+    return json_pack(
+        "{si si so so so so so so ss so so so so}", "step", number, "steps", count, "project",
+        value_text(step->source->model->project->name), "model",
+        value_text(step->source->model->name), "segment", value_text(segment->name), "segment_id",
+        value_text(segment->id), "start", value_bound(segment->range.start), "end",
+        value_bound(segment->range.end), "status", status_codes[result->status], "detail",
+        value_text(result->detail.text), "source_rows",
+        totals ? json_integer(totals->source_rows) : json_null(), "built_rows",
+        value_integer_if(result->built_rows >= 0, result->built_rows), "indexes", indexes);
 }
 
-static void add_heading(struct report *r, const struct audit_step *step)
+/* The caller calls g_free(). */
+static char *heading_of(unsigned number, unsigned count, const struct verify_step *step)
 {
+    const struct catalog_model *model = step->source->model;
     char text[PARTITION_TEXT_SIZE];
+    const char *rows = step->segment ? "full build" : "all segments together";
 
-    buf_addf(&r->out, "[%u/%u] ", r->done, r->total);
-    add_plain(&r->out, "", step->source->model->project->name);
-    add_plain(&r->out, "/", step->source->model->name);
     if (step->segment && step->segment->range.start != INT64_MIN)
-        buf_addf(&r->out, " %s", partition_format_describe(step->segment->range, text));
-    else if (!totals_obstacle(step->source))
-        buf_adds(&r->out, step->segment ? " full build" : " all segments together");
+        rows = partition_format_describe(step->segment->range, text);
+    else if (index_totals_obstacle(step->source))
+        rows = "";
+    return g_strdup_printf("[%u/%u] %s/%s%s%s", number, count, model->project->name, model->name,
+                           *rows ? " " : "", rows);
 }
 
-static void add_index_text(struct buf *out, const struct audit_index *index)
+static void print_finding(const struct totals_finding *finding)
 {
-    const struct totals_finding *finding = &index->finding;
+    long long index = finding->index;
 
-    if (finding->outcome == TOTALS_FAILED || finding->outcome == TOTALS_UNREACHED) {
-        buf_addf(out, "    index %lld is not compared", (long long)index->id);
-        add_plain(out, ": ", finding->detail.text);
-        buf_addc(out, '\n');
-    }
-    for (unsigned i = 0; i < finding->differences->len; i++) {
-        const struct totals_difference *d =
-            &g_array_index(finding->differences, struct totals_difference, i);
-        buf_addf(out, "    index %lld", (long long)index->id);
-        add_plain(out, ": ", d->measure);
-        add_plain(out, " is ", d->kylin ? d->kylin : "NULL");
-        add_plain(out, " in Kylin and ", d->starrocks ? d->starrocks : "NULL");
-        buf_adds(out, " in the source\n");
+    if (finding->outcome == TOTALS_FAILED || finding->outcome == TOTALS_UNREACHED)
+        cli_print_line("    index %lld is not compared: %s", index, finding->detail.text);
+    for (size_t i = 0; i < finding->difference_count; i++) {
+        const struct totals_difference *d = &finding->differences[i];
+        cli_print_line("    index %lld: %s is %s in Kylin and %s in the source", index, d->measure,
+                       d->kylin ? d->kylin : "NULL", d->starrocks ? d->starrocks : "NULL");
     }
 }
 
-static void add_step_text(struct report *r, const struct audit_step *step,
-                          const struct audit_result *result)
+static bool print_step(const char *heading, const struct verify_result *result)
 {
-    unsigned compared = 0;
+    const struct index_totals *totals = result->totals;
+    size_t count = totals ? totals->finding_count : 0, compared = 0;
 
-    for (unsigned i = 0; i < result->indexes->len; i++)
-        compared += g_array_index(result->indexes, struct audit_index, i).finding.compared > 0;
-    add_heading(r, step);
-    buf_addf(&r->out, ": %s", status_codes[result->status]);
-    if (result->source_rows >= 0)
-        buf_addf(&r->out, " (%lld rows, %u of %u indexes compared)", (long long)result->source_rows,
-                 compared, result->indexes->len);
+    for (size_t i = 0; i < count; i++)
+        compared += totals->findings[i].compared > 0;
+    bool printed = totals ? cli_print_line("%s: %s (%lld rows, %zu of %zu indexes compared)",
+                                           heading, status_codes[result->status],
+                                           (long long)totals->source_rows, compared, count)
+                          : cli_print_line("%s: %s", heading, status_codes[result->status]);
     if (result->detail.text[0])
-        add_plain(&r->out, "\n    ", result->detail.text);
-    buf_addc(&r->out, '\n');
-    for (unsigned i = 0; i < result->indexes->len; i++)
-        add_index_text(&r->out, &g_array_index(result->indexes, struct audit_index, i));
+        cli_print_line("    %s", result->detail.text);
+    for (size_t i = 0; i < count; i++)
+        print_finding(&totals->findings[i]);
+    return printed;
 }
 
 /* A scan can take minutes, so a person is shown the one that is running. */
-static void show_progress(struct report *r, const struct audit_step *step)
+static void show_progress(const char *heading)
 {
-    if (!isatty(STDERR_FILENO))
-        return;
-    if (step)
-        add_heading(r, step);
-    fprintf(stderr, "\r\033[K%s%s", step && r->out.data ? r->out.data : "", step ? " ..." : "");
-    buf_clear(&r->out);
+    struct buf plain = {.limit = HEADING_LIMIT};
+
+    escape_plain(&plain, heading, strlen(heading));
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "\r\033[K%s%s", plain.len ? plain.data : "", plain.len ? " ..." : "");
+    buf_free(&plain);
 }
 
-static enum cli_status audit_all(struct engines *engines, const GArray *steps,
-                                 const struct audit_filter *filter, bool json)
+static enum cli_status run_steps(struct standalone *engines, const struct verify_filter *filter,
+                                 bool json)
 {
-    struct report r = {.json = json, .out.limit = OUTPUT_LIMIT, .total = steps->len};
+    int64_t timeout = engines->settings.freshness.scan_timeout;
+    g_autoptr(GArray) steps = standalone_await_sources(engines, timeout)
+                                  ? verify_steps_list(engines->sources, filter)
+                                  : NULL;
+    unsigned done = 0, counts[VERIFY_STATUS_COUNT] = {0};
 
-    for (bool go_on = true; go_on && r.done < r.total;) {
-        const struct audit_step *step = &g_array_index(steps, struct audit_step, r.done++);
-        show_progress(&r, step);
-        struct audit_result result =
-            audit_run(engines, step, filter, engines->settings.freshness.scan_timeout);
-        show_progress(&r, NULL);
-        r.counts[result.status]++;
-        (json ? add_step_json : add_step_text)(&r, step, &result);
-        audit_result_clear(&result);
-        go_on = cli_print(&r.out) && fflush(stdout) == 0;
+    if (!steps || !steps->len)
+        return cli_fail(
+            "no segment of the mapped projects matches; 'turnout doctor' lists the models");
+    for (bool go_on = true; go_on && done < steps->len;) {
+        const struct verify_step *step = &g_array_index(steps, struct verify_step, done++);
+        g_autofree char *heading = heading_of(done, steps->len, step);
+        show_progress(heading);
+        struct verify_result result = verify_step_run(engines->client, step, filter, timeout);
+        show_progress("");
+        counts[result.status]++;
+        go_on = json ? cli_print_json(step_json(done, steps->len, step, &result))
+                     : print_step(heading, &result);
+        index_totals_free(result.totals);
     }
     if (!json)
-        buf_addf(&r.out, "\n%u same, %u different, %u failed, %u skipped\n", r.counts[AUDIT_SAME],
-                 r.counts[AUDIT_DIFFERENT], r.counts[AUDIT_FAILED], r.counts[AUDIT_SKIPPED]);
-    cli_print(&r.out);
-    buf_free(&r.out);
-    if (r.counts[AUDIT_DIFFERENT])
+        printf("\n%u same, %u different, %u failed, %u skipped\n", counts[VERIFY_SAME],
+               counts[VERIFY_DIFFERENT], counts[VERIFY_FAILED], counts[VERIFY_SKIPPED]);
+    if (counts[VERIFY_DIFFERENT])
         return CLI_FINDINGS;
-    return r.counts[AUDIT_FAILED] || !r.counts[AUDIT_SAME] || r.done < r.total ? CLI_INCOMPLETE
-                                                                               : CLI_OK;
+    return counts[VERIFY_FAILED] || !counts[VERIFY_SAME] || done < steps->len ? CLI_INCOMPLETE
+                                                                              : CLI_OK;
 }
 
-static enum cli_status audit_sources(struct engines *engines, const struct audit_filter *filter,
-                                     bool json)
-{
-    struct sources *sources =
-        engines_await_sources(engines, engines->settings.freshness.scan_timeout);
-    g_autoptr(GArray) steps = sources ? audit_steps(sources, filter) : NULL;
-    enum cli_status status =
-        steps && steps->len
-            ? audit_all(engines, steps, filter, json)
-            : cli_fail(
-                  "no segment of the mapped projects matches; 'turnout doctor' lists the models");
-
-    sources_unref(sources);
-    return status;
-}
-
-static enum cli_status verify(const struct settings *settings, const struct audit_filter *filter,
+static enum cli_status verify(struct standalone *engines, const struct verify_filter *filter,
                               bool json)
 {
-    struct kylin_loader_status loaded;
-    struct catalog *catalog = NULL;
-    struct connection *conn = NULL;
-    enum cli_status status;
-    struct engines engines;
+    struct starrocks_request trial = {.sql = "SELECT 1", .max_rows = 1, .timeout = US_PER_MINUTE};
+    const char *warning = engines->loader.warning.text;
+    struct error err;
+    struct rows *rows = engine_client_ask_starrocks(engines->client, &trial, &err);
+
+    if (!rows)
+        return cli_fail("%s", err.text);
+    rows_free(rows);
+    if (!standalone_await_catalog(engines))
+        return cli_fail("cannot load Kylin's catalog: %s", engines->loader.trouble.text);
+    if (*warning)
+        cli_fail("warning: %s", warning);
+    enum cli_status status = run_steps(engines, filter, json);
+    return status == CLI_OK && *warning && !filter->project && !filter->model ? CLI_INCOMPLETE
+                                                                              : status;
+}
+
+static enum cli_status start_and_verify(const struct settings *settings,
+                                        const struct verify_filter *filter, bool json)
+{
+    struct standalone engines;
     struct error err;
 
-    if (!engines_start(&engines, settings, false, &err) ||
-        !(conn = engines_connect(&engines, NULL, 1, US_PER_MINUTE, &err))) {
-        status = cli_fail("%s", err.text);
-    } else if (!(catalog = engines_await_catalog(&engines, &loaded))) {
-        status = cli_fail("cannot load Kylin's catalog: %s", loaded.trouble.text);
-    } else {
-        g_clear_pointer(&conn, connection_free);
-        if (loaded.warning.text[0])
-            cli_fail("warning: %s", loaded.warning.text);
-        status = audit_sources(&engines, filter, json);
-        if (status == CLI_OK && loaded.warning.text[0] && !filter->project && !filter->model)
-            status = CLI_INCOMPLETE;
-    }
-    catalog_unref(catalog);
-    connection_free(conn);
-    engines_stop(&engines);
+    if (!settings->kylin.node_count)
+        return cli_fail("the settings name no Kylin server");
+    enum cli_status status = standalone_start(&engines, settings, false, &err)
+                                 ? verify(&engines, filter, json)
+                                 : cli_fail("%s", err.text);
+    standalone_stop(&engines);
     return status;
 }
 
@@ -243,7 +190,7 @@ static bool read_date(const char *text, int64_t *time)
 
 static enum cli_status run(const struct cli_command *command, int argc, char **argv)
 {
-    struct audit_filter filter = {.range = {INT64_MIN, INT64_MAX}, .index = -1};
+    struct verify_filter filter = {.range = {INT64_MIN, INT64_MAX}, .index = -1};
     const char *config = NULL, *from = NULL, *to = NULL, *index = NULL, *json = NULL;
     const struct cli_option options[] = {
         {"config", "FILE", "the settings (default " CLI_DEFAULT_CONFIG ")", &config},
@@ -269,10 +216,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
 
     struct settings *settings =
         cli_load_settings(config ? config : CLI_DEFAULT_CONFIG, SETTINGS_FOR_SERVER);
-    if (!settings)
-        return CLI_FAILED;
-    status = settings->kylin.node_count ? verify(settings, &filter, json != NULL)
-                                        : cli_fail("the settings name no Kylin server");
+    status = settings ? start_and_verify(settings, &filter, json) : CLI_FAILED;
     settings_free(settings);
     return status;
 }

@@ -4,8 +4,8 @@
 #include "backends/starrocks/metadata/database_info.h"
 #include "policy/planner/bind/session.h"
 #include "router/doctor/doctor.h"
-#include "router/verify/engines.h"
-#include "router/verify/model_parts.h"
+#include "router/verify/index_slice.h"
+#include "router/verify/standalone.h"
 
 /* Clocks that are read in whole seconds can seem this far apart. */
 #define DIAGNOSIS_CLOCK_MARGIN (3 * US_PER_SECOND)
@@ -20,24 +20,24 @@ struct diagnosis {
     const struct settings_frontend *frontend;
     bool mysql, has_session;
     struct session_state session;
-    struct database_info *
-        *database_infos; /* for each of settings->databases; NULL if it cannot be read */
+    /* For each of settings->databases; NULL if it cannot be read. */
+    struct database_info **database_infos;
 
-    struct engines engines;
-    size_t nodes_up;
+    struct standalone engines;
+    struct kylin_node_status nodes[KYLIN_MAX_NODES]; /* those that turnout is signed in to */
+    size_t nodes_up, node_count;                     /* the second counts the others too */
 };
 
 /* The text lasts as long as the diagnosis. */
 const char *diagnosis_text(struct diagnosis *e, const char *format, ...) PRINTF_LIKE(2, 3);
 
-void diagnosis_ok(struct diagnosis *e, const char *check, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void diagnosis_skip(struct diagnosis *e, const char *check, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-void diagnosis_warn(struct diagnosis *e, const char *check, const char *remedy, const char *format,
-                    ...) PRINTF_LIKE(4, 5);
-void diagnosis_fail(struct diagnosis *e, const char *check, const char *remedy, const char *format,
-                    ...) PRINTF_LIKE(4, 5);
+void diagnosis_report(struct diagnosis *e, enum doctor_status status, const char *check,
+                      const char *remedy, const char *format, ...) PRINTF_LIKE(5, 6);
+
+#define diagnosis_ok(e, check, ...) diagnosis_report(e, DOCTOR_OK, check, NULL, __VA_ARGS__)
+#define diagnosis_skip(e, check, ...) diagnosis_report(e, DOCTOR_SKIPPED, check, NULL, __VA_ARGS__)
+#define diagnosis_warn(e, ...) diagnosis_report(e, DOCTOR_WARNING, __VA_ARGS__)
+#define diagnosis_fail(e, ...) diagnosis_report(e, DOCTOR_FAILED, __VA_ARGS__)
 
 /* The remedy of the first row whose sign is in the trouble. The last row has a NULL sign. */
 struct diagnosis_remedy {
@@ -53,9 +53,13 @@ struct connection_config diagnosis_way_to(const struct diagnosis *e,
                                           const struct settings_frontend *frontend,
                                           struct connection_frontend *room);
 
-/* Like sync_client_query(). Queries go to the nodes in turn, and *node is the one that got this. */
-bool diagnosis_ask_kylin(struct diagnosis *e, const struct kylin_request *request,
-                         struct sync_reply *reply, const char **node);
+/* The first value of the statement's result, or an empty one. On failure, as where conn is NULL,
+ * returns NULL and fills err. */
+const char *diagnosis_value(struct diagnosis *e, struct connection *conn, const char *sql,
+                            int64_t timeout, struct error *err);
+
+/* What a finding calls one of e->nodes. */
+const char *diagnosis_node_name(struct diagnosis *e, size_t node);
 
 /* The checks, in the order in which they run. */
 void diagnose_frontends(struct diagnosis *e);

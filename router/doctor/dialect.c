@@ -15,32 +15,31 @@ static const char keep_off[] =
     "Kylin's answers would differ from this server's. Undo the global variable or frontend setting "
     "behind this, or leave `kylin` out of the settings for this release of StarRocks.";
 
-static const struct {
+struct trial {
     const char *expression, *value;
-} meanings[] = {
-    {"'a' = 'A'", "0"},
-    {"'a' = 'a '", "0"},
-    {"'B' < 'a'", "1"},
-    {"'A' LIKE 'a'", "0"},
-    {"\"x\"", "x"},
-    {"CHAR_LENGTH('\\\\\xc3\xa9')", "2"},
-    {"7 / 2", "3.5"},
-    {"-7 DIV 2", "-3"},
-    {"1 / 0", NULL},
-    {"CAST(2 AS DECIMAL(10, 2)) / 3", "0.66666667"},
-    {"ROUND(CAST(-2.5 AS DECIMAL(10, 1))) = -3", "1"},
-    {"DAYOFWEEK(CAST('2024-03-03' AS DATE))", "1"},
-    {"WEEK(CAST('2021-01-02' AS DATE))", "0"},
-    {"WEEKOFYEAR(CAST('2021-01-02' AS DATE))", "53"},
-    {"DATE(DATE_TRUNC('week', CAST('2024-03-03' AS DATE)))", "2024-02-26"},
-    {"DATE(DATE_ADD(CAST('2024-01-31' AS DATE), INTERVAL 1 MONTH))", "2024-02-29"},
+    enum sql_type_id type; /* if set, the value is the text that Kylin sends for such a type */
 };
 
-/* Each value, and the text that Kylin sends for it. */
-static const struct {
-    const char *expression, *java;
-    enum sql_type_id type;
-} spellings[] = {
+static const struct trial meanings[] = {
+    {"'a' = 'A'", .value = "0"},
+    {"'a' = 'a '", .value = "0"},
+    {"'B' < 'a'", .value = "1"},
+    {"'A' LIKE 'a'", .value = "0"},
+    {"\"x\"", .value = "x"},
+    {"CHAR_LENGTH('\\\\\xc3\xa9')", .value = "2"},
+    {"7 / 2", .value = "3.5"},
+    {"-7 DIV 2", .value = "-3"},
+    {"1 / 0", .value = NULL},
+    {"CAST(2 AS DECIMAL(10, 2)) / 3", .value = "0.66666667"},
+    {"ROUND(CAST(-2.5 AS DECIMAL(10, 1))) = -3", .value = "1"},
+    {"DAYOFWEEK(CAST('2024-03-03' AS DATE))", .value = "1"},
+    {"WEEK(CAST('2021-01-02' AS DATE))", .value = "0"},
+    {"WEEKOFYEAR(CAST('2021-01-02' AS DATE))", .value = "53"},
+    {"DATE(DATE_TRUNC('week', CAST('2024-03-03' AS DATE)))", .value = "2024-02-26"},
+    {"DATE(DATE_ADD(CAST('2024-01-31' AS DATE), INTERVAL 1 MONTH))", .value = "2024-02-29"},
+};
+
+static const struct trial spellings[] = {
     {"CAST('1e7' AS DOUBLE)", "1.0E7", SQL_TYPE_DOUBLE},
     {"CAST('0.00001' AS DOUBLE)", "1.0E-5", SQL_TYPE_DOUBLE},
     {"CAST('1.5e16' AS DOUBLE)", "1.5E16", SQL_TYPE_DOUBLE},
@@ -55,47 +54,6 @@ static const struct {
 static const char *shown(const char *value)
 {
     return value ? value : "NULL";
-}
-
-/* NULL after reporting a failure. */
-static struct rows *compute(struct diagnosis *e, struct connection *conn, const char *check,
-                            const char *expression)
-{
-    struct error err;
-    struct rows *rows = connection_query(conn, diagnosis_text(e, "SELECT %s LIMIT 1", expression),
-                                         METADATA_TIMEOUT, &err);
-
-    if (rows && rows_count(rows))
-        return rows;
-    diagnosis_fail(e, check, keep_off, "%s fails: %s", expression,
-                   rows ? "there is no row" : err.text);
-    rows_free(rows);
-    return NULL;
-}
-
-static bool gives(struct diagnosis *e, const char *check, const char *expression,
-                  const struct rows *rows, const char *wanted)
-{
-    bool same = g_strcmp0(rows_at(rows, 0, 0), wanted) == 0;
-
-    if (!same)
-        diagnosis_fail(e, check, keep_off, "%s gives %s, and turnout expects %s", expression,
-                       shown(rows_at(rows, 0, 0)), shown(wanted));
-    return same;
-}
-
-static void check_meanings(struct diagnosis *e, struct connection *conn)
-{
-    bool ok = true;
-
-    for (size_t i = 0; i < COUNT_OF(meanings); i++) {
-        struct rows *rows = compute(e, conn, "starrocks_sql", meanings[i].expression);
-        ok &= rows && gives(e, "starrocks_sql", meanings[i].expression, rows, meanings[i].value);
-        rows_free(rows);
-    }
-    if (ok)
-        diagnosis_ok(e, "starrocks_sql", "%zu expressions mean what turnout expects",
-                     COUNT_OF(meanings));
 }
 
 static const char *respell(struct diagnosis *e, const struct rows_column *c, enum sql_type_id type,
@@ -116,19 +74,38 @@ static const char *respell(struct diagnosis *e, const struct rows_column *c, enu
     return text;
 }
 
-static void check_spellings(struct diagnosis *e, struct connection *conn)
+static bool gives_value(struct diagnosis *e, struct connection *conn, const char *check,
+                        const struct trial *trial)
+{
+    const char *sql = diagnosis_text(e, "SELECT %s LIMIT 1", trial->expression);
+    struct error err;
+    struct rows *rows = connection_query(conn, sql, METADATA_TIMEOUT, &err);
+    bool same = false;
+
+    if (rows && rows_count(rows)) {
+        const char *wanted =
+            trial->type ? respell(e, rows_columns(rows), trial->type, trial->value) : trial->value;
+        same = g_strcmp0(rows_at(rows, 0, 0), wanted) == 0;
+        if (!same)
+            diagnosis_fail(e, check, keep_off, "%s gives %s, and turnout expects %s",
+                           trial->expression, shown(rows_at(rows, 0, 0)), shown(wanted));
+    } else {
+        diagnosis_fail(e, check, keep_off, "%s fails: %s", trial->expression,
+                       rows ? "there is no row" : err.text);
+    }
+    rows_free(rows);
+    return same;
+}
+
+static void check_trials(struct diagnosis *e, struct connection *conn, const char *check,
+                         const struct trial *trials, size_t count, const char *success)
 {
     bool ok = true;
 
-    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
-        struct rows *rows = compute(e, conn, "starrocks_values", spellings[i].expression);
-        ok &= rows && gives(e, "starrocks_values", spellings[i].expression, rows,
-                            respell(e, rows_columns(rows), spellings[i].type, spellings[i].java));
-        rows_free(rows);
-    }
+    for (size_t i = 0; i < count; i++)
+        ok &= gives_value(e, conn, check, &trials[i]);
     if (ok)
-        diagnosis_ok(e, "starrocks_values", "%zu values are spelled as turnout spells Kylin's",
-                     COUNT_OF(spellings));
+        diagnosis_ok(e, check, "%zu %s", count, success);
 }
 
 /* A split hands StarRocks rows in this form, and they must come out as they went in. */
@@ -179,8 +156,10 @@ void diagnose_dialect(struct diagnosis *e, struct connection *conn)
      * table's values. Older releases have neither that habit nor this variable. */
     rows_free(connection_query(conn, "SET enable_constant_execute_in_fe = false", METADATA_TIMEOUT,
                                &unused.detail));
-    check_meanings(e, conn);
-    check_spellings(e, conn);
+    check_trials(e, conn, "starrocks_sql", meanings, COUNT_OF(meanings),
+                 "expressions mean what turnout expects");
+    check_trials(e, conn, "starrocks_values", spellings, COUNT_OF(spellings),
+                 "values are spelled as turnout spells Kylin's");
     if (e->settings->split.max_rows)
         check_inlining(e, conn);
 }

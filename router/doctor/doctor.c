@@ -3,67 +3,26 @@
 #include <signal.h>
 #include <string.h>
 
-static const char *keep(struct diagnosis *e, const char *format, va_list args)
-{
-    g_autofree char *text = g_strdup_vprintf(format, args);
-
-    return g_string_chunk_insert_const(e->text, text);
-}
-
 const char *diagnosis_text(struct diagnosis *e, const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
-    const char *text = keep(e, format, args);
+    g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    return text;
+    return g_string_chunk_insert_const(e->text, text);
 }
 
-static void report(struct diagnosis *e, enum doctor_status status, const char *check,
-                   const char *remedy, const char *format, va_list args)
-{
-    struct doctor_finding finding = {status, check, e->subject, keep(e, format, args), remedy};
-
-    e->options->report(e->options->arg, &finding);
-}
-
-void diagnosis_ok(struct diagnosis *e, const char *check, const char *format, ...)
+void diagnosis_report(struct diagnosis *e, enum doctor_status status, const char *check,
+                      const char *remedy, const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
-    report(e, DOCTOR_OK, check, NULL, format, args);
+    g_autofree char *detail = g_strdup_vprintf(format, args);
     va_end(args);
-}
-
-void diagnosis_skip(struct diagnosis *e, const char *check, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report(e, DOCTOR_SKIPPED, check, NULL, format, args);
-    va_end(args);
-}
-
-void diagnosis_warn(struct diagnosis *e, const char *check, const char *remedy, const char *format,
-                    ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report(e, DOCTOR_WARNING, check, remedy, format, args);
-    va_end(args);
-}
-
-void diagnosis_fail(struct diagnosis *e, const char *check, const char *remedy, const char *format,
-                    ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    report(e, DOCTOR_FAILED, check, remedy, format, args);
-    va_end(args);
+    e->options->report(e->options->arg,
+                       &(struct doctor_finding){status, check, e->subject, detail, remedy});
 }
 
 const char *diagnosis_remedy_for(const struct diagnosis_remedy *remedies, const char *trouble)
@@ -89,37 +48,37 @@ struct connection_config diagnosis_way_to(const struct diagnosis *e,
     return connection_config_of(&one, room);
 }
 
-bool diagnosis_ask_kylin(struct diagnosis *e, const struct kylin_request *request,
-                         struct sync_reply *reply, const char **node)
+const char *diagnosis_value(struct diagnosis *e, struct connection *conn, const char *sql,
+                            int64_t timeout, struct error *err)
 {
-    struct kylin_node_status before[KYLIN_MAX_NODES], after[KYLIN_MAX_NODES];
-    size_t count = kylin_cluster_nodes(e->engines.accelerator.cluster, before);
-    bool answered = sync_client_query(e->engines.sync_client, request, reply);
+    error_set(err, conn ? "it gives no value" : "too many files are open");
+    struct rows *rows = conn ? connection_query(conn, sql, timeout, err) : NULL;
+    const char *value = rows ? rows_at(rows, 0, 0) : NULL;
 
-    kylin_cluster_nodes(e->engines.accelerator.cluster, after);
-    *node = "Kylin";
-    for (size_t i = 0; count > 1 && i < count; i++)
-        if (after[i].queries != before[i].queries)
-            *node = diagnosis_text(e, "Kylin at %s", after[i].url);
-    return answered;
+    if (rows)
+        value = diagnosis_text(e, "%s", value ? value : "");
+    rows_free(rows);
+    return value;
+}
+
+const char *diagnosis_node_name(struct diagnosis *e, size_t node)
+{
+    return e->node_count > 1 ? diagnosis_text(e, "Kylin at %s", e->nodes[node].url) : "Kylin";
 }
 
 static void examine_together(struct diagnosis *e)
 {
-    struct sources *sources =
-        e->frontend && e->has_session ? engines_await_sources(&e->engines, e->options->wait) : NULL;
-
-    if (!sources) {
+    if (!e->frontend || !e->has_session ||
+        !standalone_await_sources(&e->engines, e->options->wait)) {
         e->subject = "all models";
         diagnosis_skip(e, "model", "models and answers cannot be checked without StarRocks");
         return;
     }
-    diagnose_models(e, sources);
-    diagnose_hidden_settings(e, sources);
+    diagnose_models(e, e->engines.sources);
+    diagnose_hidden_settings(e, e->engines.sources);
     diagnose_queries(e);
-    diagnose_functions(e, sources);
-    diagnose_user(e, sources);
-    sources_unref(sources);
+    diagnose_functions(e, e->engines.sources);
+    diagnose_user(e, e->engines.sources);
 }
 
 static bool examine_kylin(struct diagnosis *e, struct error *err)
@@ -131,10 +90,10 @@ static bool examine_kylin(struct diagnosis *e, struct error *err)
         return true;
     }
 
-    bool started = engines_start(&e->engines, e->settings, true, err);
+    bool started = standalone_start(&e->engines, e->settings, true, err);
     if (started && diagnose_nodes(e))
         examine_together(e);
-    engines_stop(&e->engines);
+    standalone_stop(&e->engines);
     return started;
 }
 

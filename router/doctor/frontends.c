@@ -8,7 +8,6 @@
 
 #include <mysqld_error.h>
 #include <netdb.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,19 +89,17 @@ static void check_client_addresses(struct diagnosis *e, const GArray *addresses)
             "local");
 }
 
-static bool lets_in(const struct connection_config *config)
+static bool lets_in(struct diagnosis *e, const struct connection_config *config)
 {
     struct connection *conn = connection_new(config);
-    struct error unused;
-    struct rows *rows = conn ? connection_query(conn, "SELECT 1", METADATA_TIMEOUT, &unused) : NULL;
+    bool in = diagnosis_value(e, conn, "SELECT 1", METADATA_TIMEOUT, &(struct error){0});
 
-    rows_free(rows);
     connection_free(conn);
-    return rows != NULL;
+    return in;
 }
 
-static const char *login_remedy(const struct connection_config *config, unsigned code,
-                                const char *trouble)
+static const char *login_remedy(struct diagnosis *e, const struct connection_config *config,
+                                unsigned code, const char *trouble)
 {
     static const struct diagnosis_remedy remedies[] = {
         {"plugin", "The account wants its password in clear text, as LDAP does. Set "
@@ -125,7 +122,7 @@ static const char *login_remedy(const struct connection_config *config, unsigned
                "this host.";
     if (code == TLS_REQUIRED || code == MYSQL_TLS_REQUIRED)
         return "Set starrocks.tls.enabled to true.";
-    if (config->proxy_header && lets_in(&direct))
+    if (config->proxy_header && lets_in(e, &direct))
         return "The frontend does not expect a PROXY header: set starrocks.send_proxy_protocol to "
                "false.";
     return diagnosis_remedy_for(remedies, trouble);
@@ -134,12 +131,12 @@ static const char *login_remedy(const struct connection_config *config, unsigned
 static bool check_login(struct diagnosis *e, struct connection *conn,
                         const struct connection_config *config)
 {
-    struct error err = {"too many files are open"};
-    struct rows *rows = conn ? connection_query(conn, "SELECT 1", METADATA_TIMEOUT, &err) : NULL;
+    struct error err;
+    bool in = diagnosis_value(e, conn, "SELECT 1", METADATA_TIMEOUT, &err);
 
-    if (!rows)
+    if (!in)
         diagnosis_fail(e, "starrocks_login",
-                       login_remedy(config, conn ? connection_login_error(conn) : 0, err.text),
+                       login_remedy(e, config, conn ? connection_login_error(conn) : 0, err.text),
                        "%s", err.text);
     else if (config->tls == CONNECTION_TLS_UNVERIFIED)
         diagnosis_warn(e, "starrocks_login", "Set starrocks.tls.verify to true, with a ca_file.",
@@ -148,21 +145,16 @@ static bool check_login(struct diagnosis *e, struct connection *conn,
     else
         diagnosis_ok(e, "starrocks_login", "%s is logged in%s", config->user,
                      config->tls == CONNECTION_TLS_OFF ? "" : " over TLS");
-    rows_free(rows);
-    return rows != NULL;
+    return in;
 }
 
 /* NULL, with err, unless the statement gives a value. */
 static const char *value_of(struct diagnosis *e, struct connection *conn, const char *sql,
                             struct error *err)
 {
-    error_set(err, "it gives no value");
-    struct rows *rows = connection_query(conn, sql, METADATA_TIMEOUT, err);
-    const char *value =
-        rows && rows_at(rows, 0, 0) ? diagnosis_text(e, "%s", rows_at(rows, 0, 0)) : NULL;
+    const char *value = diagnosis_value(e, conn, sql, METADATA_TIMEOUT, err);
 
-    rows_free(rows);
-    return value;
+    return value && *value ? value : NULL;
 }
 
 static long release_of(const char *version)
@@ -177,13 +169,12 @@ static long release_of(const char *version)
 static bool check_version(struct diagnosis *e, struct connection *conn)
 {
     struct error err;
-    struct rows *rows =
-        connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, &err);
+    bool starrocks =
+        diagnosis_value(e, conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, &err);
     bool mysql = is_mysql_version_refusal(connection_refusal(conn));
     /* Unlike that function, the variable needs no backend. Some releases put words before it. */
-    const char *version = rows ? value_of(e, conn, "SELECT @@version_comment", &err) : NULL;
+    const char *version = starrocks ? value_of(e, conn, "SELECT @@version_comment", &err) : NULL;
 
-    rows_free(rows);
     if (version && strpbrk(version, "0123456789"))
         version = strpbrk(version, "0123456789");
     long release = version ? release_of(version) : 0;
@@ -207,13 +198,11 @@ static bool read_variables(struct connection *conn, struct session_state *state,
 {
     struct rows *rows = connection_query(conn, SESSION_VARIABLES_QUESTION, METADATA_TIMEOUT, err);
 
-    if (!rows)
-        return false;
-    for (size_t i = 0; i < rows_count(rows); i++)
+    for (size_t i = 0; rows && i < rows_count(rows); i++)
         if (rows_at(rows, i, 0) && rows_at(rows, i, 1))
             session_note_variable(state, rows_at(rows, i, 0), rows_at(rows, i, 1));
     rows_free(rows);
-    return true;
+    return rows != NULL;
 }
 
 static bool read_session(struct diagnosis *e, struct connection *conn, bool mysql,
@@ -299,9 +288,8 @@ static void check_clock(struct diagnosis *e, struct connection *conn)
 static void check_sync(struct diagnosis *e, struct connection *conn)
 {
     struct error err;
-    struct rows *rows = connection_query(conn, "SYNC", METADATA_TIMEOUT, &err);
 
-    if (rows)
+    if (diagnosis_value(e, conn, "SYNC", METADATA_TIMEOUT, &err))
         diagnosis_ok(e, "starrocks_sync", "it catches up with the leader");
     else
         diagnosis_fail(
@@ -309,7 +297,6 @@ static void check_sync(struct diagnosis *e, struct connection *conn)
             "Freshness checks fail on this frontend. Restore its link to the leader; SHOW "
             "FRONTENDS has its state.",
             "SYNC fails: %s", err.text);
-    rows_free(rows);
 }
 
 static void check_blacklist(struct diagnosis *e, struct connection *conn)
@@ -370,29 +357,29 @@ static void check_database(struct diagnosis *e, struct connection *conn, size_t 
     const char *name = diagnosis_text(e, "%s.%s", d->catalog, d->database);
     const struct database_info *first = e->database_infos[i];
     struct error err;
-    struct database_info *database_info = database_info_read(conn, d->catalog, d->database, &err);
+    struct database_info *info = database_info_read(conn, d->catalog, d->database, &err);
 
-    if (!database_info || !g_hash_table_size(database_info->tables))
+    if (!info || !g_hash_table_size(info->tables))
         diagnosis_fail(e, "database", grant_remedy(e, d), "the tables of %s cannot be listed: %s",
-                       name, database_info ? "turnout's account sees none" : err.text);
-    else if (first && g_strcmp0(first->access_problem, database_info->access_problem) != 0)
+                       name, info ? "turnout's account sees none" : err.text);
+    else if (first && g_strcmp0(first->access_problem, info->access_problem) != 0)
         diagnosis_fail(
             e, "access_control",
             "Give every frontend the same access_control in fe.conf. Until then, Kylin may "
             "bypass row filters and masks.",
             "frontends disagree about %s; on one, %s", name,
-            database_info->access_problem ? database_info->access_problem : first->access_problem);
-    else if (first && !has_same_tables(first, database_info))
+            info->access_problem ? info->access_problem : first->access_problem);
+    else if (first && !has_same_tables(first, info))
         diagnosis_fail(e, "database",
                        "List only the frontends of one cluster in starrocks.frontends.",
                        "%s has other tables here than on another frontend", name);
     else
         diagnosis_ok(e, "database", "%s has %u tables that turnout's account can see", name,
-                     g_hash_table_size(database_info->tables));
+                     g_hash_table_size(info->tables));
     if (first)
-        database_info_free(database_info);
+        database_info_free(info);
     else
-        e->database_infos[i] = database_info;
+        e->database_infos[i] = info;
 }
 
 /* `client` has the variables that a client's new connection would have. */

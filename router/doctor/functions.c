@@ -3,23 +3,6 @@
 
 #include "router/verify/family_runner.h"
 
-struct asking {
-    struct diagnosis *diagnosis;
-    struct session_state session;
-};
-
-static struct rows *ask_starrocks(void *arg, const char *sql, struct error *err)
-{
-    struct asking *a = arg;
-    int64_t timeout = a->diagnosis->settings->shadow.timeout;
-    struct connection *conn =
-        engines_connect(&a->diagnosis->engines, &a->session, FAMILY_CHECK_ROWS, timeout, err);
-    struct rows *rows = conn ? connection_query(conn, sql, timeout, err) : NULL;
-
-    connection_free(conn);
-    return rows;
-}
-
 static void report(struct diagnosis *e, const struct family_finding *found, enum family family)
 {
     static const char differs[] =
@@ -47,28 +30,18 @@ static void report(struct diagnosis *e, const struct family_finding *found, enum
 
 void diagnose_functions(struct diagnosis *e, struct sources *sources)
 {
-    struct asking asking = {e, family_checks_session(!e->mysql)};
-    struct kylin_node_status nodes[KYLIN_MAX_NODES];
-    size_t count = kylin_cluster_nodes(e->engines.accelerator.cluster, nodes), up = 0;
     struct family_finding found[FAMILY_COUNT];
 
     e->subject = "all models";
-    for (size_t i = 0; i < count; i++)
-        if (nodes[i].up)
-            nodes[up++] = nodes[i];
-    if (!up) {
-        diagnosis_skip(e, "functions", "no Kylin node is up");
-        return;
-    }
-    family_runner_run(&(struct family_runner){.sources = sources,
-                                              .session = &asking.session,
-                                              .sync_client = e->engines.sync_client,
-                                              .nodes = nodes,
-                                              .node_count = up,
+    family_runner_run(&(struct family_runner){.client = e->engines.client,
+                                              .sources = sources,
+                                              .starrocks = !e->mysql,
+                                              .comment = "",
+                                              .timeout = e->settings->shadow.timeout,
+                                              .nodes = e->nodes,
+                                              .node_count = e->nodes_up,
                                               .wanted = EVERY_FAMILY,
-                                              .quotes_data = true,
-                                              .ask_starrocks = ask_starrocks,
-                                              .arg = &asking},
+                                              .quotes_data = true},
                       found);
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         report(e, found, family);

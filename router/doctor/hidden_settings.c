@@ -3,60 +3,50 @@
 #include "router/doctor/diagnosis.h"
 
 #include "parser/wire/result.h"
-#include "router/verify/model_sql.h"
 
 #include <string.h>
 
-struct asked {
-    struct sync_reply reply;
-    const char *node;
+/* What became of a query. */
+struct fate {
     enum reason reason;
     const char *trouble;
+    bool read_aggregate; /* Kylin read an aggregate index of the model: the given one, if any */
 };
 
-/* The caller calls sync_reply_clear(). */
-static struct asked ask_count(struct diagnosis *e, const struct source_model *source,
-                              const char *sql)
+static struct fate ask_count(struct diagnosis *e, size_t node, const struct catalog_model *model,
+                             const struct catalog_index *index, const char *sql)
 {
     static const struct kylin_column count = {
         .type = WIRE_TYPE_LONGLONG, .length = 20, .plan.type = {SQL_TYPE_INTEGER, 8, 0}};
-    struct kylin_request request = {.project = source->model->project->name,
+    struct kylin_request request = {.project = model->project->name,
                                     .sql = sql,
+                                    .node = e->nodes[node].url,
                                     .columns = &count,
                                     .column_count = 1,
                                     .spelling.starrocks = true};
-    struct asked asked;
+    struct verdict verdict;
+    struct result_set *answer = engine_client_ask_kylin(e->engines.client, &request, &verdict);
+    struct fate fate = {verdict.reason, diagnosis_text(e, "%s", verdict.detail.text), false};
 
-    diagnosis_ask_kylin(e, &request, &asked.reply, &asked.node);
-    asked.reason = asked.reply.verdict.reason;
-    asked.trouble = diagnosis_text(e, "%s", asked.reply.verdict.detail.text);
-    return asked;
+    for (size_t i = 0; i < model->index_count; i++)
+        if (index ? index == &model->indexes[i] : !model->indexes[i].detail)
+            fate.read_aggregate |= result_set_reads(answer, model, model->indexes[i].id);
+    result_set_free(answer);
+    return fate;
 }
 
-/* NULL if it could not be written. */
-static const char *take_text(struct diagnosis *e, struct model_sql *m)
-{
-    const char *text = m->sql.failed ? NULL : diagnosis_text(e, "%s", m->sql.data);
-
-    buf_free(&m->sql);
-    return text;
-}
-
-/* The index's rows, or with none the model's one total, counted. */
-static const char *nested_count(struct diagnosis *e, const struct source_model *source,
-                                const struct catalog_index *index, const char *inner_end,
-                                const char *outer_end)
+/* The index's rows, or with none the model's one total, counted. The caller calls g_free(). */
+static char *nested_count(const struct source_model *source, const struct catalog_index *index,
+                          const char *inner_end, const char *outer_end)
 {
     struct model_sql m = model_sql_start(source, true);
 
     buf_adds(&m.sql, "COUNT(N) FROM (SELECT COUNT(*) AS N");
-    model_sql_add_from(&m, false);
-    for (size_t i = 0; index && i < index->dimension_count; i++) {
-        buf_adds(&m.sql, i ? ", " : " GROUP BY ");
-        model_sql_add_column(&m, index->dimensions[i]);
-    }
+    model_sql_add_from(&m);
+    if (index)
+        model_sql_add_groups(&m, index);
     buf_addf(&m.sql, "%s) G%s", inner_end, outer_end);
-    return take_text(e, &m);
+    return model_sql_finish(&m);
 }
 
 /* Kylin appends its limit as text to a query that lacks the word, and after FETCH that does not
@@ -64,27 +54,27 @@ static const char *nested_count(struct diagnosis *e, const struct source_model *
 static bool try_row_limit(struct diagnosis *e, const struct source_model *source)
 {
     static const char fetch[] = " FETCH FIRST 1 ROWS ONLY";
-    const char *control = nested_count(e, source, NULL, " LIMIT 1", fetch);
+    g_autofree char *control = nested_count(source, NULL, " LIMIT 1", fetch);
+    g_autofree char *sql = nested_count(source, NULL, "", fetch);
 
     if (!control)
         return false;
-    struct asked asked = ask_count(e, source, control);
-    sync_reply_clear(&asked.reply);
-    for (size_t n = 0; asked.reason == REASON_COVERED && n < e->nodes_up; n++) {
-        asked = ask_count(e, source, nested_count(e, source, NULL, "", fetch));
-        sync_reply_clear(&asked.reply);
-        if (asked.reason == REASON_KYLIN_ERROR && strcasestr(asked.trouble, "limit")) {
+    struct fate fate = ask_count(e, 0, source->model, NULL, control);
+    for (size_t n = 0; fate.reason == REASON_COVERED && n < e->nodes_up; n++) {
+        fate = ask_count(e, n, source->model, NULL, sql);
+        if (fate.reason == REASON_KYLIN_ERROR && strcasestr(fate.trouble, "limit")) {
             diagnosis_fail(
                 e, "kylin_row_limit",
                 "Set kylin.query.max-result-rows to 0 and kylin.query.big-query-pushdown to "
                 "false, in kylin.properties or in the project.",
-                "%s adds a LIMIT to queries, which cuts answers short with no sign", asked.node);
+                "%s adds a LIMIT to queries, which cuts answers short with no sign",
+                diagnosis_node_name(e, n));
             return true;
         }
     }
-    if (asked.reason == REASON_COVERED)
+    if (fate.reason == REASON_COVERED)
         diagnosis_ok(e, "kylin_row_limit", "Kylin adds no LIMIT of its own");
-    return asked.reason == REASON_COVERED;
+    return fate.reason == REASON_COVERED;
 }
 
 static bool is_counted(const struct catalog_model *model, int column)
@@ -96,8 +86,8 @@ static bool is_counted(const struct catalog_model *model, int column)
     return false;
 }
 
-/* A COUNT that no aggregate index holds. */
-static const char *uncovered_count(struct diagnosis *e, const struct source_model *source)
+/* A COUNT that no aggregate index holds. The caller calls g_free(). */
+static char *uncovered_count(const struct source_model *source)
 {
     const struct catalog_model *model = source->model;
 
@@ -106,51 +96,42 @@ static const char *uncovered_count(struct diagnosis *e, const struct source_mode
         if (model->columns[i].table || !found || !found->nullable || is_counted(model, i))
             continue;
         struct model_sql m = model_sql_start(source, true);
-        buf_adds(&m.sql, "COUNT(");
-        model_sql_add_column(&m, i);
+        model_sql_add_column(&m, "COUNT(", i);
         buf_addc(&m.sql, ')');
-        model_sql_add_from(&m, false);
-        return take_text(e, &m);
+        model_sql_add_from(&m);
+        return model_sql_finish(&m);
     }
     return NULL;
 }
 
-static bool reads_aggregate(const struct sync_reply *reply, const struct catalog_model *model)
-{
-    for (size_t i = 0; i < model->index_count; i++)
-        if (!model->indexes[i].detail && sync_reply_reads(reply, model, model->indexes[i].id))
-            return true;
-    return false;
-}
-
 static bool try_miss(struct diagnosis *e, const struct source_model *source)
 {
-    const char *sql = uncovered_count(e, source);
+    g_autofree char *sql = uncovered_count(source);
 
     for (size_t n = 0; sql && n < e->nodes_up; n++) {
-        struct asked asked = ask_count(e, source, sql);
-        bool miscounted = reads_aggregate(&asked.reply, source->model);
-        sync_reply_clear(&asked.reply);
-        if (asked.reason == REASON_KYLIN_NO_INDEX)
+        struct fate fate = ask_count(e, n, source->model, NULL, sql);
+        if (fate.reason == REASON_KYLIN_NO_INDEX)
             continue;
-        if (miscounted && source->model->project->count_column_as_star)
+        if (fate.read_aggregate && source->model->project->count_column_as_star)
             diagnosis_ok(e, "kylin_miss", "the project says that COUNT(column) counts NULLs too");
-        else if (miscounted)
+        else if (fate.read_aggregate)
             diagnosis_fail(
                 e, "kylin_miss",
                 "Set kylin.query.replace-count-column-with-count-star to false, or to true "
                 "in the project too, where turnout sees it.",
-                "%s answers COUNT(column) with COUNT(*), which counts NULLs", asked.node);
-        else if (strstr(asked.trouble, "pushed the query down"))
+                "%s answers COUNT(column) with COUNT(*), which counts NULLs",
+                diagnosis_node_name(e, n));
+        else if (strstr(fate.trouble, "pushed the query down"))
             diagnosis_fail(e, "kylin_miss", "Set kylin.query.pushdown-enabled to false.",
                            "%s ignores forced_to_index, so each miss scans the source twice",
-                           asked.node);
-        else if (asked.reason == REASON_KYLIN_ERROR)
+                           diagnosis_node_name(e, n));
+        else if (fate.reason == REASON_KYLIN_ERROR)
             diagnosis_warn(
                 e, "kylin_miss",
                 "Unless that is a missing permission, use Kylin 5.0.2 in English. Misses "
                 "count as failures of Kylin until then.",
-                "%s does not report a miss as turnout expects: %s", asked.node, asked.trouble);
+                "%s does not report a miss as turnout expects: %s", diagnosis_node_name(e, n),
+                fate.trouble);
         else
             return false; /* something else holds that count */
         return true;
@@ -180,25 +161,22 @@ static bool try_unbuilt_index(struct diagnosis *e, const struct source_model *so
 {
     const struct catalog_model *model = source->model;
     const struct catalog_index *index = partly_built(model);
-    const char *sql = index ? nested_count(e, source, index, "", "") : NULL;
+    g_autofree char *sql = index ? nested_count(source, index, "", "") : NULL;
     bool declared = model->project->vacant_indexes || !model->project->prunes_segments;
 
     for (size_t n = 0; sql && !declared && n < e->nodes_up; n++) {
-        struct asked asked = ask_count(e, source, sql);
-        bool used = sync_reply_reads(&asked.reply, model, index->id) ||
-                    strstr(asked.trouble, "from an unbuilt index");
-        sync_reply_clear(&asked.reply);
-        if (used) {
+        struct fate fate = ask_count(e, n, model, index, sql);
+        if (fate.read_aggregate || strstr(fate.trouble, "from an unbuilt index")) {
             diagnosis_fail(
                 e, "kylin_unbuilt_index",
                 "Repeat the server's kylin.query.index-match-rules and "
                 "kylin.query.heterogeneous-segment-enabled in the project, where turnout "
                 "sees them.",
-                "%s answers from index %lld of model %s, which some segments lack", asked.node,
-                (long long)index->id, model->name);
+                "%s answers from index %lld of model %s, which some segments lack",
+                diagnosis_node_name(e, n), (long long)index->id, model->name);
             return true;
         }
-        if (asked.reason != REASON_COVERED && asked.reason != REASON_KYLIN_NO_INDEX)
+        if (fate.reason != REASON_COVERED && fate.reason != REASON_KYLIN_NO_INDEX)
             return false;
     }
     if (sql)

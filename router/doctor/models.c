@@ -6,7 +6,6 @@
 #include "common/civil.h"
 #include "policy/catalog/freshness_state.h"
 #include "policy/catalog/partition_format.h"
-#include "router/verify/model_sql.h"
 
 #include <string.h>
 
@@ -136,7 +135,7 @@ static void check_columns(struct diagnosis *e, const struct source_model *source
     static const char remedy[] = "Queries that read it stay off Kylin. Make the definitions agree, "
                                  "reload the table in Kylin, and rebuild.";
     const struct catalog_model *model = source->model;
-    bool *used = used_columns(model);
+    g_autofree bool *used = used_columns(model);
     size_t count = 0, unfit = 0;
 
     for (int i = 0; i < (int)model->column_count; i++) {
@@ -155,7 +154,6 @@ static void check_columns(struct diagnosis *e, const struct source_model *source
         else
             diagnosis_warn(e, "columns", remedy, "table %s has no column %s", table, column->name);
     }
-    g_free(used);
     if (!unfit)
         diagnosis_ok(e, "columns", "%zu columns have fitting types in both engines", count);
 }
@@ -210,7 +208,7 @@ static void check_bounds(struct diagnosis *e, const struct catalog_model *model)
     diagnosis_ok(e, "segment_bounds", "its segments were built in Kylin's present time zone");
 }
 
-static void check_evidence(struct diagnosis *e, const struct source_model *source,
+static void check_versions(struct diagnosis *e, const struct source_model *source,
                            struct connection *conn)
 {
     const struct source_table *fact = source->tables[0];
@@ -343,7 +341,7 @@ void diagnose_models(struct diagnosis *e, const struct sources *sources)
         check_access(e, source);
         check_columns(e, source);
         check_bounds(e, source->model);
-        check_evidence(e, source, conn);
+        check_versions(e, source, conn);
         check_freshness(e, source);
     }
     connection_free(conn);

@@ -1,7 +1,6 @@
 /* Each Kylin node: the way in, its clock and its projects. Then the catalog. */
 #include "router/doctor/diagnosis.h"
 
-#include "backends/kylin/fetch.h"
 #include "common/zone.h"
 
 #include <string.h>
@@ -105,12 +104,12 @@ static void check_time_zone(struct diagnosis *e, const char *name, struct consen
     zone_free(first);
 }
 
-static void check_time(struct diagnosis *e, struct kylin_fetcher *fetcher,
-                       const struct kylin_lease *lease, struct consensus *others)
+static void check_time(struct diagnosis *e, const struct kylin_lease *lease,
+                       struct consensus *others)
 {
     const char *set = e->settings->kylin.time_zone;
     const struct kylin_answer *answer =
-        kylin_fetch(fetcher, lease, (struct kylin_get){.path = KYLIN_ZONE_PATH});
+        kylin_fetch(e->engines.client->fetcher, lease, (struct kylin_get){.path = KYLIN_ZONE_PATH});
 
     const char *zone = json_string_value(json_object_get(answer->data, "instance.timezone"));
     if (zone)
@@ -150,19 +149,19 @@ static const char *digest_of(struct diagnosis *e, const json_t *models)
 }
 
 /* Listing needs READ, and a query DATA_QUERY as well, which a grant need not bring with it. */
-static bool may_query(struct kylin_fetcher *fetcher, const struct kylin_lease *lease,
-                      const char *project)
+static bool may_query(struct diagnosis *e, const struct kylin_lease *lease, const char *project)
 {
     json_auto_t *request = json_pack("{ss,ss}", "project", project, "sql", "SELECT 1");
     g_autofree char *body = json_dumps(request, JSON_COMPACT);
-    const struct kylin_answer *answer = kylin_fetch(
-        fetcher, lease, (struct kylin_get){.path = "/query", .method = "POST", .body = body});
+    const struct kylin_answer *answer =
+        kylin_fetch(e->engines.client->fetcher, lease,
+                    (struct kylin_get){.path = "/query", .method = "POST", .body = body});
 
     return !kylin_error_is(answer, KYLIN_NO_ACCESS);
 }
 
-static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
-                          const struct kylin_lease *lease, const char *project, const char **digest)
+static void check_project(struct diagnosis *e, const struct kylin_lease *lease, const char *project,
+                          const char **digest)
 {
     static const char *const keep[] = {"uuid", NULL};
     g_autofree char *escaped = g_uri_escape_string(project, NULL, false);
@@ -174,7 +173,8 @@ static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
                               .keep = keep};
     struct error trouble;
     json_t *models;
-    enum kylin_fetched outcome = kylin_fetch_list(fetcher, lease, &list, &models, &trouble);
+    enum kylin_fetched outcome =
+        kylin_fetch_list(e->engines.client->fetcher, lease, &list, &models, &trouble);
 
     if (outcome == KYLIN_FETCH_TOO_LARGE)
         diagnosis_warn(e, "kylin_project", "Raise kylin.max_models.",
@@ -187,7 +187,7 @@ static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
                            "permission in that project.",
                            e->settings->kylin.user),
             "the models of project %s cannot be listed: %s", project, trouble.text);
-    else if (!may_query(fetcher, lease, project))
+    else if (!may_query(e, lease, project))
         diagnosis_fail(e, "kylin_project",
                        "Give the account the DATA_QUERY permission in that project.",
                        "%s may list the models of project %s, but may not query it",
@@ -206,8 +206,8 @@ static void check_project(struct diagnosis *e, struct kylin_fetcher *fetcher,
     json_decref(models);
 }
 
-static void check_projects(struct diagnosis *e, struct kylin_fetcher *fetcher,
-                           const struct kylin_lease *lease, struct consensus *others)
+static void check_projects(struct diagnosis *e, const struct kylin_lease *lease,
+                           struct consensus *others)
 {
     const struct monitor_mapping *databases = e->settings->databases;
 
@@ -216,52 +216,49 @@ static void check_projects(struct diagnosis *e, struct kylin_fetcher *fetcher,
         while (g_ascii_strcasecmp(databases[first].kylin_project, databases[i].kylin_project) != 0)
             first++;
         if (first == i)
-            check_project(e, fetcher, lease, databases[i].kylin_project, &others->models[i]);
+            check_project(e, lease, databases[i].kylin_project, &others->models[i]);
     }
 }
 
 static bool check_catalog(struct diagnosis *e)
 {
-    struct kylin_loader_status status;
-    struct catalog *catalog = engines_await_catalog(&e->engines, &status);
+    const struct kylin_loader_status *status = &e->engines.loader;
+    bool loaded = standalone_await_catalog(&e->engines);
 
     e->subject = "Kylin";
-    if (!catalog)
+    if (!loaded)
         diagnosis_fail(e, "kylin_catalog",
                        "Kylin is not used until its catalog loads. If it is only slow, raise "
                        "kylin.catalog_timeout.",
-                       "%s", status.trouble.text);
-    else if (status.warning.text[0])
+                       "%s", status->trouble.text);
+    else if (status->warning.text[0])
         diagnosis_warn(e, "kylin_catalog",
                        "Check the projects under `databases`, and kylin.max_models.", "%s",
-                       status.warning.text);
+                       status->warning.text);
     else
         diagnosis_ok(e, "kylin_catalog", "it is loaded (models: %zu)",
-                     catalog_model_count(catalog));
-    catalog_unref(catalog);
-    return catalog != NULL;
+                     catalog_model_count(e->engines.catalog));
+    return loaded;
 }
 
 bool diagnose_nodes(struct diagnosis *e)
 {
     struct kylin_node_status nodes[KYLIN_MAX_NODES];
     struct consensus others = {.models = g_new0(const char *, e->settings->database_count + 1)};
-    struct kylin_fetcher *fetcher = kylin_fetcher_new();
-    size_t count = await_nodes(e, nodes);
 
-    for (size_t i = 0; i < count; i++) {
+    e->node_count = await_nodes(e, nodes);
+    for (size_t i = 0; i < e->node_count; i++) {
         struct kylin_lease lease = {0};
         bool up = nodes[i].up && kylin_lease_at(e->engines.accelerator.cluster, i, &lease);
         e->subject = diagnosis_text(e, "%s", nodes[i].url);
         check_login(e, &nodes[i], up ? &lease : NULL);
         if (up) {
-            e->nodes_up++;
-            check_time(e, fetcher, &lease, &others);
-            check_projects(e, fetcher, &lease, &others);
+            e->nodes[e->nodes_up++] = nodes[i];
+            check_time(e, &lease, &others);
+            check_projects(e, &lease, &others);
         }
         kylin_lease_release(&lease);
     }
-    kylin_fetcher_free(fetcher);
     g_free(others.models);
     return e->nodes_up && check_catalog(e);
 }

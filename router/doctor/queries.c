@@ -4,7 +4,6 @@
 
 #include "parser/wire/result.h"
 #include "router/verify/compare.h"
-#include "router/verify/model_parts.h"
 
 #include <string.h>
 
@@ -18,46 +17,27 @@ struct query {
     struct plan *plan;
 };
 
-/* The measures of the part's index, each after a comma. The caller calls g_free(). */
-static char *measures_of(const struct model_part *part)
+/* The measures of the slice's index, each after a comma. The caller calls g_free(). */
+static char *measures_of(const struct index_slice *slice)
 {
     static const char *const calls[] = {[CATALOG_COUNT] = "COUNT(",
                                         [CATALOG_SUM] = "SUM(",
                                         [CATALOG_MIN] = "MIN(",
                                         [CATALOG_MAX] = "MAX(",
                                         [CATALOG_DISTINCT_EXACT] = "COUNT(DISTINCT "};
-    const struct source_model *source = part->source;
+    const struct source_model *source = slice->source;
     GString *items = g_string_new(NULL);
 
-    for (size_t i = 0; i < MIN(part->index->measure_count, MAX_MEASURES); i++) {
-        const struct catalog_measure *measure = &source->model->measures[part->index->measures[i]];
+    for (size_t i = 0; i < MIN(slice->index->measure_count, MAX_MEASURES); i++) {
+        const struct catalog_measure *measure = &source->model->measures[slice->index->measures[i]];
         if (measure->function >= COUNT_OF(calls) || !calls[measure->function] ||
             measure->column_count != 1 || !model_sql_source_column(source, measure->columns[0]))
             continue;
-        g_autofree char *column = model_part_column(part, measure->columns[0]);
+        g_autofree char *column = model_sql_column(source, measure->columns[0]);
         if (column)
             g_string_append_printf(items, ", %s%s)", calls[measure->function], column);
     }
     return g_string_free(items, false);
-}
-
-static bool plan_query(struct diagnosis *e, struct sources *sources,
-                       const struct source_model *source, struct query *q, struct verdict *why)
-{
-    q->plan = q->sql ? plan_make(&(struct plan_request){.sql = q->sql,
-                                                        .sql_len = strlen(q->sql),
-                                                        .session = &e->session,
-                                                        .sources = sources,
-                                                        .now_steady = clock_steady_us(),
-                                                        .now_unix = sources_now(sources),
-                                                        .limits.model = source})
-                     : NULL;
-    if (q->plan && q->plan->verdict.reason == REASON_COVERED)
-        return true;
-    if (q->plan)
-        *why = q->plan->verdict;
-    g_clear_pointer(&q->plan, plan_free);
-    return false;
 }
 
 /* Prefers one segment, which bounds StarRocks' scan. The caller frees q->plan. */
@@ -65,16 +45,27 @@ static bool find_query(struct diagnosis *e, struct sources *sources,
                        const struct source_model *source, bool with_measures, struct query *q,
                        struct verdict *why)
 {
-    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct model_part));
+    g_autoptr(GArray) slices = g_array_new(false, false, sizeof(struct index_slice));
 
-    model_parts_add(parts, source, SQL_TYPE_OTHER);
-    for (unsigned i = 0; i < parts->len; i++) {
-        const struct model_part *part = &g_array_index(parts, struct model_part, i);
-        g_autofree char *measures = with_measures ? measures_of(part) : NULL;
-        g_autofree char *sql = model_part_query(part, measures ? measures : "", NULL, MAX_ROWS);
-        q->sql = sql ? diagnosis_text(e, "%s", sql) : NULL;
-        if (plan_query(e, sources, source, q, why))
+    index_slices_add(slices, source, SQL_TYPE_OTHER);
+    for (unsigned i = 0; i < slices->len; i++) {
+        const struct index_slice *slice = &g_array_index(slices, struct index_slice, i);
+        g_autofree char *measures = with_measures ? measures_of(slice) : NULL;
+        g_autofree char *sql = index_slice_query(slice, measures ? measures : "", NULL, MAX_ROWS);
+        if (!sql)
+            continue;
+        q->sql = diagnosis_text(e, "%s", sql);
+        q->plan = plan_make(&(struct plan_request){.sql = sql,
+                                                   .sql_len = strlen(sql),
+                                                   .session = &e->session,
+                                                   .sources = sources,
+                                                   .now_steady = clock_steady_us(),
+                                                   .now_unix = sources_now(sources),
+                                                   .limits.model = source});
+        if (q->plan->verdict.reason == REASON_COVERED)
             return true;
+        *why = q->plan->verdict;
+        plan_free(q->plan);
     }
     return false;
 }
@@ -108,20 +99,20 @@ static bool check_probe(struct diagnosis *e, const struct query *q, const struct
     return same == width;
 }
 
-static const char *describe_difference(struct diagnosis *e, const struct grid *answer,
-                                       const struct grid *reference, const struct rows *real,
+static const char *describe_difference(struct diagnosis *e, const struct result_set *answer,
+                                       const struct result_set *reference,
                                        const struct comparison *c)
 {
     if (answer->height != reference->height || !c->unexpected.count || !c->missing.count)
         return diagnosis_text(e, "%zu rows, and StarRocks %zu", answer->height, reference->height);
 
-    const char *const *ours = grid_row(answer, c->unexpected.rows[0]);
-    const char *const *theirs = grid_row(reference, c->missing.rows[0]);
+    const char *const *ours = result_set_row(answer, c->unexpected.rows[0]);
+    const char *const *theirs = result_set_row(reference, c->missing.rows[0]);
     size_t i = 0;
     while (i + 1 < answer->width && g_strcmp0(ours[i], theirs[i]) == 0)
         i++;
     return diagnosis_text(e, "%.80s for %s, and StarRocks %.80s", ours[i] ? ours[i] : "NULL",
-                          rows_columns(real)[i].name, theirs[i] ? theirs[i] : "NULL");
+                          reference->names[i], theirs[i] ? theirs[i] : "NULL");
 }
 
 static void report_no_answer(struct diagnosis *e, const struct query *q, const char *node,
@@ -145,64 +136,64 @@ static void report_no_answer(struct diagnosis *e, const struct query *q, const c
                    "%s gives no usable answer (%s) to: %s", node, trouble, q->plan->kylin_sql);
 }
 
-static bool check_answer(struct diagnosis *e, const struct query *q, const struct grid *reference,
-                         const struct rows *real)
+static bool check_answer(struct diagnosis *e, const struct query *q,
+                         const struct result_set *reference, size_t n)
 {
     static const char remedy[] =
         "Lift any row or column restrictions of kylin.user. If it has none, run `turnout verify`, "
         "and refresh the segments that differ.";
-    const char *node;
-    struct kylin_request request = {.project = q->plan->project,
-                                    .sql = q->plan->kylin_sql,
-                                    .columns = reference->columns,
-                                    .column_count = reference->width,
-                                    .spelling.starrocks = !e->mysql};
-    struct sync_reply reply;
-    bool ok = diagnosis_ask_kylin(e, &request, &reply, &node) &&
-              plan_accept(q->plan, (void *)reply.realizations->data, reply.realizations->len,
-                          &reply.verdict);
+    const char *node = diagnosis_node_name(e, n);
+    struct verdict verdict;
+    struct result_set *answer = engine_client_ask_plan(e->engines.client, q->plan, reference,
+                                                       &e->session, e->nodes[n].url, &verdict);
+    bool ok = answer && plan_accept(q->plan, (void *)answer->realizations->data,
+                                    answer->realizations->len, &verdict);
 
     if (ok) {
         struct tolerance tolerance = tolerance_of(q->plan, reference->width);
         struct comparison c =
-            compare_answers(reply.grid, &(struct reference){reference, true, -1, 0}, &tolerance);
+            compare_answers(answer, &(struct reference){reference, true, -1, 0}, &tolerance);
         ok = c.agreement != AGREEMENT_DIFFERENT;
         if (!ok)
             diagnosis_fail(e, "answer", remedy, "%s gives %s, in: %s", node,
-                           describe_difference(e, reply.grid, reference, real, &c), q->sql);
+                           describe_difference(e, answer, reference, &c), q->sql);
         tolerance_clear(&tolerance);
     } else {
-        report_no_answer(e, q, node, &reply.verdict);
+        report_no_answer(e, q, node, &verdict);
     }
-    sync_reply_clear(&reply);
+    result_set_free(answer);
     return ok;
 }
 
 static void check_answers(struct diagnosis *e, const struct query *q, const struct rows *probe,
                           const struct rows *real)
 {
-    g_autofree struct kylin_column *columns = grid_columns_of(probe, q->plan);
-    struct grid *reference = grid_from_rows(columns, q->plan->column_count, real);
+    struct result_set *probed = result_set_for_plan(q->plan, probe);
+    struct result_set *reference = result_set_from_rows(probed->columns, probed->width, real);
     bool ok = true;
 
     diagnosis_ok(e, "probe", "LIMIT 0 gives no rows, and the columns of the real query");
     for (size_t n = 0; ok && n < e->nodes_up; n++)
-        ok = check_answer(e, q, reference, real);
+        ok = check_answer(e, q, reference, n);
     if (ok)
         diagnosis_ok(e, "answer", "index %lld gives StarRocks' %zu rows of %zu columns",
                      (long long)q->plan->index, reference->height, reference->width);
-    grid_free(reference);
+    result_set_free(reference);
+    result_set_free(probed);
 }
 
 static void try_query(struct diagnosis *e, const struct query *q)
 {
-    int64_t timeout = e->settings->freshness.scan_timeout;
+    struct engine_client *client = e->engines.client;
+    struct starrocks_request request = {q->plan->probe_sql, &e->session, MAX_ROWS,
+                                        e->settings->freshness.scan_timeout,
+                                        .keep_connection = true};
     struct error err;
-    struct connection *conn = engines_connect(&e->engines, &e->session, MAX_ROWS, timeout, &err);
-    struct rows *probe = conn ? connection_query(conn, q->plan->probe_sql, timeout, &err) : NULL;
-    struct rows *real = probe ? connection_query(conn, q->sql, timeout, &err) : NULL;
+    struct rows *probe = engine_client_ask_starrocks(client, &request, &err);
 
-    connection_free(conn);
+    request.sql = q->sql;
+    struct rows *real = probe ? engine_client_ask_starrocks(client, &request, &err) : NULL;
+    engine_client_disconnect(client);
     if (!real)
         diagnosis_fail(
             e, probe ? "answer" : "probe",

@@ -13,16 +13,10 @@ struct visit {
     size_t open, closed, unsound, unjudged;
 };
 
-/* Returns whether it ran. value may be NULL. */
-static bool run(struct diagnosis *e, struct connection *conn, const char *sql, const char **value,
-                struct error *err)
+static const char *run(struct diagnosis *e, struct connection *conn, const char *sql,
+                       struct error *err)
 {
-    struct rows *rows = connection_query(conn, sql, e->settings->freshness.scan_timeout, err);
-
-    if (value)
-        *value = rows && rows_at(rows, 0, 0) ? diagnosis_text(e, "%s", rows_at(rows, 0, 0)) : "";
-    rows_free(rows);
-    return rows != NULL;
+    return diagnosis_value(e, conn, sql, e->settings->freshness.scan_timeout, err);
 }
 
 static const char *name_of(struct diagnosis *e, const struct source_table *table)
@@ -71,31 +65,32 @@ static void check_table(struct diagnosis *e, struct visit *v, const struct sourc
 {
     const char *name = name_of(e, table);
     const char *count = diagnosis_text(e, "SELECT COUNT(*) FROM %s LIMIT 1", name);
-    const char *before, *theirs, *after;
     struct error err;
 
-    if (!run(e, v->user, diagnosis_text(e, "SELECT * FROM %s LIMIT 0", name), NULL, &err)) {
+    if (!run(e, v->user, diagnosis_text(e, "SELECT * FROM %s LIMIT 0", name), &err)) {
         if (connection_was_refused(v->user))
             v->closed++;
         else
             report_trouble(e, v, name, &err);
         return;
     }
-    if (!run(e, v->service, count, &before, &err)) {
+    const char *before = run(e, v->service, count, &err);
+    if (!before) {
         report_trouble(e, v, name, &err);
         return;
     }
     /* Unlike LIMIT 0, these plan a scan, for which Ranger checks every column. */
-    if (!run(e, v->user, diagnosis_text(e, "EXPLAIN SELECT * FROM %s LIMIT 1", name), NULL, &err) ||
-        !run(e, v->user, count, &theirs, &err)) {
+    const char *explain = diagnosis_text(e, "EXPLAIN SELECT * FROM %s LIMIT 1", name);
+    const char *theirs = run(e, v->user, explain, &err) ? run(e, v->user, count, &err) : NULL;
+    if (!theirs) {
         if (connection_was_refused(v->user))
             report_restriction(e, v, name, diagnosis_text(e, "a real query fails: %s", err.text));
         else
             report_trouble(e, v, name, &err);
         return;
     }
-    after = before;
-    if (strcmp(before, theirs) != 0 && !run(e, v->service, count, &after, &err)) {
+    const char *after = strcmp(before, theirs) == 0 ? before : run(e, v->service, count, &err);
+    if (!after) {
         report_trouble(e, v, name, &err);
     } else if (is_between(theirs, before, after)) { /* a load may go on meanwhile */
         v->open++;
@@ -140,7 +135,7 @@ void diagnose_user(struct diagnosis *e, const struct sources *sources)
     user.user = e->options->user;
     user.password = e->options->password;
     struct visit v = {.user = connection_new(&user), .service = connection_new(&service)};
-    if (v.user && v.service && run(e, v.user, "SELECT 1", NULL, &err))
+    if (v.user && v.service && run(e, v.user, "SELECT 1", &err))
         check_tables(e, &v, sources);
     else
         diagnosis_fail(e, "user",

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "router/history/views.h"
 #include "router/runtime/json_values.h"
-#include "router/upkeep/describe.h"
+#include "router/upkeep/advice_json.h"
 #include "router/upkeep/hits.h"
 
 #include <string.h>
@@ -52,14 +52,12 @@ static const char *text_at(const json_t *entry, const char *key)
 /* Not by a rule, an override, the connection's state or a failure: no build changes those. */
 static bool missed_by_plan(const char *code)
 {
-    static const enum reason splits[] = {REASON_SPLIT_RANGE, REASON_SPLIT_TOO_LARGE};
-    bool found = false;
+    enum reason reason = 0;
 
-    for (enum reason reason = REASON_NO_MODEL; reason <= REASON_SOURCE_CHANGED; reason++)
-        found |= strcmp(code, reason_code(reason)) == 0;
-    for (size_t i = 0; i < COUNT_OF(splits); i++)
-        found |= strcmp(code, reason_code(splits[i])) == 0;
-    return found;
+    while (reason < REASON_COUNT && strcmp(code, reason_code(reason)) != 0)
+        reason++;
+    return (reason >= REASON_NO_MODEL && reason <= REASON_SOURCE_CHANGED) ||
+           reason == REASON_SPLIT_RANGE || reason == REASON_SPLIT_TOO_LARGE;
 }
 
 /* For the next shape, whose simulation has started. False if it is not kept. */
@@ -113,7 +111,7 @@ static json_t *list_proposals(struct run *run, const struct zone *zone)
     run->deadline = clock_steady_us() + CHOICE_TIME;
     while ((int64_t)json_array_size(list) < run->request->limit &&
            (proposal = advice_next(run->advice))) {
-        json_t *item = describe_proposal(proposal, zone), *shapes = json_array();
+        json_t *item = advice_json_proposal(proposal, zone), *shapes = json_array();
         for (size_t i = 0; i < run->shape_count && json_array_size(shapes) < MAX_SHOWN; i++)
             if (g_ptr_array_find(proposal->misses, &run->shapes[i].miss, NULL))
                 json_array_append_new(shapes, describe_shape(&run->shapes[i]));
@@ -176,7 +174,7 @@ static json_t *list_unused(const struct run *run, const struct hits *hits)
     g_array_sort(all, largest_first);
     for (unsigned i = 0; i < MIN(all->len, MAX_UNUSED); i++) {
         const struct unused *unused = &g_array_index(all, struct unused, i);
-        json_array_append_new(list, describe_unused(unused->model, unused->index));
+        json_array_append_new(list, advice_json_unused(unused->model, unused->index));
     }
     return list;
 }
@@ -199,7 +197,7 @@ static json_t *advise(const struct advisor_request *request, json_t *misses,
 
     json_t *proposals = list_proposals(run, zone);
     json_t *advice =
-        json_pack("{so,sI,sI,sb,so,so,so}", "since", value_time(hits_since(hits)), "missed_queries",
+        json_pack("{so,sI,sI,sb,so,so,so}", "since", value_time(hits->since), "missed_queries",
                   (json_int_t)run->missed_count, "missed_us", (json_int_t)run->missed_cost,
                   "complete", !run->incomplete, "proposals", proposals, "unused",
                   list_unused(run, hits), "obstacles", list_obstacles(run));

@@ -2,6 +2,7 @@
 
 #include "backends/kylin/jobs.h"
 #include "common/clock.h"
+#include "common/lru.h"
 #include "router/runtime/json_values.h"
 
 #include <mysqld_error.h>
@@ -51,7 +52,8 @@ struct builds {
     GMutex lock;
     GCond changed;
     bool stopping;
-    GQueue offers, jobs; /* newest first */
+    struct lru *offers; /* by id */
+    GQueue jobs;        /* newest first */
 };
 
 static const char *text_at(const json_t *object, const char *key)
@@ -88,21 +90,11 @@ static void free_offer(void *data)
     g_free(data);
 }
 
-static GList *find_offer(struct builds *b, const char *id)
+static void withdraw(struct builds *b, const struct job *job)
 {
-    GList *node = b->offers.head;
+    const char *id = text_at(job->proposal, "id");
 
-    while (node && g_strcmp0(text_at(((struct offer *)node->data)->proposal, "id"), id) != 0)
-        node = node->next;
-    return node;
-}
-
-static void withdraw(struct builds *b, GList *node)
-{
-    if (node) {
-        free_offer(node->data);
-        g_queue_delete_link(&b->offers, node);
-    }
+    lru_remove(b->offers, id, strlen(id));
 }
 
 /* Once this returns, another thread may free the job. */
@@ -112,7 +104,7 @@ static void end(struct builds *b, struct job *job, const char *failure)
     kylin_loader_refresh(b->accelerator->loader);
     g_mutex_lock(&b->lock);
     if (!failure) /* advice that was asked for meanwhile has offered it again */
-        withdraw(b, find_offer(b, text_at(job->proposal, "id")));
+        withdraw(b, job);
     job->failed = failure;
     error_set(&job->trouble, "%s", failure ? failure : "");
     job->progress = failure ? job->progress : 1;
@@ -122,8 +114,7 @@ static void end(struct builds *b, struct job *job, const char *failure)
 
 static bool may_add_group(struct builds *b, const json_t *proposal, struct error *err)
 {
-    struct catalog *catalog =
-        kylin_loader_catalog(b->accelerator->loader, &(struct kylin_loader_status){0});
+    struct catalog *catalog = kylin_loader_catalog(b->accelerator->loader, NULL);
     const char *project = text_at(proposal, "project");
     bool safe = false;
 
@@ -257,6 +248,7 @@ struct builds *builds_start(const struct accelerator *accelerator, struct histor
 
     b->accelerator = accelerator;
     b->history = history;
+    b->offers = lru_new(MAX_OFFERS, free_offer);
     g_mutex_init(&b->lock);
     g_cond_init(&b->changed);
     b->fetcher = kylin_fetcher_new();
@@ -281,7 +273,7 @@ void builds_stop(struct builds *b)
     }
     for (struct job *job; (job = next_due(b));)
         end(b, job, "turnout stopped; Kylin's jobs go on, and no further request is sent");
-    g_queue_clear_full(&b->offers, free_offer);
+    lru_free(b->offers);
     g_queue_clear_full(&b->jobs, free_job);
     kylin_fetcher_free(b->fetcher);
     g_cond_clear(&b->changed);
@@ -295,10 +287,8 @@ void builds_offer(struct builds *b, const json_t *proposals)
     for (size_t i = 0; i < json_array_size(proposals); i++) {
         struct offer offer = {json_deep_copy(json_array_get(proposals, i)), clock_steady_us()};
         json_object_del(offer.proposal, "fingerprints");
-        withdraw(b, find_offer(b, text_at(offer.proposal, "id")));
-        g_queue_push_head(&b->offers, g_memdup2(&offer, sizeof offer));
-        if (b->offers.length > MAX_OFFERS)
-            withdraw(b, b->offers.tail);
+        const char *id = text_at(offer.proposal, "id");
+        lru_put(b->offers, id, strlen(id), g_memdup2(&offer, sizeof offer), 1);
     }
     g_mutex_unlock(&b->lock);
 }
@@ -352,8 +342,7 @@ enum builds_outcome builds_apply(struct builds *b, const char *proposal, const c
     enum builds_outcome outcome = BUILDS_STARTED;
 
     g_mutex_lock(&b->lock);
-    GList *node = find_offer(b, proposal);
-    const struct offer *offer = node ? node->data : NULL;
+    const struct offer *offer = lru_peek(b->offers, proposal, strlen(proposal));
     if (!offer || clock_steady_us() - offer->made_at > OFFER_LIFETIME) {
         error_set(err,
                   "that proposal is unknown, applied or over an hour old; ask for advice again");
@@ -370,7 +359,7 @@ enum builds_outcome builds_apply(struct builds *b, const char *proposal, const c
         g_autofree char *requests =
             json_dumps(json_object_get(job->proposal, "requests"), JSON_COMPACT);
         record(b, job, "apply", requests, NULL);
-        withdraw(b, node);
+        withdraw(b, job);
         g_queue_push_head(&b->jobs, job);
         g_cond_signal(&b->changed);
         *described = describe(job);

@@ -11,11 +11,6 @@ enum {
     WHOLE_MODEL = -1
 };
 
-struct hits {
-    json_t *counts;
-    int64_t since;
-};
-
 static char *key_of(const char *model, int64_t index)
 {
     return g_strdup_printf("%" PRId64 " %s", index, model);
@@ -60,11 +55,6 @@ void hits_free(struct hits *hits)
 {
     json_decref(hits->counts);
     g_free(hits);
-}
-
-int64_t hits_since(const struct hits *hits)
-{
-    return hits->since;
 }
 
 int64_t hits_of_index(const struct hits *hits, const struct catalog_model *model, int64_t index)

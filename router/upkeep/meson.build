@@ -1,6 +1,6 @@
 sources += files(
+  'advice_json.c',
   'advisor.c',
   'builds.c',
-  'describe.c',
   'hits.c',
 )

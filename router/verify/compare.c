@@ -21,11 +21,11 @@ enum column_mode {
 };
 
 struct pass {
-    const struct grid *answer, *reference;
+    const struct result_set *answer, *reference;
     enum column_mode *modes; /* for each column */
 };
 
-/* A stretch of a grid's rows. */
+/* A stretch of a result set's rows. */
 struct slice {
     size_t start, count;
 };
@@ -127,15 +127,15 @@ static size_t first_number(const struct pass *p)
     return column;
 }
 
-static struct entry *sorted(const struct pass *p, const struct grid *grid, struct slice slice)
+static struct entry *sorted(const struct pass *p, const struct result_set *set, struct slice slice)
 {
     struct entry *entries = g_new(struct entry, slice.count + 1);
     size_t column = first_number(p);
 
     for (size_t i = 0; i < slice.count; i++) {
-        const char *const *cells = grid_row(grid, slice.start + i);
+        const char *const *cells = result_set_row(set, slice.start + i);
         entries[i] = (struct entry){cells, slice.start + i,
-                                    column < grid->width ? number_of(cells[column]) : 0, false};
+                                    column < set->width ? number_of(cells[column]) : 0, false};
     }
     qsort_r(entries, slice.count, sizeof *entries, order_wholly, (void *)p);
     return entries;
@@ -204,8 +204,8 @@ static bool keys_agree(const struct pass *p, const struct tolerance *tolerance,
 
 static struct slice expected_slice(const struct reference *reference)
 {
-    size_t start = MIN((size_t)reference->offset, reference->grid->height);
-    size_t rest = reference->grid->height - start;
+    size_t start = MIN((size_t)reference->offset, reference->set->height);
+    size_t rest = reference->set->height - start;
 
     return (struct slice){start, reference->limit < 0 ? rest : MIN(rest, (size_t)reference->limit)};
 }
@@ -214,23 +214,24 @@ static struct slice expected_slice(const struct reference *reference)
 static enum agreement compare_ties(const struct pass *p, const struct reference *reference,
                                    const struct tolerance *tolerance)
 {
-    const struct grid *all = reference->grid;
+    const struct result_set *all = reference->set;
 
     if (!pair_up(p, (struct slice){0, all->height}).unexpected.count)
         return tolerance->keys_complete ? AGREEMENT_SAME : AGREEMENT_DOUBTFUL;
-    bool has_every_tie =
-        reference->whole || !keys_agree(p, tolerance, grid_row(p->answer, p->answer->height - 1),
-                                        grid_row(all, all->height - 1));
+    bool has_every_tie = reference->whole ||
+                         !keys_agree(p, tolerance, result_set_row(p->answer, p->answer->height - 1),
+                                     result_set_row(all, all->height - 1));
     return has_every_tie ? AGREEMENT_DIFFERENT : AGREEMENT_DOUBTFUL;
 }
 
 /* Ignores the columns whose grade is worse than `worst`, and is lenient with sums if they are the
  * worst that count. */
-static struct comparison run_pass(const struct grid *answer, const struct reference *reference,
+static struct comparison run_pass(const struct result_set *answer,
+                                  const struct reference *reference,
                                   const struct tolerance *tolerance, enum tolerance_grade worst)
 {
     g_autofree enum column_mode *modes = g_new(enum column_mode, answer->width);
-    struct pass p = {answer, reference->grid, modes};
+    struct pass p = {answer, reference->set, modes};
     struct slice slice = expected_slice(reference);
 
     for (size_t i = 0; i < answer->width; i++) {
@@ -247,7 +248,8 @@ static struct comparison run_pass(const struct grid *answer, const struct refere
     if (answer->height != slice.count)
         return c;
     for (size_t i = 0; i < slice.count; i++) {
-        if (keys_agree(&p, tolerance, grid_row(answer, i), grid_row(p.reference, slice.start + i)))
+        if (keys_agree(&p, tolerance, result_set_row(answer, i),
+                       result_set_row(p.reference, slice.start + i)))
             continue;
         if (!c.unexpected.count) {
             add_example(&c.unexpected, i);
@@ -262,7 +264,8 @@ static struct comparison run_pass(const struct grid *answer, const struct refere
     return c;
 }
 
-struct comparison compare_answers(const struct grid *answer, const struct reference *reference,
+struct comparison compare_answers(const struct result_set *answer,
+                                  const struct reference *reference,
                                   const struct tolerance *tolerance)
 {
     struct comparison full = run_pass(answer, reference, tolerance, TOLERANCE_LOOSE);

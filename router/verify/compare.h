@@ -1,7 +1,7 @@
 /* Whether an answer is one that StarRocks could have given. */
 #pragma once
 
-#include "router/verify/grid.h"
+#include "router/verify/result_set.h"
 #include "router/verify/tolerance.h"
 
 enum {
@@ -10,7 +10,7 @@ enum {
 
 /* StarRocks' rows for the statement without its LIMIT, so that rows which tie are among them. */
 struct reference {
-    const struct grid *grid;
+    const struct result_set *set;
     bool whole;            /* otherwise only the first of them */
     int64_t limit, offset; /* the statement's own; limit is -1 if there is none */
 };
@@ -32,6 +32,7 @@ struct comparison {
     struct examples unexpected, missing; /* rows of the answer, and of the reference */
 };
 
-/* The grids have the same columns. */
-struct comparison compare_answers(const struct grid *answer, const struct reference *reference,
+/* The result sets have the same columns. */
+struct comparison compare_answers(const struct result_set *answer,
+                                  const struct reference *reference,
                                   const struct tolerance *tolerance);

@@ -169,7 +169,7 @@ struct plan *family_key_plan(const struct family_key *key, const char *sql, stru
                                                                .barred_families = key->barred,
                                                                .rules.adjust = trust,
                                                                .now_steady = clock_steady_us(),
-                                                               .limits.model = key->part.source})
+                                                               .limits.model = key->slice.source})
                             : NULL;
 
     if (plan && plan->verdict.reason == REASON_COVERED)
@@ -282,7 +282,7 @@ static char *expand(struct writer *w, const char *expression, enum derivation de
 /* False, and sets nothing, if Kylin would not be asked for these columns. */
 static bool find_families(const struct family_key *key, const char *items, family_set *families)
 {
-    g_autofree char *sql = model_part_query(&key->part, items, NULL, FAMILY_CHECK_ROWS);
+    g_autofree char *sql = index_slice_query(&key->slice, items, NULL, FAMILY_CHECK_ROWS);
     struct error unused;
     struct plan *plan = family_key_plan(key, sql, &unused);
 
@@ -315,7 +315,7 @@ static void add_check(GArray *checks, struct writer *w, const struct row *row,
             continue;
         /* The filter that picks the segment decides which values are compared, and no result. */
         struct family_key unfiltered = *w->key;
-        unfiltered.part.segment = -1;
+        unfiltered.slice.segment = -1;
         find_families(&unfiltered, item, &check.needs);
         check.label = expand(w, expression, AS_LABEL);
         check.sql = g_steal_pointer(&sql);
@@ -330,16 +330,14 @@ static void add_check(GArray *checks, struct writer *w, const struct row *row,
 GArray *family_checks_for(enum family family, const struct family_key *key, bool derived)
 {
     GArray *checks = g_array_new(false, false, sizeof(struct family_check));
-    g_autofree char *column = model_part_column(&key->part, key->part.column);
+    g_autofree char *column = model_sql_column(key->slice.source, key->slice.column);
     struct writer w = {.key = key,
-                       .dimension = model_sql_source_column(key->part.source, key->part.column),
+                       .dimension = model_sql_source_column(key->slice.source, key->slice.column),
                        .column = column,
                        .out.limit = MODEL_SQL_LIMIT};
 
     g_array_set_clear_func(checks, clear_check);
-    if (!column)
-        return checks;
-    for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++) {
+    for (const struct row *row = rows; column && row < rows + COUNT_OF(rows); row++) {
         if (row->family != family ||
             (row->type == DERIVED ? !derived : row->type != w.dimension->type.id))
             continue;

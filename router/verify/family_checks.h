@@ -4,7 +4,7 @@
 #pragma once
 
 #include "policy/planner/plan.h"
-#include "router/verify/model_parts.h"
+#include "router/verify/index_slice.h"
 
 #define EVERY_FAMILY (family_bit(FAMILY_COUNT) - 1)
 
@@ -12,13 +12,13 @@ enum {
     FAMILY_CHECK_ROWS = 100,
 };
 
-/* A part of a model that both engines have, and how queries on it are planned. */
+/* A slice of a model that both engines have, and how queries on it are planned. */
 struct family_key {
-    struct model_part part;
+    struct index_slice slice;
     struct sources *sources;
     const struct session_state *session;
     family_set barred;
-    const char *value; /* one of the dimension's values, as a grid spells it */
+    const char *value; /* one of the dimension's values, as a result set spells it */
 };
 
 struct family_check {
@@ -39,7 +39,7 @@ bool family_checks_read(enum family family, enum sql_type_id type);
  * values, and with `derived` the ones whose operands are computed from it. */
 GArray *family_checks_for(enum family family, const struct family_key *key, bool derived);
 
-/* Plans a query on the key's part as a client's is, but however stale the part may be. NULL, with
+/* Plans a query on the key's slice as a client's is, but however stale the slice may be. NULL, with
  * why, unless Kylin would answer it. sql may be NULL. */
 struct plan *family_key_plan(const struct family_key *key, const char *sql, struct error *why);
 

@@ -10,8 +10,8 @@
 #define DOUBLE_SHARE 1e-12
 
 enum {
-    MAX_MODELS = 20,    /* the smallest ones, for each type of dimension */
-    MAX_PARTS_READ = 2, /* in search of values: this many segments, and as many whole models */
+    MAX_MODELS = 20,     /* the smallest ones, for each type of dimension */
+    MAX_SLICES_READ = 2, /* in search of values: this many segments, and as many whole models */
 };
 
 /* The types of dimension that are looked for, best first for computing operands from. */
@@ -20,7 +20,7 @@ static const enum sql_type_id key_types[] = {SQL_TYPE_INTEGER,  SQL_TYPE_DATE,  
                                              SQL_TYPE_DOUBLE};
 
 struct key {
-    struct family_finding search; /* passed, once there is a part with a value */
+    struct family_finding search; /* passed, once there is a slice with a value */
     bool unanswered;              /* it failed because an engine did */
     struct family_key key;
     char *value;
@@ -28,6 +28,7 @@ struct key {
 
 struct run {
     const struct family_runner *runner;
+    struct session_state session;
     family_set barred;
     struct key keys[COUNT_OF(key_types)];
 };
@@ -36,8 +37,7 @@ struct run {
 struct question {
     const struct family_key *key;
     struct plan *plan;
-    struct kylin_column *columns;
-    struct grid *reference;
+    struct result_set *reference;
 };
 
 /* What a family's checks showed. Of several that differ, it has the one that needs least. */
@@ -58,78 +58,80 @@ const char *family_state_code(enum family_state state)
 
 static void clear_question(struct question *q)
 {
-    grid_free(q->reference);
-    g_free(q->columns);
+    result_set_free(q->reference);
     plan_free(q->plan);
 }
 
 static bool ask_starrocks(const struct run *run, struct question *q, const char *sql,
                           struct error *why)
 {
-    struct rows *rows = run->runner->ask_starrocks(run->runner->arg, sql, why);
+    const struct family_runner *runner = run->runner;
+    g_autofree char *marked = g_strconcat(runner->comment, sql, NULL);
+    struct starrocks_request request = {marked, &run->session, FAMILY_CHECK_ROWS, runner->timeout,
+                                        .keep_connection = true};
+    struct rows *rows = engine_client_ask_starrocks(runner->client, &request, why);
 
-    q->columns = rows ? grid_columns_of(rows, q->plan) : NULL;
-    q->reference = q->columns ? grid_from_rows(q->columns, q->plan->column_count, rows) : NULL;
-    if (!q->reference)
+    /* Its message may quote the statement, and so a value. */
+    if (runner->client->refusal && !runner->quotes_data)
+        error_set(why, "it refused the query with error %u; `turnout doctor` shows the message",
+                  runner->client->refusal);
+    q->reference = rows ? result_set_for_plan(q->plan, rows) : NULL;
+    if (!q->reference) {
         error_set(why, "StarRocks gives no usable answer: %s",
                   rows ? "it has other columns" : why->text);
+        engine_client_disconnect(runner->client);
+    }
     rows_free(rows);
     return q->reference != NULL;
 }
 
-/* The caller calls grid_free(). */
-static struct grid *ask_kylin(const struct run *run, const struct question *q,
-                              const struct plan *plan, const char *node, struct error *why)
+/* The caller calls result_set_free(). */
+static struct result_set *ask_kylin(const struct run *run, const struct question *q,
+                                    const struct plan *plan, const char *node, struct error *why)
 {
-    struct kylin_request request = {.project = plan->project,
-                                    .sql = plan->kylin_sql,
-                                    .node = node,
-                                    .columns = q->columns,
-                                    .column_count = plan->column_count,
-                                    .spelling.starrocks = run->runner->session->starrocks};
-    struct sync_reply reply;
+    struct verdict verdict;
+    struct result_set *answer = engine_client_ask_plan(run->runner->client, plan, q->reference,
+                                                       &run->session, node, &verdict);
 
     /* Kylin's message may quote the statement, and so a value. */
-    if (!sync_client_query(run->runner->sync_client, &request, &reply))
+    if (!answer)
         error_set(why, "Kylin at %s gives no usable answer (%s): %s", node,
-                  reason_code(reply.verdict.reason),
-                  run->runner->quotes_data ? reply.verdict.detail.text
-                                           : reason_summary(reply.verdict.reason));
-    struct grid *answer = g_steal_pointer(&reply.grid);
-    sync_reply_clear(&reply);
+                  reason_code(verdict.reason),
+                  run->runner->quotes_data ? verdict.detail.text : reason_summary(verdict.reason));
     return answer;
 }
 
 /* The row with the same value of the dimension, or NULL. */
-static const char *const *partner_in(const struct grid *grid, const char *const *row)
+static const char *const *partner_in(const struct result_set *set, const char *const *row)
 {
-    for (size_t i = 0; i < grid->height; i++)
-        if (g_strcmp0(grid_row(grid, i)[0], row[0]) == 0)
-            return grid_row(grid, i);
+    for (size_t i = 0; i < set->height; i++)
+        if (g_strcmp0(result_set_row(set, i)[0], row[0]) == 0)
+            return result_set_row(set, i);
     return NULL;
 }
 
 /* The middle one of the values that both have, or NULL. */
-static const char *shared_value(const struct grid *a, const struct grid *b)
+static const char *shared_value(const struct result_set *a, const struct result_set *b)
 {
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
 
     for (size_t i = 0; i < a->height; i++)
-        if (grid_row(a, i)[0] && partner_in(b, grid_row(a, i)))
-            g_ptr_array_add(shared, (void *)grid_row(a, i)[0]);
+        if (result_set_row(a, i)[0] && partner_in(b, result_set_row(a, i)))
+            g_ptr_array_add(shared, (void *)result_set_row(a, i)[0]);
     return shared->len ? shared->pdata[shared->len / 2] : NULL;
 }
 
 static void describe_no_shared_value(const struct family_key *key, struct error *why)
 {
-    const struct catalog_model *model = key->part.source->model;
+    const struct catalog_model *model = key->slice.source->model;
 
     error_set(why, "the engines have no value of %s in common in model %s",
-              model->columns[key->part.column].name, model->name);
+              model->columns[key->slice.column].name, model->name);
 }
 
-/* Sets key->search by what the engines have in the part. False if no other part is worth a try. */
-static bool read_part(const struct run *run, struct key *key, struct question *q, const char *sql)
+/* Sets key->search by what the engines have in the slice. False if no other slice is worth a try.
+ */
+static bool read_slice(const struct run *run, struct key *key, struct question *q, const char *sql)
 {
     struct family_finding *search = &key->search;
     struct error why;
@@ -144,71 +146,72 @@ static bool read_part(const struct run *run, struct key *key, struct question *q
         error_set(&search->detail, "StarRocks has no values in the models' dimensions");
         return true;
     }
-    struct grid *answer = ask_kylin(run, q, q->plan, run->runner->nodes[0].url, &search->detail);
+    struct result_set *answer =
+        ask_kylin(run, q, q->plan, run->runner->nodes[0].url, &search->detail);
     key->value = answer ? g_strdup(shared_value(answer, q->reference)) : NULL;
     key->key.value = key->value;
     search->state = key->value ? FAMILY_STATE_PASSED : FAMILY_STATE_FAILED;
     key->unanswered = !answer;
     if (answer)
         describe_no_shared_value(&key->key, &search->detail);
-    grid_free(answer);
+    result_set_free(answer);
     return !key->unanswered && !key->value;
 }
 
-static int by_first_part(const void *left, const void *right)
+static int by_first_slice(const void *left, const void *right)
 {
     const GArray *a = *(GArray *const *)left, *b = *(GArray *const *)right;
-    int64_t x = model_part_rows((void *)a->data), y = model_part_rows((void *)b->data);
+    int64_t x = index_slice_rows((void *)a->data), y = index_slice_rows((void *)b->data);
 
     return (x > y) - (x < y);
 }
 
-/* The parts with such a dimension, the models that are cheapest to read first. */
-static GArray *list_parts(struct sources *sources, enum sql_type_id type)
+/* The slices with such a dimension, the models that are cheapest to read first. */
+static GArray *list_slices(struct sources *sources, enum sql_type_id type)
 {
     g_autoptr(GPtrArray) models = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    GArray *all = g_array_new(false, false, sizeof(struct model_part));
+    GArray *all = g_array_new(false, false, sizeof(struct index_slice));
 
     for (size_t i = 0; i < sources_model_count(sources); i++) {
-        g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct model_part));
+        g_autoptr(GArray) slices = g_array_new(false, false, sizeof(struct index_slice));
         if (model_is_queryable(sources_model_at(sources, i)))
-            model_parts_add(parts, sources_model_at(sources, i), type);
-        if (!parts->len)
+            index_slices_add(slices, sources_model_at(sources, i), type);
+        if (!slices->len)
             continue;
-        g_ptr_array_add(models, g_steal_pointer(&parts));
-        g_ptr_array_sort(models, by_first_part);
+        g_ptr_array_add(models, g_steal_pointer(&slices));
+        g_ptr_array_sort(models, by_first_slice);
         g_ptr_array_set_size(models, (int)MIN(models->len, MAX_MODELS));
     }
     for (unsigned i = 0; i < models->len; i++) {
-        const GArray *parts = models->pdata[i];
-        g_array_append_vals(all, parts->data, parts->len);
+        const GArray *slices = models->pdata[i];
+        g_array_append_vals(all, slices->data, slices->len);
     }
     return all;
 }
 
 static void search_key(const struct run *run, struct key *key, enum sql_type_id type)
 {
-    g_autoptr(GArray) parts = list_parts(run->runner->sources, type);
-    const struct model_part *last = NULL;
+    g_autoptr(GArray) slices = list_slices(run->runner->sources, type);
+    const struct index_slice *last = NULL;
     size_t segments_read = 0, models_read = 0;
     struct error why;
     bool more = true;
 
     key->search =
         (struct family_finding){FAMILY_STATE_UNTRIED, {"no aggregate index has a plain dimension"}};
-    for (unsigned i = 0; more && i < parts->len && models_read < MAX_PARTS_READ; i++) {
-        const struct model_part *part = &g_array_index(parts, struct model_part, i);
-        if ((last && part->source == last->source && part->segment == last->segment) ||
-            (part->segment >= 0 && segments_read == MAX_PARTS_READ))
+    for (unsigned i = 0; more && i < slices->len && models_read < MAX_SLICES_READ; i++) {
+        const struct index_slice *slice = &g_array_index(slices, struct index_slice, i);
+        if ((last && slice->source == last->source && slice->segment == last->segment) ||
+            (slice->segment >= 0 && segments_read == MAX_SLICES_READ))
             continue;
-        key->key = (struct family_key){*part, run->runner->sources, run->runner->session,
-                                       run->barred, NULL};
-        g_autofree char *sql = model_part_query(part, "", NULL, FAMILY_CHECK_ROWS);
+        key->key =
+            (struct family_key){*slice, run->runner->sources, &run->session, run->barred, NULL};
+        g_autofree char *sql = index_slice_query(slice, "", NULL, FAMILY_CHECK_ROWS);
         struct question q = {.key = &key->key, .plan = family_key_plan(&key->key, sql, &why)};
         if (q.plan) {
-            more = read_part(run, key, &q, sql);
-            last = part;
-            *(part->segment < 0 ? &models_read : &segments_read) += 1;
+            more = read_slice(run, key, &q, sql);
+            last = slice;
+            *(slice->segment < 0 ? &models_read : &segments_read) += 1;
         } else if (!last) {
             key->search.state = FAMILY_STATE_FAILED;
             error_set(&key->search.detail, "no query would go to Kylin: %s", why.text);
@@ -268,16 +271,16 @@ static const char *spelled(const char *cell)
 }
 
 static void compare_column(const struct run *run, const struct question *q, const char *node,
-                           const struct grid *answer, const GArray *checks, size_t position,
+                           const struct result_set *answer, const GArray *checks, size_t position,
                            struct outcome *outcome)
 {
     const struct family_check *check = &g_array_index(checks, struct family_check, position);
-    size_t column = MODEL_PART_FIRST_ITEM + position;
+    size_t column = INDEX_SLICE_FIRST_ITEM + position;
 
     for (size_t i = 0; i < answer->height && is_news(outcome, check); i++) {
-        const char *const *ours = grid_row(answer, i);
+        const char *const *ours = result_set_row(answer, i);
         const char *const *theirs = partner_in(q->reference, ours);
-        if (!theirs || cells_agree(&q->columns[column], ours[column], theirs[column]))
+        if (!theirs || cells_agree(&answer->columns[column], ours[column], theirs[column]))
             continue;
         note_difference(outcome, check, position);
         if (check->stored && !run->runner->quotes_data)
@@ -295,18 +298,18 @@ static void compare_column(const struct run *run, const struct question *q, cons
 /* In WHERE, Kylin also prunes segments and files by a condition. It must keep those of its own
  * values for which StarRocks finds the condition true. */
 static bool compare_filter(const struct run *run, const struct question *q, const char *node,
-                           const struct grid *answer, const GArray *checks, size_t position,
+                           const struct result_set *answer, const GArray *checks, size_t position,
                            struct outcome *outcome, struct error *why)
 {
     const struct family_check *check = &g_array_index(checks, struct family_check, position);
-    g_autofree char *sql = model_part_query(&q->key->part, "", check->sql, FAMILY_CHECK_ROWS);
+    g_autofree char *sql = index_slice_query(&q->key->slice, "", check->sql, FAMILY_CHECK_ROWS);
     struct plan *plan = family_key_plan(q->key, sql, why);
-    struct grid *kept = plan ? ask_kylin(run, q, plan, node, why) : NULL;
+    struct result_set *kept = plan ? ask_kylin(run, q, plan, node, why) : NULL;
     bool ok = kept || !plan;
 
     for (size_t i = 0; kept && i < answer->height && is_news(outcome, check); i++) {
-        const char *const *theirs = partner_in(q->reference, grid_row(answer, i));
-        if (!theirs || (g_strcmp0(theirs[MODEL_PART_FIRST_ITEM + position], "1") == 0) ==
+        const char *const *theirs = partner_in(q->reference, result_set_row(answer, i));
+        if (!theirs || (g_strcmp0(theirs[INDEX_SLICE_FIRST_ITEM + position], "1") == 0) ==
                            !!partner_in(kept, theirs))
             continue;
         note_difference(outcome, check, position);
@@ -314,7 +317,7 @@ static bool compare_filter(const struct run *run, const struct question *q, cons
                   "Kylin at %s and StarRocks keep different rows for WHERE %s in model %s", node,
                   check->label, q->plan->model);
     }
-    grid_free(kept);
+    result_set_free(kept);
     plan_free(plan);
     return ok;
 }
@@ -322,7 +325,7 @@ static bool compare_filter(const struct run *run, const struct question *q, cons
 static bool compare_node(const struct run *run, const struct question *q, const char *node,
                          const GArray *checks, struct outcome *outcome, struct error *why)
 {
-    struct grid *answer = ask_kylin(run, q, q->plan, node, why);
+    struct result_set *answer = ask_kylin(run, q, q->plan, node, why);
     bool ok = answer && shared_value(answer, q->reference);
 
     if (answer && !ok)
@@ -333,7 +336,7 @@ static bool compare_node(const struct run *run, const struct question *q, const 
         if (check->filters && is_news(outcome, check))
             ok = compare_filter(run, q, node, answer, checks, i, outcome, why);
     }
-    grid_free(answer);
+    result_set_free(answer);
     return ok;
 }
 
@@ -346,7 +349,7 @@ static struct outcome compare_engines(const struct run *run, const struct family
 
     for (size_t i = 0; i < checks->len; i++)
         g_string_append_printf(items, ", %s", g_array_index(checks, struct family_check, i).sql);
-    g_autofree char *sql = model_part_query(&key->part, items->str, NULL, FAMILY_CHECK_ROWS);
+    g_autofree char *sql = index_slice_query(&key->slice, items->str, NULL, FAMILY_CHECK_ROWS);
     struct question q = {.key = key, .plan = family_key_plan(key, sql, &why)};
     bool ok = q.plan && ask_starrocks(run, &q, sql, &why);
 
@@ -481,7 +484,9 @@ static family_set bar(struct run *run, enum family cause, struct outcome *outcom
 void family_runner_run(const struct family_runner *runner,
                        struct family_finding found[FAMILY_COUNT])
 {
-    struct run run = {.runner = runner, .barred = runner->barred & ~runner->wanted};
+    struct run run = {.runner = runner,
+                      .session = family_checks_session(runner->starrocks),
+                      .barred = runner->barred & ~runner->wanted};
     struct outcome outcomes[FAMILY_COUNT] = {0};
 
     for (family_set due = runner->wanted;;) {
@@ -502,6 +507,7 @@ void family_runner_run(const struct family_runner *runner,
     for (enum family family = 0; family < FAMILY_COUNT; family++)
         found[family] = outcomes[family].finding;
     forget_keys(&run);
+    engine_client_disconnect(runner->client);
 }
 
 char *family_findings_alike(const struct family_finding found[FAMILY_COUNT], enum family family)

@@ -2,8 +2,8 @@
  * self-check and for the doctor. It blocks. */
 #pragma once
 
+#include "router/verify/engine_client.h"
 #include "router/verify/family_checks.h"
-#include "router/verify/sync_client.h"
 
 /* clang-format off */
 #define FAMILY_STATES(X) \
@@ -29,17 +29,17 @@ struct family_finding {
 };
 
 struct family_runner {
+    struct engine_client *client;
     struct sources *sources;
-    const struct session_state *session; /* from family_checks_session() */
-    struct sync_client *sync_client;
+    bool starrocks;      /* false in front of MySQL or MariaDB */
+    const char *comment; /* that the queries on StarRocks start with */
+    int64_t timeout;     /* for each of those */
     const struct kylin_node_status *nodes;
     size_t node_count;
     family_set wanted;
     family_set barred; /* known to differ: unless wanted, they make no operands */
     bool quotes_data;  /* a detail may hold values of a dimension */
 
-    /* Runs a query in that session. The caller calls rows_free(). NULL, with err, on failure. */
-    struct rows *(*ask_starrocks)(void *arg, const char *sql, struct error *err);
     /* Asked before each family, unless NULL. If false, the rest stay pending. */
     bool (*may_go_on)(void *arg);
     /* Told of each family as soon as it has passed, unless NULL. */

@@ -19,6 +19,14 @@ struct model_sql model_sql_start(const struct source_model *source, bool kylin)
     return m;
 }
 
+char *model_sql_finish(struct model_sql *m)
+{
+    char *text = g_strdup(buf_text(&m->sql));
+
+    buf_free(&m->sql);
+    return text;
+}
+
 static void add_name(struct model_sql *m, const char *name)
 {
     if (!m->kylin) {
@@ -57,9 +65,9 @@ static char *name_of(struct token t)
 static int read_operand(const struct source_model *source, struct token first, struct lexer *lexer)
 {
     const struct catalog_model *model = source->model;
-    char *alias = name_of(first);
+    g_autofree char *alias = name_of(first);
     bool dotted = token_is(lexer_next_code(lexer), ".");
-    char *name = name_of(lexer_next_code(lexer));
+    g_autofree char *name = name_of(lexer_next_code(lexer));
     int operand = -1;
 
     for (size_t t = 0; dotted && operand < 0 && t < model->table_count; t++) {
@@ -72,8 +80,6 @@ static int read_operand(const struct source_model *source, struct token first, s
             (found->type.id == model->columns[column].type.id))
             operand = column;
     }
-    g_free(alias);
-    g_free(name);
     return operand;
 }
 
@@ -95,17 +101,18 @@ static void add_definition(struct model_sql *m, const struct catalog_column *com
             if (column < 0)
                 m->sql.failed = true;
             else
-                model_sql_add_column(m, column);
+                model_sql_add_column(m, "", column);
         }
     }
     buf_addc(&m->sql, ')');
 }
 
-void model_sql_add_column(struct model_sql *m, int column)
+void model_sql_add_column(struct model_sql *m, const char *before, int column)
 {
     const struct catalog_column *wanted = &m->source->model->columns[column];
     const struct source_column *found = model_sql_source_column(m->source, column);
 
+    buf_adds(&m->sql, before);
     if (m->kylin || found) {
         buf_addf(&m->sql, "T%d.", wanted->table);
         add_name(m, m->kylin ? wanted->name : found->name);
@@ -114,6 +121,14 @@ void model_sql_add_column(struct model_sql *m, int column)
     } else {
         m->sql.failed = true;
     }
+}
+
+char *model_sql_column(const struct source_model *source, int column)
+{
+    struct model_sql m = {source, false, {.limit = MODEL_SQL_LIMIT}};
+
+    model_sql_add_column(&m, "", column);
+    return model_sql_finish(&m);
 }
 
 static void add_table(struct model_sql *m, size_t t)
@@ -130,7 +145,7 @@ static void add_table(struct model_sql *m, size_t t)
     buf_addf(&m->sql, " T%zu", t);
 }
 
-void model_sql_add_from(struct model_sql *m, bool every_join)
+void model_sql_add_from(struct model_sql *m)
 {
     const struct catalog_model *model = m->source->model;
 
@@ -138,35 +153,32 @@ void model_sql_add_from(struct model_sql *m, bool every_join)
     add_table(m, 0);
     for (size_t t = 1; t < model->table_count; t++) {
         const struct catalog_table *join = &model->tables[t];
-        if (!join->flattened && !every_join && (!m->kylin || join->left))
+        if (!join->flattened && (!m->kylin || join->left))
             continue;
         m->sql.failed |= join->non_equi;
         buf_adds(&m->sql, join->left ? " LEFT JOIN " : " INNER JOIN ");
         add_table(m, t);
         for (size_t k = 0; k < join->key_count; k++) {
-            buf_adds(&m->sql, k ? " AND " : " ON ");
-            model_sql_add_column(m, join->keys[k].foreign);
-            buf_adds(&m->sql, " = ");
-            model_sql_add_column(m, join->keys[k].primary);
+            model_sql_add_column(m, k ? " AND " : " ON ", join->keys[k].foreign);
+            model_sql_add_column(m, " = ", join->keys[k].primary);
         }
     }
 }
 
-static void add_bound(struct model_sql *m, const struct partition_format *partition_format,
-                      const char *relation, int64_t bound)
+static void add_bound(struct model_sql *m, const struct partition_format *format,
+                      const char *before, const char *relation, int64_t bound)
 {
-    model_sql_add_column(m, m->source->model->partition_column);
+    model_sql_add_column(m, before, m->source->model->partition_column);
     buf_adds(&m->sql, relation);
-    if (m->kylin &&
-        (partition_format->type == SQL_TYPE_DATE || partition_format->type == SQL_TYPE_DATETIME))
-        buf_adds(&m->sql, partition_format->type == SQL_TYPE_DATE ? "DATE " : "TIMESTAMP ");
-    partition_format_add_literal(partition_format, bound, &m->sql);
+    if (m->kylin && (format->type == SQL_TYPE_DATE || format->type == SQL_TYPE_DATETIME))
+        buf_adds(&m->sql, format->type == SQL_TYPE_DATE ? "DATE " : "TIMESTAMP ");
+    partition_format_add_literal(format, bound, &m->sql);
 }
 
 static void add_range(struct model_sql *m, struct range range)
 {
     const struct catalog_model *model = m->source->model;
-    struct partition_format partition_format;
+    struct partition_format format;
 
     if (range.start == INT64_MIN) {
         buf_adds(&m->sql, "1 = 1");
@@ -176,14 +188,13 @@ static void add_range(struct model_sql *m, struct range range)
     enum sql_type_id type = m->kylin ? model->columns[model->partition_column].type.id
                             : found  ? found->type.id
                                      : SQL_TYPE_OTHER;
-    if (!partition_format_init(&partition_format, type, model->partition_format)) {
+    if (!partition_format_init(&format, type, model->partition_format)) {
         m->sql.failed = true;
         return;
     }
-    range = partition_format_cut(&partition_format, range);
-    add_bound(m, &partition_format, " >= ", range.start);
-    buf_adds(&m->sql, " AND ");
-    add_bound(m, &partition_format, " < ", range.end);
+    range = partition_format_cut(&format, range);
+    add_bound(m, &format, "", " >= ", range.start);
+    add_bound(m, &format, " AND ", " < ", range.end);
 }
 
 static void add_parts(struct model_sql *m, const struct catalog_segment *segment)
@@ -193,8 +204,7 @@ static void add_parts(struct model_sql *m, const struct catalog_segment *segment
     buf_adds(&m->sql, " AND (1 = 0");
     for (size_t p = 0; p < model->part_count; p++) {
         for (size_t c = 0; segment->has_part[p] && c < model->part_column_count; c++) {
-            buf_adds(&m->sql, c ? " AND " : " OR ");
-            model_sql_add_column(m, model->part_columns[c]);
+            model_sql_add_column(m, c ? " AND " : " OR ", model->part_columns[c]);
             buf_adds(&m->sql, " = ");
             replay_add_string(&m->sql, model->parts[p].values[c],
                               strlen(model->parts[p].values[c]));
@@ -232,6 +242,12 @@ void model_sql_add_segments(struct model_sql *m, const bool *chosen)
         buf_addc(&m->sql, ')');
         before = " OR (";
     }
+}
+
+void model_sql_add_groups(struct model_sql *m, const struct catalog_index *index)
+{
+    for (size_t i = 0; i < index->dimension_count; i++)
+        model_sql_add_column(m, i ? ", " : " GROUP BY ", index->dimensions[i]);
 }
 
 static bool has_dimension(const struct catalog_index *index, int column)

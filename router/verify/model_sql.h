@@ -15,14 +15,23 @@ struct model_sql {
     struct buf sql;
 };
 
-/* Starts with SELECT, and for Kylin the hint that asks for this model. The caller frees sql. */
+/* Starts with SELECT, and for Kylin the hint that asks for this model. */
 struct model_sql model_sql_start(const struct source_model *source, bool kylin);
 
-/* For StarRocks, a computed column is written out, if its definition is plain arithmetic. */
-void model_sql_add_column(struct model_sql *m, int column);
+/* The text, for g_free(). NULL if it could not be written. */
+char *model_sql_finish(struct model_sql *m);
 
-/* FROM and the joins. With every_join false, StarRocks gets only those that a build makes. */
-void model_sql_add_from(struct model_sql *m, bool every_join);
+/* For StarRocks, a computed column is written out, if its definition is plain arithmetic. */
+void model_sql_add_column(struct model_sql *m, const char *before, int column);
+
+/* That alone, for StarRocks. The result is as that of model_sql_finish(). */
+char *model_sql_column(const struct source_model *source, int column);
+
+/* FROM and the joins. StarRocks gets only those that a build makes. */
+void model_sql_add_from(struct model_sql *m);
+
+/* A GROUP BY of the index's dimensions. */
+void model_sql_add_groups(struct model_sql *m, const struct catalog_index *index);
 
 /* A WHERE for the source rows of the chosen segments, if one is needed. NULL chooses all. */
 void model_sql_add_segments(struct model_sql *m, const bool *chosen);

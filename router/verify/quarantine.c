@@ -164,14 +164,6 @@ void quarantine_stats(struct quarantine *q, struct quarantine_stats *stats)
     g_mutex_unlock(&q->lock);
 }
 
-static ssize_t find_id(const struct quarantine *q, const char *id)
-{
-    for (size_t i = 0; i < json_array_size(q->entries); i++)
-        if (strcmp(entry_at(q, i).id, id) == 0)
-            return (ssize_t)i;
-    return -1;
-}
-
 static void add_entry(struct quarantine *q, const struct quarantine_finding *finding)
 {
     const struct catalog_model *model = finding->model;
@@ -181,7 +173,7 @@ static void add_entry(struct quarantine *q, const struct quarantine_finding *fin
 
     do
         g_snprintf(id, sizeof id, "%08x", g_random_int());
-    while (find_id(q, id) >= 0);
+    while (quarantine_entry_find(q->entries, id) >= 0);
     quarantine_set_add(q->set, model->uuid, finding->index);
     if (json_array_append_new(
             q->entries,
@@ -228,12 +220,10 @@ static void remove_entry(struct quarantine *q, size_t i, const char *action,
 
 static bool write_without(struct quarantine *q, size_t i, struct error *err)
 {
-    json_t *rest = json_copy(q->entries);
+    json_auto_t *rest = json_copy(q->entries);
 
     json_array_remove(rest, i);
-    bool written = write_entries(q, rest, err);
-    json_decref(rest);
-    return written;
+    return write_entries(q, rest, err);
 }
 
 enum quarantine_release quarantine_release(struct quarantine *q, const char *id,
@@ -242,7 +232,7 @@ enum quarantine_release quarantine_release(struct quarantine *q, const char *id,
     enum quarantine_release outcome = QUARANTINE_NOT_SAVED;
 
     g_mutex_lock(&q->lock);
-    ssize_t at = find_id(q, id);
+    ssize_t at = quarantine_entry_find(q->entries, id);
     if (!q->entries) {
         *err = q->stats.trouble;
     } else if (at < 0) {

@@ -29,6 +29,16 @@ bool quarantine_entry_read(json_t *json, struct quarantine_entry *e)
            strspn(e->id, "0123456789abcdef") == QUARANTINE_ID_LENGTH;
 }
 
+ssize_t quarantine_entry_find(const json_t *entries, const char *id)
+{
+    struct quarantine_entry e;
+
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        if (quarantine_entry_read(json_array_get(entries, i), &e) && strcmp(e.id, id) == 0)
+            return (ssize_t)i;
+    return -1;
+}
+
 static bool is_absent(const char *path)
 {
     struct stat status;
@@ -62,8 +72,8 @@ static json_t *read_document(const char *path, size_t limit, struct error *err)
 /* Takes over the document. */
 static bool write_document(const char *path, json_t *document, int mode, struct error *err)
 {
-    char *text = document ? json_dumps(document, JSON_INDENT(1)) : NULL;
-    GError *failure = NULL;
+    g_autofree char *text = document ? json_dumps(document, JSON_INDENT(1)) : NULL;
+    g_autoptr(GError) failure = NULL;
     bool ok = text &&
               g_file_set_contents_full(path, text, -1,
                                        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
@@ -72,8 +82,6 @@ static bool write_document(const char *path, json_t *document, int mode, struct 
     if (!ok)
         error_set(err, "cannot write %s: %s", path,
                   failure ? failure->message : "some text is not UTF-8");
-    g_clear_error(&failure);
-    g_free(text);
     json_decref(document);
     return ok;
 }
@@ -85,22 +93,18 @@ json_t *quarantine_file_read(const char *data_dir, struct error *err)
 
     if (is_absent(path))
         return json_array();
-    json_t *document = read_document(path, FILE_LIMIT, err);
-    json_t *entries = json_incref(json_object_get(document, "quarantines"));
-    bool ok = json_is_array(entries);
-    if (document && !ok)
+    json_auto_t *document = read_document(path, FILE_LIMIT, err);
+    json_t *entries = json_object_get(document, "quarantines");
+    if (document && !json_is_array(entries))
         error_set(err, "%s has no list of quarantines", path);
-    for (size_t i = 0; ok && i < json_array_size(entries); i++) {
-        ok = quarantine_entry_read(json_array_get(entries, i), &entry) &&
-             suspect_segments_are_valid(entry.segments);
-        if (!ok)
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        if (!quarantine_entry_read(json_array_get(entries, i), &entry) ||
+            !suspect_segments_are_valid(entry.segments)) {
             error_set(err, "entry %zu of %s is incomplete", i + 1, path);
+            return NULL;
+        }
     }
-    json_decref(document);
-    if (ok)
-        return entries;
-    json_decref(entries);
-    return NULL;
+    return json_is_array(entries) ? json_incref(entries) : NULL;
 }
 
 bool quarantine_file_write(const char *data_dir, json_t *entries, struct error *err)
@@ -148,7 +152,7 @@ void quarantine_requests_take(const char *data_dir,
                                              const char *note),
                               void *arg)
 {
-    GDir *folder = g_dir_open(data_dir, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(data_dir, 0, NULL);
 
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
         if (!g_str_has_prefix(name, REQUEST_PREFIX) || !g_str_has_suffix(name, REQUEST_SUFFIX))
@@ -157,15 +161,12 @@ void quarantine_requests_take(const char *data_dir,
                                         strlen(name) - strlen(REQUEST_PREFIX REQUEST_SUFFIX));
         g_autofree char *path = request_path(data_dir, id);
         struct error err = {"it names no operator"};
-        json_t *request = read_document(path, REQUEST_LIMIT, &err);
+        json_auto_t *request = read_document(path, REQUEST_LIMIT, &err);
         const char *who = json_string_value(json_object_get(request, "operator"));
         if (!who || !*who)
             log_warning("the request %s is ignored: %s", name, err.text);
         if (!who || !*who ||
             handle(arg, id, who, json_string_value(json_object_get(request, "note"))))
             unlink(path);
-        json_decref(request);
     }
-    if (folder)
-        g_dir_close(folder);
 }

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
 #define QUARANTINE_FILE_NAME "quarantine.json"
 
@@ -21,6 +22,9 @@ struct quarantine_entry {
 };
 
 bool quarantine_entry_read(json_t *json, struct quarantine_entry *entry);
+
+/* The position of the entry with this id, or -1. */
+ssize_t quarantine_entry_find(const json_t *entries, const char *id);
 
 /* The array of entries, empty if there is no file. On failure, returns NULL and fills err. */
 json_t *quarantine_file_read(const char *data_dir, struct error *err);

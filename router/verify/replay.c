@@ -1,11 +1,11 @@
 #include "router/verify/replay.h"
 
-#include "backends/starrocks/metadata/database_info.h"
 #include "common/civil.h"
 #include "common/zone.h"
 #include "parser/sql/lexer.h"
 #include "parser/sql/syntax.h"
 
+#include <glib.h>
 #include <string.h>
 
 enum {
@@ -256,89 +256,4 @@ bool replay_write(const struct replay_query *query, struct replay *replay, struc
         return false;
     error_set(err, "the statement is too long, or holds a NUL");
     return !replay->sql.failed && strlen(replay->sql.data) == replay->sql.len;
-}
-
-/* Runs the statement, and empties the buffer. */
-static bool run(struct connection *conn, struct buf *sql, struct error *err)
-{
-    struct rows *rows =
-        sql->failed ? NULL : connection_query(conn, sql->data, METADATA_TIMEOUT, err);
-
-    if (sql->failed)
-        error_set(err, "the session's state is too long");
-    buf_clear(sql);
-    rows_free(rows);
-    return rows != NULL;
-}
-
-static bool set_text(struct connection *conn, struct buf *sql, const char *variable,
-                     const char *value, struct error *err)
-{
-    buf_addf(sql, "SET %s = ", variable);
-    replay_add_string(sql, value, strlen(value));
-    return run(conn, sql, err);
-}
-
-static bool choose(struct connection *conn, struct buf *sql, const char *verb, const char *name,
-                   struct error *err)
-{
-    buf_adds(sql, verb);
-    connection_add_name(sql, name);
-    return run(conn, sql, err);
-}
-
-/* A server goes on with a query whose client has hung up, and each kind has its own variable
- * against that. A StarRocks follower must also catch up, or it may not show a load that Kylin has
- * read. */
-static bool prepare_server(struct connection *conn, struct buf *sql, int64_t timeout,
-                           struct error *err)
-{
-    static const struct {
-        const char *name;
-        int64_t unit;
-        bool starrocks;
-    } variables[] = {{"query_timeout", US_PER_SECOND, true},
-                     {"max_statement_time", US_PER_SECOND, false},
-                     {"max_execution_time", US_PER_MS, false}};
-
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        buf_addf(sql, "SET %s = %lld", variables[i].name,
-                 (long long)((timeout + variables[i].unit - 1) / variables[i].unit));
-        if (run(conn, sql, err)) {
-            buf_adds(sql, variables[i].starrocks ? "SYNC" : "");
-            return !variables[i].starrocks || run(conn, sql, err);
-        }
-        if (!connection_was_refused(conn))
-            break;
-    }
-    return false;
-}
-
-static bool enter_session(struct connection *conn, struct buf *sql,
-                          const struct session_state *session, struct error *err)
-{
-    if (session->starrocks && !(choose(conn, sql, "SET CATALOG ", session->catalog, err) &&
-                                set_text(conn, sql, "sql_dialect", "StarRocks", err) &&
-                                set_text(conn, sql, "enable_groupby_use_output_alias",
-                                         session->group_by_alias ? "true" : "false", err)))
-        return false;
-    /* MySQL knows zones by name only if its tables of them were loaded. */
-    bool utc = !session->starrocks && strcmp(session->time_zone, "UTC") == 0;
-    return (!*session->database || choose(conn, sql, "USE ", session->database, err)) &&
-           set_text(conn, sql, "time_zone", utc ? "+00:00" : session->time_zone, err) &&
-           set_text(conn, sql, "sql_mode", session->sql_mode, err);
-}
-
-bool replay_enter(struct connection *conn, const struct session_state *session, int64_t max_rows,
-                  int64_t timeout, struct error *err)
-{
-    struct buf sql = {.limit = MAX_STATEMENT};
-
-    buf_addf(&sql, "SET sql_select_limit = %lld", (long long)max_rows);
-    bool ok = run(conn, &sql, err);
-    connection_pin(conn);
-    ok = ok && prepare_server(conn, &sql, timeout, err) &&
-         (!session || enter_session(conn, &sql, session, err));
-    buf_free(&sql);
-    return ok;
 }

@@ -1,8 +1,7 @@
-/* Runs a client's query again on turnout's own connection, as it was meant when the client sent it.
- */
+/* Writes a client's query for turnout's own connection, as it was meant when the client sent it. */
 #pragma once
 
-#include "backends/starrocks/metadata/connection.h"
+#include "common/buf.h"
 #include "parser/sql/parameter.h"
 #include "policy/planner/bind/session.h"
 
@@ -22,14 +21,8 @@ struct replay {
     bool inner_limit;      /* there is another LIMIT, in brackets */
 };
 
-/* Does no I/O. False if no text would mean the same. The caller frees replay->sql either way. */
+/* False if no text would mean the same. The caller frees replay->sql either way. */
 bool replay_write(const struct replay_query *query, struct replay *replay, struct error *err);
-
-/* Gives a new connection the session's catalog, database and variables, except that a query with no
- * LIMIT returns at most max_rows, and that the server stops one after timeout. The connection is
- * then pinned. session may be NULL, for the limits alone. */
-bool replay_enter(struct connection *conn, const struct session_state *session, int64_t max_rows,
-                  int64_t timeout, struct error *err);
 
 /* Adds a string literal, which ends where it should whether or not backslashes escape. */
 void replay_add_string(struct buf *sql, const char *text, size_t len);

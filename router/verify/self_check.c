@@ -4,7 +4,6 @@
 #include "common/log.h"
 #include "router/runtime/problems.h"
 #include "router/verify/engine_versions.h"
-#include "router/verify/replay.h"
 
 #define TICK (100 * US_PER_MS)
 #define FIRST_RETRY US_PER_SECOND
@@ -13,13 +12,11 @@
 #define RETRY_OF_DIFFERENCE US_PER_HOUR
 
 struct self_check {
-    struct accelerator *accelerator;
+    struct engine_client *client; /* interrupting it stops the thread */
     struct budget *budget;
     struct budget *own_budget; /* the same rate, less only what the self-check spends */
-    struct engine_versions *versions;
-    struct sync_client *sync_client;
     GThread *thread;
-    atomic_bool stopping, ready;
+    atomic_bool ready;
     _Atomic family_set barred;
     _Atomic int64_t lifted_at;
 
@@ -30,51 +27,19 @@ struct self_check {
     struct family_finding shown[FAMILY_COUNT];
     family_set unproven, differing;
     family_set requested, running; /* by self_check_finds_difference() */
-    struct connection *conn;       /* during a round */
 
     /* The thread's own. */
-    struct session_state session;
+    struct engine_versions versions;
     int64_t timeout;
     family_set due;
     int64_t retry_at, retry_delay, differed_at;
 };
 
-static void close_connection(struct self_check *check)
+static void charge_budgets(struct self_check *check)
 {
-    g_mutex_lock(&check->lock);
-    struct connection *conn = g_steal_pointer(&check->conn);
-    g_mutex_unlock(&check->lock);
-    connection_free(conn);
-}
-
-static bool open_connection(struct self_check *check, struct error *err)
-{
-    g_mutex_lock(&check->lock);
-    check->conn = check->stopping ? NULL : accelerator_connect(check->accelerator);
-    g_mutex_unlock(&check->lock);
-    error_set(err, "no connection can be made now");
-    return check->conn &&
-           replay_enter(check->conn, &check->session, FAMILY_CHECK_ROWS, check->timeout, err);
-}
-
-static struct rows *ask_starrocks(void *arg, const char *sql, struct error *err)
-{
-    struct self_check *check = arg;
-    g_autofree char *marked = g_strconcat("/* turnout self-check */ ", sql, NULL);
-    int64_t began = clock_steady_us();
-    bool open = check->conn || open_connection(check, err);
-    struct rows *rows = open ? connection_query(check->conn, marked, check->timeout, err) : NULL;
-
-    /* Its message may quote the statement, and so a value. */
-    if (open && !rows && connection_was_refused(check->conn))
-        error_set(err, "it refused the query with error %u; `turnout doctor` shows the message",
-                  connection_refusal(check->conn));
-    if (!rows)
-        close_connection(check);
-    int64_t spent = clock_steady_us() - began;
-    budget_spend(check->budget, spent);
-    budget_spend(check->own_budget, spent);
-    return rows;
+    budget_spend(check->budget, check->client->starrocks_us);
+    budget_spend(check->own_budget, check->client->starrocks_us);
+    check->client->starrocks_us = 0;
 }
 
 /* Queries wait for an unproven family, so the samples' debt does not hold it up. */
@@ -83,12 +48,14 @@ static bool may_go_on(void *arg)
     struct self_check *check = arg;
     int64_t now = clock_steady_us();
 
-    return !check->stopping && (budget_claim(check->budget, now) ||
-                                (check->unproven && budget_allows(check->own_budget, now)));
+    charge_budgets(check);
+    return !check->client->interrupted &&
+           (budget_claim(check->budget, now) ||
+            (check->unproven && budget_allows(check->own_budget, now)));
 }
 
 /* With the lock held. */
-static void note_problems(struct self_check *check, const struct error *release_trouble)
+static void note_problems(struct self_check *check)
 {
     g_autoptr(GHashTable) differing = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) unchecked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -103,10 +70,10 @@ static void note_problems(struct self_check *check, const struct error *release_
         if (shown->state == FAMILY_STATE_DIFFERS)
             g_hash_table_insert(differing, (void *)family_code(family), shown->detail.text);
     }
-    if (release_trouble && release_trouble->text[0])
-        g_hash_table_insert(unchecked, g_strdup("version"), (void *)release_trouble->text);
-    problems_note_all(check->accelerator->problems, PROBLEM_OPERATIONS, differing);
-    problems_note_all(check->accelerator->problems, PROBLEM_SELF_CHECK, unchecked);
+    if (check->limits.self_check && check->versions.trouble.text[0])
+        g_hash_table_insert(unchecked, g_strdup("version"), check->versions.trouble.text);
+    problems_note_all(check->client->accelerator->problems, PROBLEM_OPERATIONS, differing);
+    problems_note_all(check->client->accelerator->problems, PROBLEM_SELF_CHECK, unchecked);
 }
 
 /* With the lock held. */
@@ -117,8 +84,7 @@ static void publish(struct self_check *check)
     if (check->barred & ~barred)
         check->lifted_at = clock_steady_us();
     check->barred = barred;
-    note_problems(check, check->limits.self_check ? &engine_versions_view(check->versions)->trouble
-                                                  : NULL);
+    note_problems(check);
     g_cond_broadcast(&check->changed);
 }
 
@@ -175,28 +141,28 @@ static void on_passed(void *arg, enum family family, const struct family_finding
 
 static void run_round(struct self_check *check, struct sources *sources, family_set wanted)
 {
-    const struct engine_versions_view *view = engine_versions_view(check->versions);
     struct family_finding found[FAMILY_COUNT];
 
-    check->session = family_checks_session(!view->mysql);
-    family_runner_run(&(struct family_runner){.sources = sources,
-                                              .session = &check->session,
-                                              .sync_client = check->sync_client,
-                                              .nodes = view->nodes,
-                                              .node_count = view->node_count,
+    check->client->starrocks_us = 0; /* reading the versions is not charged */
+    family_runner_run(&(struct family_runner){.client = check->client,
+                                              .sources = sources,
+                                              .starrocks = !check->versions.mysql,
+                                              .comment = "/* turnout self-check */ ",
+                                              .timeout = check->timeout,
+                                              .nodes = check->versions.nodes,
+                                              .node_count = check->versions.node_count,
                                               .wanted = wanted,
                                               .barred = check->differing,
-                                              .ask_starrocks = ask_starrocks,
                                               .may_go_on = may_go_on,
                                               .passed = on_passed,
                                               .arg = check},
                       found);
-    close_connection(check);
-    engine_versions_forget_absent(check->versions);
+    charge_budgets(check);
+    engine_versions_forget_absent(&check->versions);
 
     g_mutex_lock(&check->lock);
     check->due |= wanted;
-    for (enum family family = 0; !check->stopping && family < FAMILY_COUNT; family++)
+    for (enum family family = 0; !check->client->interrupted && family < FAMILY_COUNT; family++)
         if (wanted & family_bit(family))
             take_finding(check, family, &found[family]);
     g_mutex_unlock(&check->lock);
@@ -216,7 +182,8 @@ static const char *project_in_use(const struct sources *sources)
 
 static void follow_versions(struct self_check *check, const char *project)
 {
-    enum engine_versions_change change = engine_versions_poll(check->versions, project);
+    enum engine_versions_change change =
+        engine_versions_poll(&check->versions, check->client, project);
 
     if (change != ENGINE_VERSIONS_SAME)
         check->due = EVERY_FAMILY;
@@ -231,9 +198,8 @@ static void follow_versions(struct self_check *check, const char *project)
 
 static void take_turn(struct self_check *check, family_set requested)
 {
-    bool loaded = monitor_is_ready(check->accelerator->monitor);
-    struct sources *sources = monitor_sources(check->accelerator->monitor);
-    const struct engine_versions_view *view = engine_versions_view(check->versions);
+    bool loaded = monitor_is_ready(check->client->accelerator->monitor);
+    struct sources *sources = monitor_sources(check->client->accelerator->monitor);
     const char *project = project_in_use(sources);
 
     if (project)
@@ -242,7 +208,7 @@ static void take_turn(struct self_check *check, family_set requested)
         check->due |= check->differing;
 
     family_set wanted = requested | (clock_steady_us() >= check->retry_at ? check->due : 0);
-    bool possible = project && view->reached && view->node_count;
+    bool possible = project && check->versions.reached && check->versions.node_count;
     if (possible && wanted)
         run_round(check, sources, wanted);
     if (!possible || !check->due)
@@ -261,7 +227,7 @@ static void *run(void *arg)
     struct self_check *check = arg;
 
     g_mutex_lock(&check->lock);
-    while (!check->stopping) {
+    while (!check->client->interrupted) {
         check->running = check->requested;
         check->requested = 0;
         check->timeout = check->limits.timeout;
@@ -280,7 +246,7 @@ static void *run(void *arg)
         }
         check->running = 0;
         g_cond_broadcast(&check->changed);
-        if (!check->requested && !check->stopping)
+        if (!check->requested && !check->client->interrupted)
             g_cond_wait_until(&check->changed, &check->lock, g_get_monotonic_time() + TICK);
     }
     g_mutex_unlock(&check->lock);
@@ -294,7 +260,6 @@ struct self_check *self_check_start(const struct settings *settings,
     struct self_check *check = g_new0(struct self_check, 1);
     g_autoptr(GError) failure = NULL;
 
-    check->accelerator = accelerator;
     check->budget = budget;
     check->own_budget = budget_new(settings->shadow.time_per_hour, clock_steady_us());
     check->limits = settings->shadow;
@@ -304,9 +269,8 @@ struct self_check *self_check_start(const struct settings *settings,
     g_mutex_init(&check->lock);
     g_cond_init(&check->changed);
 
-    check->versions = engine_versions_new(accelerator);
-    check->sync_client = sync_client_new(accelerator->cluster, &check->stopping);
-    if (check->sync_client)
+    check->client = engine_client_new(accelerator);
+    if (check->client)
         check->thread = g_thread_try_new("self-check", run, check, &failure);
     if (check->thread)
         return check;
@@ -320,13 +284,10 @@ void self_check_stop(struct self_check *check)
 {
     if (!check || !check->thread)
         return;
+    engine_client_interrupt(check->client);
     g_mutex_lock(&check->lock);
-    check->stopping = true;
-    if (check->conn)
-        connection_interrupt(check->conn);
     g_cond_broadcast(&check->changed);
     g_mutex_unlock(&check->lock);
-    engine_versions_interrupt(check->versions);
     g_thread_join(g_steal_pointer(&check->thread));
 }
 
@@ -335,8 +296,7 @@ void self_check_free(struct self_check *check)
     if (!check)
         return;
     self_check_stop(check);
-    sync_client_free(check->sync_client);
-    engine_versions_free(check->versions);
+    engine_client_free(check->client);
     budget_free(check->own_budget);
     g_cond_clear(&check->changed);
     g_mutex_clear(&check->lock);
@@ -373,7 +333,7 @@ bool self_check_finds_difference(struct self_check *check, family_set families)
     if (check->limits.self_check && !(check->differing & families)) {
         check->requested |= families;
         g_cond_broadcast(&check->changed);
-        while (!check->stopping && ((check->requested | check->running) & families))
+        while (!check->client->interrupted && ((check->requested | check->running) & families))
             g_cond_wait(&check->changed, &check->lock);
     }
     bool differs = check->differing & families;

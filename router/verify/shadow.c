@@ -1,13 +1,12 @@
 #include "router/verify/shadow.h"
 
-#include "common/arena.h"
 #include "common/clock.h"
+#include "common/lru.h"
+#include "common/thread_pool.h"
 #include "parser/wire/result.h"
-#include "router/runtime/accelerator.h"
 #include "router/runtime/problems.h"
 #include "router/verify/budget.h"
 #include "router/verify/quarantine.h"
-#include "router/verify/sampled_shapes.h"
 #include "router/verify/shadow_checker.h"
 
 #include <event2/buffer.h>
@@ -17,13 +16,13 @@
 #define TEND_INTERVAL (500 * US_PER_MS)
 
 enum {
-    ARENA_MARGIN = 1 << 20, /* for what a sample holds besides its text and rows */
+    MAX_SHAPES = 65536,
 };
 
 struct queued {
-    struct arena *arena; /* holds all this but the plan */
     struct shadow_case sample;
-    struct replay_query query;
+    GStringChunk *text; /* holds its strings */
+    struct sql_parameter *parameters;
     struct session_state session;
     atomic_bool *doubted;
     uint64_t shape;
@@ -31,20 +30,20 @@ struct queued {
 };
 
 struct shadow {
-    struct accelerator *accelerator;
-    struct quarantine *quarantine;
     struct budget *budget;
-    struct shadow_checker *shadow_checker;
+    struct shadow_checker checker;
     bool masked;
-    GThread *check_thread, *quarantine_thread;
+    struct thread_pool *pool; /* of one thread, whose jobs are struct queued */
+    GThread *quarantine_thread;
     _Atomic uint64_t one_in, draws;
-    struct sampled_shapes shapes;
+
+    GMutex shapes_lock;
+    struct lru *shapes; /* those that have had an answer sampled, or have one waiting */
 
     GMutex lock;
-    GCond changed;
+    GCond stopped;
     bool stopping;
     struct settings_shadow limits;
-    GQueue waiting;
     struct shadow_stats stats;
 };
 
@@ -56,14 +55,31 @@ const char *shadow_outcome_code(enum shadow_outcome outcome)
     return codes[outcome];
 }
 
-static void free_queued(void *data)
+static void free_queued(struct queued *queued)
 {
-    struct queued *queued = data;
-
     plan_free(queued->sample.plan);
     if (queued->doubted)
         g_atomic_rc_box_release(queued->doubted);
-    arena_free(queued->arena);
+    g_string_chunk_free(queued->text);
+    g_free(queued->sample.columns);
+    g_free((void *)queued->sample.packets.data);
+    g_free(queued->parameters);
+    g_free(queued);
+}
+
+/* Returns whether it had been seen before. */
+static bool mark_shape(struct shadow *shadow, uint64_t shape, bool seen)
+{
+    g_mutex_lock(&shadow->shapes_lock);
+    bool before = lru_get(shadow->shapes, &shape, sizeof shape);
+    if (!seen) {
+        lru_remove(shadow->shapes, &shape, sizeof shape);
+    } else if (!before) {
+        uint64_t *key = g_memdup2(&shape, sizeof shape);
+        lru_put(shadow->shapes, key, sizeof *key, key, 1);
+    }
+    g_mutex_unlock(&shadow->shapes_lock);
+    return before;
 }
 
 /* Whether a shape needs no further sample to count as seen. One that fails or is too large would
@@ -73,61 +89,57 @@ static bool settles_shape(enum shadow_outcome outcome)
     return outcome != SHADOW_WRONG && outcome != SHADOW_CHANGED && outcome != SHADOW_OVER_BUDGET;
 }
 
-static void *check_samples(void *arg)
+static bool check_sample(void *job, void *context)
 {
-    struct shadow *shadow = arg;
+    struct queued *queued = job;
+    struct shadow *shadow = context;
+    struct engine_client *client = shadow->checker.client;
 
     g_mutex_lock(&shadow->lock);
-    while (!shadow->stopping) {
-        struct queued *queued = g_queue_pop_head(&shadow->waiting);
-        if (!queued) {
-            g_cond_wait(&shadow->changed, &shadow->lock);
-            continue;
-        }
-        struct settings_shadow limits = shadow->limits;
-        bool affordable = budget_allows(shadow->budget, clock_steady_us());
-        int64_t spent = 0;
-        g_mutex_unlock(&shadow->lock);
-
-        enum shadow_outcome outcome =
-            affordable
-                ? shadow_checker_run(shadow->shadow_checker, &queued->sample, &limits, &spent)
-                : SHADOW_OVER_BUDGET;
-        if (queued->doubted && (outcome == SHADOW_WRONG || outcome == SHADOW_CHANGED ||
-                                outcome == SHADOW_INCONCLUSIVE))
-            *queued->doubted = true;
-        if (outcome == SHADOW_WRONG || (queued->first && !settles_shape(outcome)))
-            sampled_shapes_remove(&shadow->shapes, queued->shape);
-        free_queued(queued);
-        budget_spend(shadow->budget, spent);
-
-        g_mutex_lock(&shadow->lock);
-        shadow->stats.samples[outcome]++;
-    }
+    struct settings_shadow limits = shadow->limits;
+    bool affordable = !shadow->stopping && budget_allows(shadow->budget, clock_steady_us());
+    shadow->stats.waiting--;
     g_mutex_unlock(&shadow->lock);
-    return NULL;
+
+    client->starrocks_us = 0;
+    enum shadow_outcome outcome =
+        affordable ? shadow_checker_run(&shadow->checker, &queued->sample, &limits)
+                   : SHADOW_OVER_BUDGET;
+    if (queued->doubted &&
+        (outcome == SHADOW_WRONG || outcome == SHADOW_CHANGED || outcome == SHADOW_INCONCLUSIVE))
+        *queued->doubted = true;
+    if (outcome == SHADOW_WRONG || (queued->first && !settles_shape(outcome)))
+        mark_shape(shadow, queued->shape, false);
+    free_queued(queued);
+    budget_spend(shadow->budget, client->starrocks_us);
+
+    g_mutex_lock(&shadow->lock);
+    shadow->stats.samples[outcome]++;
+    g_mutex_unlock(&shadow->lock);
+    return false;
 }
 
 static void *maintain_quarantine(void *arg)
 {
     struct shadow *shadow = arg;
+    struct accelerator *accelerator = shadow->checker.client->accelerator;
 
     for (bool stopping = false; !stopping;) {
-        struct catalog *catalog = kylin_loader_catalog(shadow->accelerator->loader, NULL);
-        quarantine_tend(shadow->quarantine, catalog);
+        struct catalog *catalog = kylin_loader_catalog(accelerator->loader, NULL);
+        quarantine_tend(shadow->checker.quarantine, catalog);
         catalog_unref(catalog);
 
         struct quarantine_stats stats;
-        quarantine_stats(shadow->quarantine, &stats);
-        problems_note(shadow->accelerator->problems, PROBLEM_QUARANTINE, "",
+        quarantine_stats(shadow->checker.quarantine, &stats);
+        problems_note(accelerator->problems, PROBLEM_QUARANTINE, "",
                       stats.unreadable ? "no index is used; the log has the cause" : NULL);
         /* Not at the reload, since a sample that was waiting may fail later. */
         if (!shadow_is_on(shadow))
-            problems_note(shadow->accelerator->problems, PROBLEM_SHADOW, "", NULL);
+            problems_note(accelerator->problems, PROBLEM_SHADOW, "", NULL);
 
         int64_t until = g_get_monotonic_time() + TEND_INTERVAL;
         g_mutex_lock(&shadow->lock);
-        while (!shadow->stopping && g_cond_wait_until(&shadow->changed, &shadow->lock, until))
+        while (!shadow->stopping && g_cond_wait_until(&shadow->stopped, &shadow->lock, until))
             continue;
         stopping = shadow->stopping;
         g_mutex_unlock(&shadow->lock);
@@ -140,28 +152,30 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
                             struct budget *budget, struct error *err)
 {
     struct shadow *shadow = g_new0(struct shadow, 1);
-    GError *failure = NULL;
 
-    shadow->accelerator = accelerator;
-    shadow->quarantine = quarantine;
+    shadow->budget = budget;
+    shadow->checker = (struct shadow_checker){
+        .client = engine_client_new(accelerator),
+        .quarantine = quarantine,
+        .self_check = self_check,
+        .passed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     shadow->masked = settings->history.mask == HISTORY_MASK_LITERALS;
     shadow->draws = (uint64_t)g_random_int() << 32;
-    shadow->budget = budget;
+    shadow->shapes = lru_new(MAX_SHAPES, g_free);
+    g_mutex_init(&shadow->shapes_lock);
     g_mutex_init(&shadow->lock);
-    g_cond_init(&shadow->changed);
+    g_cond_init(&shadow->stopped);
     shadow_reload(shadow, settings);
 
-    shadow->shadow_checker = shadow_checker_new(accelerator, quarantine, self_check);
-    if (shadow->shadow_checker)
-        shadow->check_thread = g_thread_try_new("shadow", check_samples, shadow, &failure);
-    if (shadow->check_thread)
+    if (shadow->checker.client)
+        shadow->pool = thread_pool_new(1, SIZE_MAX, check_sample, shadow);
+    if (shadow->pool)
         shadow->quarantine_thread =
-            g_thread_try_new("quarantine", maintain_quarantine, shadow, &failure);
+            g_thread_try_new("quarantine", maintain_quarantine, shadow, NULL);
     if (shadow->quarantine_thread)
         return shadow;
-    error_set(err, "cannot start shadow verification: %s",
-              failure ? failure->message : "out of file descriptors");
-    g_clear_error(&failure);
+    error_set(err, "cannot start shadow verification: out of %s",
+              shadow->checker.client ? "threads" : "file descriptors");
     shadow_stop(shadow);
     return NULL;
 }
@@ -172,18 +186,19 @@ void shadow_stop(struct shadow *shadow)
         return;
     g_mutex_lock(&shadow->lock);
     shadow->stopping = true;
-    g_cond_broadcast(&shadow->changed);
+    g_cond_signal(&shadow->stopped);
     g_mutex_unlock(&shadow->lock);
-    if (shadow->check_thread) {
-        shadow_checker_interrupt(shadow->shadow_checker);
-        g_thread_join(shadow->check_thread);
-    }
+    if (shadow->pool)
+        engine_client_interrupt(shadow->checker.client);
+    thread_pool_free(shadow->pool);
     if (shadow->quarantine_thread)
         g_thread_join(shadow->quarantine_thread);
-    g_queue_clear_full(&shadow->waiting, free_queued);
-    shadow_checker_free(shadow->shadow_checker);
-    g_cond_clear(&shadow->changed);
+    engine_client_free(shadow->checker.client);
+    g_hash_table_unref(shadow->checker.passed);
+    lru_free(shadow->shapes);
+    g_cond_clear(&shadow->stopped);
     g_mutex_clear(&shadow->lock);
+    g_mutex_clear(&shadow->shapes_lock);
     g_free(shadow);
 }
 
@@ -207,7 +222,10 @@ bool shadow_wants(struct shadow *shadow, uint64_t shape)
 
     if (!one_in)
         return false;
-    if (!sampled_shapes_has(&shadow->shapes, shape))
+    g_mutex_lock(&shadow->shapes_lock);
+    bool seen = lru_get(shadow->shapes, &shape, sizeof shape);
+    g_mutex_unlock(&shadow->shapes_lock);
+    if (!seen)
         return true;
     uint64_t draw = atomic_fetch_add_explicit(&shadow->draws, 1, memory_order_relaxed);
     return XXH3_64bits(&draw, sizeof draw) % one_in == 0;
@@ -222,92 +240,68 @@ static size_t size_of(const struct shadow_sample *sample)
     return size;
 }
 
-/* Sets *failed if there is no room. */
-static const char *keep(struct arena *arena, const char *text, size_t len, bool *failed)
+static const char *keep(struct queued *q, const char *text, gssize len)
 {
-    const char *copy = arena_strndup(arena, text ? text : "", len);
-
-    *failed |= !copy;
-    return text ? copy : NULL;
+    return text ? g_string_chunk_insert_len(q->text, text, len) : NULL;
 }
 
-static const char *keep_text(struct arena *arena, const char *text, bool *failed)
+static void copy_query(struct queued *q, const struct shadow_sample *sample)
 {
-    return keep(arena, text, text ? strlen(text) : 0, failed);
-}
-
-static bool copy_query(struct queued *q, const struct shadow_sample *sample)
-{
-    struct sql_parameter *parameters =
-        arena_array(q->arena, sample->parameter_count + 1, sizeof *parameters);
-    bool failed = !parameters;
-
-    for (size_t i = 0; parameters && i < sample->parameter_count; i++) {
-        parameters[i] = sample->parameters[i];
-        parameters[i].text = keep(q->arena, parameters[i].text, parameters[i].len, &failed);
-    }
+    q->parameters = g_memdup2(sample->parameters, sample->parameter_count * sizeof *q->parameters);
+    for (size_t i = 0; i < sample->parameter_count; i++)
+        q->parameters[i].text = keep(q, q->parameters[i].text, (gssize)q->parameters[i].len);
     q->session = *sample->session;
     const char **texts[] = {&q->session.catalog, &q->session.database, &q->session.time_zone,
                             &q->session.sql_mode, &q->session.dialect};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = keep_text(q->arena, *texts[i], &failed);
-    q->query = (struct replay_query){.sql = keep(q->arena, sample->sql, sample->sql_len, &failed),
-                                     .sql_len = sample->sql_len,
-                                     .parameters = parameters,
-                                     .parameter_count = sample->parameter_count,
-                                     .session = &q->session,
-                                     .now_unix = sample->plan->now_unix};
-    q->sample.origin.query = &q->query;
-    q->sample.origin.user = keep_text(q->arena, sample->user, &failed);
-    q->sample.origin.query_id = keep_text(q->arena, sample->query_id, &failed);
-    return !failed;
+        *texts[i] = keep(q, *texts[i], -1);
+    q->sample.origin.query = (struct replay_query){keep(q, sample->sql, (gssize)sample->sql_len),
+                                                   sample->sql_len,
+                                                   q->parameters,
+                                                   sample->parameter_count,
+                                                   &q->session,
+                                                   sample->plan->now_unix};
+    q->sample.origin.user = keep(q, sample->user, -1);
+    q->sample.origin.query_id = keep(q, sample->query_id, -1);
 }
 
-static bool copy_answer(struct queued *q, const struct shadow_sample *sample)
+static bool copy_answer(struct shadow_case *copy, const struct shadow_sample *sample)
 {
-    const struct plan *plan = sample->plan;
-    size_t width = 0, len = evbuffer_get_length(sample->rows);
     struct wire_reader r = wire_reader_of(sample->definitions);
+    size_t len = evbuffer_get_length(sample->rows);
 
-    for (; wire_left(&r) && !r.bad; width++)
-        wire_get_packet(&r);
-    struct kylin_column *columns = arena_array(q->arena, width + 1, sizeof *columns);
-    uint8_t *packets = arena_alloc(q->arena, len + 1);
-    if (!width || !columns || !packets || (!sample->split && width != plan->column_count) ||
-        evbuffer_copyout(sample->rows, packets, len) != (ssize_t)len)
-        return false;
-
-    r = wire_reader_of(sample->definitions);
-    for (size_t i = 0; i < width; i++) {
-        struct wire_column c;
-        if (!wire_parse_column(wire_get_packet(&r), &c))
+    for (struct wire_column c; wire_left(&r); copy->width++) {
+        if (!wire_parse_column(wire_get_packet(&r), &c) || r.bad)
             return false;
-        columns[i] =
+        copy->columns = g_renew(struct kylin_column, copy->columns, copy->width + 1);
+        copy->columns[copy->width] =
             (struct kylin_column){c.type, c.decimals, c.flags, c.charset, c.length, {{0}, 0}};
-        if (!sample->split)
-            columns[i].plan = plan->columns[i];
     }
-    q->sample.columns = columns;
-    q->sample.width = width;
-    q->sample.packets = (struct wire_span){packets, len};
-    q->sample.split = sample->split;
-    q->sample.binary = sample->binary;
-    return true;
+    if (!copy->width || (!sample->split && copy->width != sample->plan->column_count))
+        return false;
+    for (size_t i = 0; !sample->split && i < copy->width; i++)
+        copy->columns[i].plan = sample->plan->columns[i];
+
+    uint8_t *packets = g_malloc(len + 1);
+    copy->packets = (struct wire_span){packets, len};
+    return evbuffer_copyout(sample->rows, packets, len) == (ssize_t)len;
 }
 
 static struct queued *copy_sample(const struct shadow *shadow, const struct shadow_sample *sample)
 {
-    struct arena *arena = arena_new(2 * size_of(sample) + ARENA_MARGIN);
-    struct queued *q = arena_alloc(arena, sizeof *q);
+    struct queued *q = g_new(struct queued, 1);
 
-    q->arena = arena;
-    q->sample.origin.masked = shadow->masked;
-    if (!copy_query(q, sample) || !copy_answer(q, sample)) {
-        arena_free(arena);
-        return NULL;
-    }
-    q->sample.plan = plan_ref(sample->plan);
-    q->doubted = sample->doubted ? g_atomic_rc_box_acquire(sample->doubted) : NULL;
+    *q = (struct queued){.sample = {.origin.masked = shadow->masked,
+                                    .plan = plan_ref(sample->plan),
+                                    .split = sample->split,
+                                    .binary = sample->binary},
+                         .text = g_string_chunk_new(1024),
+                         .doubted =
+                             sample->doubted ? g_atomic_rc_box_acquire(sample->doubted) : NULL,
+                         .shape = sample->shape};
+    copy_query(q, sample);
+    if (!copy_answer(&q->sample, sample))
+        g_clear_pointer(&q, free_queued);
     return q;
 }
 
@@ -320,7 +314,7 @@ static enum shadow_outcome obstacle_to(struct shadow *shadow, const struct shado
     if (sample->row_count > (uint64_t)shadow->limits.max_rows ||
         size_of(sample) > (size_t)shadow->limits.max_size)
         return SHADOW_TOO_LARGE;
-    if (shadow->waiting.length >= shadow->limits.max_waiting ||
+    if (shadow->stats.waiting >= (uint64_t)shadow->limits.max_waiting ||
         !budget_allows(shadow->budget, clock_steady_us()))
         return SHADOW_OVER_BUDGET;
     return SHADOW_SAME;
@@ -332,14 +326,13 @@ void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample)
     enum shadow_outcome obstacle = obstacle_to(shadow, sample);
     struct queued *queued = obstacle == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
     if (queued) {
-        queued->shape = sample->shape;
-        queued->first = sampled_shapes_add(&shadow->shapes, sample->shape);
-        g_queue_push_tail(&shadow->waiting, queued);
-        g_cond_broadcast(&shadow->changed);
+        queued->first = !mark_shape(shadow, sample->shape, true);
+        shadow->stats.waiting++;
+        thread_pool_push(shadow->pool, queued);
     } else {
         enum shadow_outcome outcome = obstacle == SHADOW_SAME ? SHADOW_TOO_LARGE : obstacle;
         if (settles_shape(outcome))
-            sampled_shapes_add(&shadow->shapes, sample->shape);
+            mark_shape(shadow, sample->shape, true);
         shadow->stats.samples[outcome]++;
     }
     g_mutex_unlock(&shadow->lock);
@@ -349,7 +342,6 @@ void shadow_stats(struct shadow *shadow, struct shadow_stats *stats)
 {
     g_mutex_lock(&shadow->lock);
     *stats = shadow->stats;
-    stats->waiting = shadow->waiting.length;
     stats->starrocks_us = budget_spent(shadow->budget);
     g_mutex_unlock(&shadow->lock);
 }

@@ -53,7 +53,7 @@ void shadow_reload(struct shadow *shadow, const struct settings *newer);
 bool shadow_is_on(const struct shadow *shadow);
 
 /* Whether to sample one answer: the first of its shape, and later ones by lot. The shape is a hash
- * of the query without its literals. Takes no lock. */
+ * of the query without its literals. */
 bool shadow_wants(struct shadow *shadow, uint64_t shape);
 
 /* An answer that a client is given. Everything is borrowed. */

@@ -3,31 +3,31 @@
 #pragma once
 
 #include "router/config/settings.h"
-#include "router/verify/evidence.h"
+#include "router/verify/quarantine_evidence.h"
 #include "router/verify/shadow.h"
 
-/* A sample that owns what it points to. */
+/* A copy of a sample. A part of a split has no columns or packets. */
 struct shadow_case {
     struct evidence_origin origin;
     struct plan *plan;
     bool split, binary;
-    const struct kylin_column *columns;
+    struct kylin_column *columns;
     size_t width;
     struct wire_span packets;
 };
 
-struct shadow_checker;
+/* The owner sets all but passed_since, and frees the client and the set. */
+struct shadow_checker {
+    struct engine_client *client; /* interrupting it ends the running check, and every later one */
+    struct quarantine *quarantine;
+    struct self_check *self_check;
+    /* A set of strings for g_free(): the indexes whose totals over some segments were right, and
+     * the statements whose operations were, so that ties cost one scan. */
+    GHashTable *passed;
+    int64_t passed_since;
+};
 
-/* Borrows all three. NULL if out of file descriptors. */
-struct shadow_checker *shadow_checker_new(struct accelerator *accelerator,
-                                          struct quarantine *quarantine,
-                                          struct self_check *self_check);
-void shadow_checker_free(struct shadow_checker *shadow_checker); /* accepts NULL */
-
-/* Blocks, and adds the time that StarRocks took to *starrocks_us. */
-enum shadow_outcome shadow_checker_run(struct shadow_checker *shadow_checker,
+/* Blocks. */
+enum shadow_outcome shadow_checker_run(struct shadow_checker *checker,
                                        const struct shadow_case *sample,
-                                       const struct settings_shadow *limits, int64_t *starrocks_us);
-
-/* From any thread: the running check ends at once, and so does every later one. */
-void shadow_checker_interrupt(struct shadow_checker *shadow_checker);
+                                       const struct settings_shadow *limits);

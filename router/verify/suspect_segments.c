@@ -3,6 +3,7 @@
 #include "router/verify/suspect_segments.h"
 
 #include "common/civil.h"
+#include "router/runtime/json_values.h"
 
 #include <glib.h>
 #include <string.h>
@@ -15,15 +16,6 @@ struct suspect {
     int rebuilt; /* final */
 };
 
-static json_t *bound_json(int64_t bound)
-{
-    char text[CIVIL_TEXT_SIZE];
-
-    return bound == INT64_MIN || bound == INT64_MAX
-               ? json_null()
-               : json_string(civil_format(bound, bound % US_PER_DAY != 0, text));
-}
-
 static bool read_bound(const json_t *json, int64_t none, int64_t *bound)
 {
     *bound = none;
@@ -35,7 +27,7 @@ static bool read_bound(const json_t *json, int64_t none, int64_t *bound)
 static json_t *suspect_json(const struct catalog_segment *segment)
 {
     return json_pack("{ss ss so so sI sI sb sb}", "id", segment->id, "name", segment->name, "start",
-                     bound_json(segment->range.start), "end", bound_json(segment->range.end),
+                     value_bound(segment->range.start), "end", value_bound(segment->range.end),
                      "created_us", (json_int_t)segment->created_at, "built_us",
                      (json_int_t)segment->built_at, "gone", false, "rebuilt", false);
 }
@@ -110,8 +102,9 @@ static void follow(json_t *json, const struct suspect *s, const struct catalog_s
 
 bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model, int64_t index)
 {
-    GHashTable *by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    json_t *before = json_deep_copy(suspects), *json;
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    json_auto_t *before = json_deep_copy(suspects);
+    json_t *json;
     const bool *built = NULL;
     struct suspect s;
     size_t i;
@@ -130,11 +123,7 @@ bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model
     for (i = json_array_size(suspects); i > 1; i--) /* the parts of a merge are now alike */
         if (json_equal(json_array_get(suspects, i - 1), json_array_get(suspects, i - 2)))
             json_array_remove(suspects, i - 1);
-
-    bool changed = !json_equal(before, suspects);
-    json_decref(before);
-    g_hash_table_unref(by_id);
-    return changed;
+    return !json_equal(before, suspects);
 }
 
 bool suspect_segments_are_cleared(const json_t *suspects)

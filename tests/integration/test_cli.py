@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from integration.harness import BINARY, ROOT, run_turnout
+from integration.harness import BINARY, ROOT, free_port, run_turnout
 
 SECRETS = {"TURNOUT_STARROCKS_PASSWORD": "hunter2", "TURNOUT_KYLIN_PASSWORD": "hunter2"}
 
@@ -101,6 +101,20 @@ def test_missing_files_are_named_and_not_created(command, file, tmp_path):
     assert done.returncode == 1
     assert f"{file}: No such file or directory" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_findings_that_are_lost_are_a_failure(tmp_path):
+    (tmp_path / "turnout.yaml").write_text(f"starrocks:\n  frontends: [127.0.0.1:{free_port()}]\n")
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            [BINARY, "doctor", "--json"],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            cwd=tmp_path,
+        )
+    assert done.returncode == 1
+    assert "No space left on device" in done.stderr
 
 
 def test_output_that_is_lost_is_a_failure():

@@ -31,7 +31,8 @@ struct compare_case {
     enum agreement want;
 };
 
-static struct grid *grid_of(const struct kylin_column *columns, size_t width, const char *text)
+static struct result_set *result_set_of(const struct kylin_column *columns, size_t width,
+                                        const char *text)
 {
     g_auto(GStrv) rows = g_strsplit(text, ";", -1);
     g_autoptr(GByteArray) packets = g_byte_array_new();
@@ -50,10 +51,10 @@ static struct grid *grid_of(const struct kylin_column *columns, size_t width, co
         buf_free(&payload);
     }
     struct wire_span span = {packets->data, packets->len};
-    struct grid *grid =
-        grid_from_packets(columns, width, span.len ? span : wire_span_text(""), false);
-    assert_non_null(grid);
-    return grid;
+    struct result_set *set =
+        result_set_from_packets(columns, width, span.len ? span : wire_span_text(""), false);
+    assert_non_null(set);
+    return set;
 }
 
 static struct kylin_column column_of(struct plan_column planned)
@@ -84,16 +85,16 @@ static struct comparison compare(struct sources *sources, const struct compare_c
     for (size_t i = 0; i < plan->column_count; i++)
         columns[i] = column_of(plan->columns[i]);
 
-    struct grid *answer = grid_of(columns, plan->column_count, c->answer);
-    struct grid *all = grid_of(columns, plan->column_count, c->reference);
+    struct result_set *answer = result_set_of(columns, plan->column_count, c->answer);
+    struct result_set *all = result_set_of(columns, plan->column_count, c->reference);
     struct reference reference = {all, !g_str_has_suffix(c->reference, "+"), replay.limit,
                                   replay.offset};
     struct tolerance tolerance = tolerance_of(plan, plan->column_count);
     struct comparison comparison = compare_answers(answer, &reference, &tolerance);
 
     tolerance_clear(&tolerance);
-    grid_free(all);
-    grid_free(answer);
+    result_set_free(all);
+    result_set_free(answer);
     buf_free(&replay.sql);
     plan_free(plan);
     return comparison;

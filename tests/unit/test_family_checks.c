@@ -33,11 +33,11 @@ static struct session_state session;
 static struct family_key key_of(struct sources *sources, const struct dimension *dimension,
                                 family_set barred)
 {
-    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct model_part));
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct index_slice));
 
-    model_parts_add(parts, sources_model_at(sources, 0), dimension->type);
+    index_slices_add(parts, sources_model_at(sources, 0), dimension->type);
     assert_int_equal(parts->len, 3);
-    return (struct family_key){g_array_index(parts, struct model_part, 0), sources, &session,
+    return (struct family_key){g_array_index(parts, struct index_slice, 0), sources, &session,
                                barred, dimension->value};
 }
 
@@ -62,8 +62,7 @@ static void note(struct operations *seen, enum family family, const struct expr 
 }
 
 /* Plans each of the family's checks, and returns their number. */
-static size_t database_info(struct operations *seen, enum family family,
-                            const struct family_key *key)
+static size_t plan_checks(struct operations *seen, enum family family, const struct family_key *key)
 {
     g_autoptr(GArray) checks = family_checks_for(family, key, true);
     struct error why;
@@ -71,14 +70,14 @@ static size_t database_info(struct operations *seen, enum family family,
     for (unsigned i = 0; i < checks->len; i++) {
         const struct family_check *check = &g_array_index(checks, struct family_check, i);
         g_autofree char *item = g_strconcat(", ", check->sql, NULL);
-        g_autofree char *sql = model_part_query(&key->part, item, NULL, FAMILY_CHECK_ROWS);
+        g_autofree char *sql = index_slice_query(&key->slice, item, NULL, FAMILY_CHECK_ROWS);
         struct plan *plan = family_key_plan(key, sql, &why);
         assert_non_null(plan);
         assert_true(plan->families & family_bit(family));
         assert_false(plan->families & key->barred);
         assert_null(strstr(check->label, "7319"));
         assert_null(strstr(check->label, "it'"));
-        note(seen, family, plan->tree->outputs.at[MODEL_PART_FIRST_ITEM]);
+        note(seen, family, plan->tree->outputs.at[INDEX_SLICE_FIRST_ITEM]);
         plan_free(plan);
     }
     return checks->len;
@@ -98,7 +97,7 @@ static void test_one_dimension_of_any_type_tries_every_operation(void **state)
         struct family_key key = key_of(*state, &dimensions[d], 0);
         struct operations seen = {0};
         for (enum family family = 0; family < FAMILY_COUNT; family++)
-            assert_true(database_info(&seen, family, &key) >= 5);
+            assert_true(plan_checks(&seen, family, &key) >= 5);
 
         for (enum op op = OP_AND; op < OP_COUNT; op++) {
             bool tried = op == OP_FOUR_DIGIT_YEAR; /* it is written as its argument */
@@ -125,13 +124,13 @@ static void test_operands_are_made_without_a_family_that_differs(void **state)
         struct family_key key = key_of(*state, &dimensions[0], family_bit(barred));
         struct operations seen = {0};
         if (barred == FAMILY_COMPARISONS)
-            key.part.segment = -1;
+            key.slice.segment = -1;
         for (enum family family = 0; family < FAMILY_COUNT; family++) {
             /* Only CASE makes a value of a condition, or a time of day out of a number. */
             bool needs_choices = family == FAMILY_COMPARISONS ||
                                  family == FAMILY_TEXT_COMPARISONS || family == FAMILY_TIMES_OF_DAY;
             bool lost = family == barred || (barred == FAMILY_CHOICES && needs_choices);
-            if ((database_info(&seen, family, &key) == 0) != lost)
+            if ((plan_checks(&seen, family, &key) == 0) != lost)
                 fail_msg("%s without %s", family_code(family), family_code(barred));
         }
     }
@@ -150,9 +149,9 @@ static void test_every_family_has_its_turn(void **state)
 static void test_the_newest_segment_with_rows_is_read(void **state)
 {
     struct family_key key = key_of(*state, &dimensions[0], 0);
-    g_autofree char *sql = model_part_query(&key.part, "", "1 = 1", 5);
+    g_autofree char *sql = index_slice_query(&key.slice, "", "1 = 1", 5);
 
-    assert_int_equal(model_part_rows(&key.part), 10);
+    assert_int_equal(index_slice_rows(&key.slice), 10);
     assert_string_equal(
         sql, "SELECT T0.`shop`, COUNT(*) FROM `s`.`sales` T0 WHERE (T0.`day` >= '2021-01-01' "
              "AND T0.`day` < '2022-01-01') AND (1 = 1) GROUP BY 1 ORDER BY 1 "

@@ -1,10 +1,7 @@
 #include "router/verify/budget.h"
-#include "router/verify/sampled_shapes.h"
 #include "tests/unit/unit.h"
 
 #include "common/clock.h"
-
-#include <glib.h>
 
 static void test_spent_time_comes_back_at_the_rate(void **state)
 {
@@ -37,30 +34,11 @@ static void test_a_claim_comes_before_other_work(void **state)
     budget_free(budget);
 }
 
-static void test_a_full_bucket_forgets_one_shape(void **state)
-{
-    g_autofree struct sampled_shapes *shapes = g_new0(struct sampled_shapes, 1);
-    size_t kept = 0;
-
-    (void)state;
-    for (uint64_t i = 0; i <= SAMPLED_SHAPES_PER_BUCKET; i++) {
-        assert_true(sampled_shapes_add(shapes, i * SAMPLED_SHAPES_BUCKETS));
-        assert_false(sampled_shapes_add(shapes, i * SAMPLED_SHAPES_BUCKETS));
-    }
-    for (uint64_t i = 0; i <= SAMPLED_SHAPES_PER_BUCKET; i++) {
-        kept += sampled_shapes_has(shapes, i * SAMPLED_SHAPES_BUCKETS);
-        sampled_shapes_remove(shapes, i * SAMPLED_SHAPES_BUCKETS);
-        assert_false(sampled_shapes_has(shapes, i * SAMPLED_SHAPES_BUCKETS));
-    }
-    assert_int_equal(kept, SAMPLED_SHAPES_PER_BUCKET);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_spent_time_comes_back_at_the_rate),
         cmocka_unit_test(test_a_claim_comes_before_other_work),
-        cmocka_unit_test(test_a_full_bucket_forgets_one_shape),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "router/upkeep/describe.h"
+#include "router/upkeep/advice_json.h"
 
 #include "backends/kylin/jobs.h"
 #include "common/clock.h"
@@ -19,7 +19,7 @@ struct draft {
 static json_t *request_of(const char *method, const char *path, json_t *body)
 {
     return json_pack("{ss,ss+,ss,so}", "method", method, "path", "/kylin/api", path, "accept",
-                     KYLIN_ACCEPT_PUBLIC + strlen("Accept: "), "body", body);
+                     &KYLIN_ACCEPT_PUBLIC[strlen("Accept: ")], "body", body);
 }
 
 /* Takes over the body, and adds the project to it. */
@@ -139,7 +139,7 @@ static void build_segments(struct draft *d, const struct proposal *p, const stru
         add_step(d, "build_segment", "build", count, "new segment");
 }
 
-json_t *describe_proposal(const struct proposal *p, const struct zone *zone)
+json_t *advice_json_proposal(const struct proposal *p, const struct zone *zone)
 {
     const struct catalog_model *model = p->steps->source->model;
     g_autofree char *name = g_uri_escape_string(model->name, NULL, FALSE);
@@ -173,7 +173,7 @@ json_t *describe_proposal(const struct proposal *p, const struct zone *zone)
                      (json_int_t)p->cost, "requests", d.requests);
 }
 
-json_t *describe_unused(const struct catalog_model *model, const struct catalog_index *index)
+json_t *advice_json_unused(const struct catalog_model *model, const struct catalog_index *index)
 {
     g_autofree char *project = g_uri_escape_string(model->project->name, NULL, FALSE);
     g_autofree char *name = g_uri_escape_string(model->name, NULL, FALSE);

@@ -6,10 +6,10 @@
 #include <glib.h>
 
 enum {
-    MODEL_PART_FIRST_ITEM = 2, /* the column of model_part_query() at which its items start */
+    INDEX_SLICE_FIRST_ITEM = 2, /* the column of index_slice_query() at which its items start */
 };
 
-struct model_part {
+struct index_slice {
     const struct source_model *source;
     const struct catalog_index *index;
     int column;  /* in model->columns; StarRocks has it too */
@@ -19,18 +19,15 @@ struct model_part {
 /* Whether some query could be given to the model. */
 bool model_is_queryable(const struct source_model *source);
 
-/* Appends the parts whose dimension has this type in StarRocks; SQL_TYPE_OTHER stands for any.
+/* Appends the slices whose dimension has this type in StarRocks; SQL_TYPE_OTHER stands for any.
  * Newer segments come first, and the whole model last. */
-void model_parts_add(GArray *parts, const struct source_model *source, enum sql_type_id type);
+void index_slices_add(GArray *slices, const struct source_model *source, enum sql_type_id type);
 
 /* How many rows of the source its build read. */
-int64_t model_part_rows(const struct model_part *part);
+int64_t index_slice_rows(const struct index_slice *slice);
 
-/* A query that groups the part by its dimension, which is also its first column and its sort key,
+/* A query that groups the slice by its dimension, which is also its first column and its sort key,
  * and counts the rows. items are further columns, each after a comma. filter may be NULL. The
  * caller calls g_free(). NULL if it cannot be written. */
-char *model_part_query(const struct model_part *part, const char *items, const char *filter,
-                       int limit);
-
-/* How that query names one of the model's columns. The caller calls g_free(). */
-char *model_part_column(const struct model_part *part, int column);
+char *index_slice_query(const struct index_slice *slice, const char *items, const char *filter,
+                        int limit);

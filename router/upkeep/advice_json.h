@@ -9,7 +9,7 @@
 
 /* A Proposal of openapi.json, without its fingerprints. Equal requests give an equal id. zone is
  * Kylin's. */
-json_t *describe_proposal(const struct proposal *proposal, const struct zone *zone);
+json_t *advice_json_proposal(const struct proposal *proposal, const struct zone *zone);
 
 /* An entry of Advice.unused. */
-json_t *describe_unused(const struct catalog_model *model, const struct catalog_index *index);
+json_t *advice_json_unused(const struct catalog_model *model, const struct catalog_index *index);

@@ -1,4 +1,4 @@
-#include "router/verify/evidence.h"
+#include "router/verify/quarantine_evidence.h"
 
 #include "common/escape.h"
 #include "parser/sql/mask.h"
@@ -43,7 +43,7 @@ static json_t *sql_json(const char *sql, size_t len, bool kylin, bool masked)
 static json_t *start(const struct evidence_origin *origin, const char *kind, const char *sql,
                      size_t sql_len, const char *kylin_sql)
 {
-    const struct session_state *session = origin->query->session;
+    const struct session_state *session = origin->query.session;
 
     return json_pack("{ss so so so so so so sn so sb sn sn sn sn sn}", "kind", kind, "query_id",
                      cell_json(origin->query_id), "user", cell_json(origin->user), "catalog",
@@ -67,24 +67,30 @@ static json_t *parameters_json(const struct replay_query *query)
     return list;
 }
 
-static json_t *rows_json(const struct grid *grid, const struct examples *examples)
+static json_t *row_json(const char *const *cells, size_t width)
+{
+    json_t *row = json_array();
+
+    for (size_t i = 0; i < MIN(width, MAX_COLUMNS); i++)
+        json_array_append_new(row, cell_json(cells[i]));
+    return row;
+}
+
+static json_t *rows_json(const struct result_set *set, const struct examples *examples)
 {
     json_t *rows = json_array();
 
-    for (size_t r = 0; r < examples->count; r++) {
-        json_t *row = json_array();
-        for (size_t c = 0; c < MIN(grid->width, MAX_COLUMNS); c++)
-            json_array_append_new(row, cell_json(grid_row(grid, examples->rows[r])[c]));
-        json_array_append_new(rows, row);
-    }
+    for (size_t i = 0; i < examples->count; i++)
+        json_array_append_new(rows, row_json(result_set_row(set, examples->rows[i]), set->width));
     return rows;
 }
 
-json_t *evidence_of_answer(const struct evidence_origin *origin, const char *kylin_sql,
-                           const struct grid *answer, const struct grid *reference,
-                           const struct rows_column *names, const struct comparison *comparison)
+json_t *quarantine_evidence_of_answer(const struct evidence_origin *origin, const char *kylin_sql,
+                                      const struct result_set *answer,
+                                      const struct result_set *reference,
+                                      const struct comparison *comparison)
 {
-    const struct replay_query *query = origin->query;
+    const struct replay_query *query = &origin->query;
     json_t *evidence = start(origin, "answer", query->sql, query->sql_len, kylin_sql);
 
     json_object_set_new(evidence, "kylin_row_count", json_integer((json_int_t)answer->height));
@@ -94,10 +100,7 @@ json_t *evidence_of_answer(const struct evidence_origin *origin, const char *kyl
     if (origin->masked)
         return evidence;
 
-    json_t *columns = json_array();
-    for (size_t c = 0; c < MIN(answer->width, MAX_COLUMNS); c++)
-        json_array_append_new(columns, cell_json(names[c].name));
-    json_object_set_new(evidence, "columns", columns);
+    json_object_set_new(evidence, "columns", row_json(reference->names, answer->width));
     json_object_set_new(evidence, "kylin_rows", rows_json(answer, &comparison->unexpected));
     json_object_set_new(evidence, "starrocks_rows", rows_json(reference, &comparison->missing));
     if (query->parameter_count && !mask_is_needed(query->sql, query->sql_len))
@@ -105,19 +108,19 @@ json_t *evidence_of_answer(const struct evidence_origin *origin, const char *kyl
     return evidence;
 }
 
-json_t *evidence_of_totals(const struct evidence_origin *origin, const struct totals *totals,
-                           const struct totals_finding *finding)
+json_t *quarantine_evidence_of_totals(const struct evidence_origin *origin,
+                                      const struct index_totals *totals)
 {
+    const struct totals_finding *finding = totals->findings;
     json_t *evidence =
-        start(origin, "totals", totals_sql(totals), strlen(totals_sql(totals)), finding->kylin_sql);
+        start(origin, "totals", totals->sql, strlen(totals->sql), finding->kylin_sql);
 
     if (origin->masked)
         return evidence;
 
     json_t *columns = json_array(), *kylin = json_array(), *starrocks = json_array();
-    for (unsigned i = 0; i < MIN(finding->differences->len, MAX_COLUMNS); i++) {
-        const struct totals_difference *d =
-            &g_array_index(finding->differences, struct totals_difference, i);
+    for (size_t i = 0; i < MIN(finding->difference_count, MAX_COLUMNS); i++) {
+        const struct totals_difference *d = &finding->differences[i];
         json_array_append_new(columns, cell_json(d->measure));
         json_array_append_new(kylin, cell_json(d->kylin));
         json_array_append_new(starrocks, cell_json(d->starrocks));
