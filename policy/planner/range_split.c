@@ -2,7 +2,7 @@
 
 #include "policy/catalog/partition_format.h"
 #include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
 #include "policy/planner/bind/lower_call.h"
 
 #include <glib.h>

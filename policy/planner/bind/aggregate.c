@@ -1,9 +1,11 @@
 #include "policy/planner/bind/aggregate.h"
 
 #include "policy/planner/bind/block.h"
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
+#include "policy/planner/bind/predicate.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -20,7 +22,7 @@ static const struct expr *call(struct analysis *an, enum op op, struct sql_type 
 
 static const struct expr *any_rows(struct analysis *an)
 {
-    return logic_compare(an, OP_GT, aggregate_count_rows(an), expr_integer(an, 0));
+    return predicate_compare(an, OP_GT, aggregate_count_rows(an), expr_integer(an, 0));
 }
 
 const struct expr *aggregate_count_rows(struct analysis *an)
@@ -80,7 +82,7 @@ const struct expr *aggregate_sum(struct analysis *an, const struct expr *e)
     if (e->op == OP_NULL)
         return expr_null(an, type);
     if (e->op == OP_CONSTANT) {
-        const struct expr *rows = logic_if(an, any_rows(an), aggregate_count_rows(an), NULL);
+        const struct expr *rows = choice_if(an, any_rows(an), aggregate_count_rows(an), NULL);
         return expr_is_integer(e, 1) ? rows : number_binary(an, OP_MULTIPLY, rows, e);
     }
     if (e->op == OP_CAST && aggregate_cast_widens(e) && !aggregate_sum_may_wrap(expr_arg(e, 0)))
@@ -93,11 +95,11 @@ const struct expr *aggregate_extreme(struct analysis *an, enum op min_or_max, co
     const struct expr *value = logic_plain(an, e);
 
     if (value->op == OP_NULL || value->op == OP_CONSTANT)
-        return logic_if(an, any_rows(an), value, NULL);
+        return choice_if(an, any_rows(an), value, NULL);
     if (value->op == OP_CAST && expr_is(value, SQL_TYPE_DOUBLE))
         return number_cast(an, aggregate_extreme(an, min_or_max, expr_arg(value, 0)), value->type);
     const struct expr *result = call(an, min_or_max, value->type, expr_pair(an, value, NULL));
-    return date_is_widened(e) ? date_widen(an, result) : result;
+    return expr_is_widened(e) ? date_widen(an, result) : result;
 }
 
 const struct expr *aggregate_distinct(struct analysis *an, enum op op, expr_list args)
@@ -235,6 +237,6 @@ const struct expr *aggregate_window(struct analysis *an, const char *name, expr_
     if (f->result == RESULT_VALUE)
         node.type = node.args.at[0]->type;
     const struct expr *result = expr_make(an, node);
-    return f->result == RESULT_VALUE && date_is_widened(args.at[0]) ? date_widen(an, result)
+    return f->result == RESULT_VALUE && expr_is_widened(args.at[0]) ? date_widen(an, result)
                                                                     : result;
 }

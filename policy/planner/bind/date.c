@@ -2,7 +2,7 @@
 
 #include "common/civil.h"
 #include "policy/planner/bind/bounds.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_parse.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/optimizer.h"
@@ -58,6 +58,15 @@ static const struct expr *with_unit(struct analysis *an, enum op op, struct sql_
         an, (struct expr){.op = op, .type = type, .unit = unit, .args = expr_pair(an, e, NULL)});
 }
 
+/* value, but NULL where e is. */
+static const struct expr *unless_null(struct analysis *an, const struct expr *e,
+                                      const struct expr *value)
+{
+    expr_list known = expr_pair(an, logic_not(an, logic_is_null(an, e)), NULL);
+    return logic_choose(an, OP_CASE, value->type, known,
+                        expr_pair(an, value, expr_null(an, value->type)));
+}
+
 const struct expr *date_operand(struct analysis *an, const struct expr *e)
 {
     if (sql_type_is_temporal(e->type))
@@ -68,11 +77,6 @@ const struct expr *date_operand(struct analysis *an, const struct expr *e)
         analysis_fail(an, FAULT_TYPE, "a %s is used as a date; the engines convert it differently",
                       sql_type_name(e->type.id));
     return date_from_text(an, e, NULL);
-}
-
-bool date_is_widened(const struct expr *e)
-{
-    return e->op == OP_CAST && expr_is(e, SQL_TYPE_DATETIME);
 }
 
 const struct expr *date_widen(struct analysis *an, const struct expr *e)
@@ -96,7 +100,7 @@ const struct expr *date_day(struct analysis *an, const struct expr *e)
         return expr_null(an, TYPE_DATE);
     if (e->op == OP_CONSTANT)
         return expr_exact(an, TYPE_DATE, civil_floor((int64_t)e->number, US_PER_DAY));
-    if (date_is_widened(e) || e->op == OP_TRUNCATE)
+    if (expr_is_widened(e) || e->op == OP_TRUNCATE)
         return date_day(an, expr_arg(e, 0));
     if (e->op == OP_ADD_DAYS || e->op == OP_ADD_MONTHS)
         return expr_op(an, e->op, TYPE_DATE, date_day(an, expr_arg(e, 0)), expr_arg(e, 1));
@@ -105,7 +109,7 @@ const struct expr *date_day(struct analysis *an, const struct expr *e)
 
 static bool is_midnight(const struct expr *e)
 {
-    return expr_is(e, SQL_TYPE_DATE) || date_is_widened(e) || e->op == OP_NULL ||
+    return expr_is(e, SQL_TYPE_DATE) || expr_is_widened(e) || e->op == OP_NULL ||
            (e->op == OP_CONSTANT && e->number % US_PER_DAY == 0);
 }
 
@@ -153,7 +157,7 @@ const struct expr *date_part(struct analysis *an, enum unit unit, const struct e
     if (e->op == OP_CONSTANT)
         return expr_integer(an, part_of(unit, (int64_t)e->number));
     if (is_time_unit(unit) && expr_is(e, SQL_TYPE_DATE))
-        return logic_if(an, logic_not(an, logic_is_null(an, e)), expr_integer(an, 0), NULL);
+        return unless_null(an, e, expr_integer(an, 0));
     return with_unit(an, OP_PART, TYPE_INT, unit, e);
 }
 
@@ -227,7 +231,7 @@ static const struct expr *add_time(struct analysis *an, const struct expr *e,
         return add_whole(an, OP_ADD_DAYS, e, expr_integer(an, seconds->number / 86400));
     /* The hours of a DATE: 0, or NULL where the date is. */
     if (bounds_within(bounds_of(an, seconds), 0, 0))
-        return logic_if(an, logic_not(an, logic_is_null(an, seconds)), e, NULL);
+        return unless_null(an, seconds, e);
 
     bool matches =
         e->op == OP_CAST && number_linear(seconds, &sum) && !sum.constant && sum.count < 4;

@@ -12,7 +12,6 @@ const struct expr *date_operand(struct analysis *an, const struct expr *e);
 
 const struct expr *date_day(struct analysis *an, const struct expr *e);   /* to DATE */
 const struct expr *date_widen(struct analysis *an, const struct expr *e); /* to DATETIME */
-bool date_is_widened(const struct expr *e);
 
 /* e as a DATE if it is always a midnight, and otherwise as it is. */
 const struct expr *date_narrow(struct analysis *an, const struct expr *e);

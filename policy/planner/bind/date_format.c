@@ -1,5 +1,4 @@
-/* The writing half of date_text.h. */
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
 
 #include "common/civil.h"
 #include "policy/planner/bind/date.h"

@@ -1,12 +1,10 @@
-/* The reading half of date_text.h. */
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_parse.h"
 
 #include "common/civil.h"
 #include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/date_week.h"
 #include "policy/planner/bind/number.h"
-#include "policy/planner/bind/text.h"
 
 #include <glib.h>
 #include <string.h>
@@ -75,11 +73,25 @@ static bool add_characters(struct text *t, const struct expr *e)
     return true;
 }
 
+/* The number in e, and its width, if text_pad() has filled one up with zeros. Otherwise NULL. */
+static const struct expr *padded_number(struct analysis *an, const struct expr *e, int *width)
+{
+    const struct expr *joined = e->op == OP_RIGHT ? expr_arg(e, 0) : NULL;
+
+    if (!joined || joined->op != OP_CONCAT || joined->args.count != 2)
+        return NULL;
+    const struct expr *zeros = expr_arg(joined, 0), *digits = expr_arg(joined, 1);
+    *width = (int)expr_arg(e, 1)->number;
+    bool filled = zeros->op == OP_CONSTANT && !zeros->text[strspn(zeros->text, "0")] &&
+                  strlen(zeros->text) + 1 >= (size_t)*width;
+    return filled && number_text_fits(an, digits, *width) ? expr_arg(digits, 0) : NULL;
+}
+
 static bool add_text(struct text *t, const struct expr *e)
 {
     struct atom padded = {0};
 
-    padded.number = text_padded_number(t->an, e, &padded.width);
+    padded.number = padded_number(t->an, e, &padded.width);
     if (padded.number)
         return add_atom(t, padded);
     if (e->op == OP_CONSTANT || e->op == OP_FORMAT)

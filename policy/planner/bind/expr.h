@@ -186,6 +186,12 @@ static inline bool expr_is_integer(const struct expr *e, int128 value)
     return e->op == OP_CONSTANT && expr_is(e, SQL_TYPE_INTEGER) && e->number == value;
 }
 
+/* A DATE cast to DATETIME: see date.h. */
+static inline bool expr_is_widened(const struct expr *e)
+{
+    return e->op == OP_CAST && expr_is(e, SQL_TYPE_DATETIME);
+}
+
 /* Whether argument i of a CASE or IF with `count` arguments is a condition, and not a result. */
 static inline bool case_is_condition(size_t i, size_t count)
 {

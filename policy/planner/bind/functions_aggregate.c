@@ -2,7 +2,7 @@
 #include "policy/planner/bind/function_table.h"
 
 #include "policy/planner/bind/aggregate.h"
-#include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/number.h"
 
 static const struct expr *make_count(const struct call *c)
@@ -16,7 +16,7 @@ static const struct expr *make_count(const struct call *c)
 
 static const struct expr *make_count_if(const struct call *c)
 {
-    return aggregate_count(c->an, logic_if(c->an, c->a, expr_integer(c->an, 1), NULL));
+    return aggregate_count(c->an, choice_if(c->an, c->a, expr_integer(c->an, 1), NULL));
 }
 
 static const struct expr *make_distinct(const struct call *c)

@@ -3,7 +3,7 @@
 
 #include "common/civil.h"
 #include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/text.h"
 
@@ -87,7 +87,7 @@ static const struct expr *make_convert_tz(const struct call *c)
     const struct expr *e = date_widen(c->an, c->a);
     const char *from_name = text_constant(c->an, c->b), *to_name = text_constant(c->an, c->c);
 
-    if ((date_is_widened(e) || e->op == OP_NULL) && is_utc(from_name) && is_utc(to_name))
+    if ((expr_is_widened(e) || e->op == OP_NULL) && is_utc(from_name) && is_utc(to_name))
         return e;
 
     struct zone *from = zone_open(from_name), *to = zone_open(to_name);

@@ -3,7 +3,8 @@
 
 #include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
+#include "policy/planner/bind/date_parse.h"
 #include "policy/planner/bind/date_week.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/text.h"

@@ -1,22 +1,38 @@
 /* Conditions, choices and casts. */
 #include "policy/planner/bind/function_table.h"
 
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
+#include "policy/planner/bind/predicate.h"
 #include "policy/planner/bind/text.h"
 
 #include <glib.h>
 #include <string.h>
 
+static const struct expr *make_not(const struct call *c)
+{
+    return logic_not(c->an, predicate_from_value(c->an, c->a));
+}
+
+/* The terms after one that decides need not be conditions. */
 static const struct expr *make_join(const struct call *c)
 {
-    return logic_join(c->an, call_op(c), c->args);
+    expr_list terms = {0};
+
+    for (size_t i = 0; i < c->args.count; i++) {
+        const struct expr *term = predicate_from_value(c->an, c->args.at[i]);
+        if (term->op == OP_CONSTANT && term->number == (call_op(c) == OP_OR))
+            return term;
+        LIST_ADD(c->an, terms, term);
+    }
+    return logic_join(c->an, call_op(c), terms);
 }
 
 static const struct expr *make_comparison(const struct call *c)
 {
-    return logic_compare(c->an, call_op(c), c->a, c->b);
+    return predicate_compare(c->an, call_op(c), c->a, c->b);
 }
 
 /* StarRocks converts the other operands of IN and BETWEEN to DATE if the first is one, which cuts
@@ -39,18 +55,18 @@ static expr_list converted_to_first(const struct call *c)
 
 static const struct expr *make_in(const struct call *c)
 {
-    return logic_in(c->an, converted_to_first(c));
+    return predicate_in(c->an, converted_to_first(c));
 }
 
 static const struct expr *make_between(const struct call *c)
 {
-    return logic_between(c->an, converted_to_first(c));
+    return predicate_between(c->an, converted_to_first(c));
 }
 
 /* For a condition that it must convert, StarRocks picks a form of IF with another result type. */
 static const struct expr *make_if(const struct call *c)
 {
-    const struct expr *e = logic_case(c->an, c->args);
+    const struct expr *e = choice_case(c->an, c->args);
 
     if (sql_type_is_temporal(e->type) && !expr_is(c->a, SQL_TYPE_BOOLEAN) && c->a->op != OP_NULL)
         call_refuse(c);
@@ -63,14 +79,14 @@ static const struct expr *make_same_kind_equal(const struct call *c)
     if (c->a->type.id != c->b->type.id && c->a->op != OP_NULL && c->b->op != OP_NULL &&
         !(sql_type_is_number(c->a->type) && sql_type_is_number(c->b->type)))
         call_refuse(c);
-    return logic_compare(c->an, OP_EQ, c->a, c->b);
+    return predicate_compare(c->an, OP_EQ, c->a, c->b);
 }
 
 static const struct expr *make_nullif(const struct call *c)
 {
     if (c->a->op == OP_NULL)
         return c->a;
-    return logic_if(c->an, make_same_kind_equal(c), expr_null(c->an, c->b->type), c->a);
+    return choice_if(c->an, make_same_kind_equal(c), expr_null(c->an, c->b->type), c->a);
 }
 
 static const struct expr *make_extreme_of(const struct call *c)
@@ -82,9 +98,9 @@ static const struct expr *make_extreme_of(const struct call *c)
         if (expr_is(c->args.at[i], SQL_TYPE_DATE))
             call_refuse(c);
     for (size_t i = 1; i < c->args.count; i++) {
-        const struct expr *keep = logic_compare(c->an, call_op(c), best, c->args.at[i]);
-        best = logic_if(c->an, keep, best,
-                        logic_if(c->an, logic_not(c->an, keep), c->args.at[i], NULL));
+        const struct expr *keep = predicate_compare(c->an, call_op(c), best, c->args.at[i]);
+        best = choice_if(c->an, keep, best,
+                         choice_if(c->an, logic_not(c->an, keep), c->args.at[i], NULL));
     }
     return best;
 }
@@ -115,7 +131,7 @@ static const struct expr *make_cast(const struct call *c)
 const struct function logic_functions[] = {
     {"and", 2, MANY, PORTABLE, .make = make_join, .detail = OP_AND},
     {"or", 2, MANY, PORTABLE, .make = make_join, .detail = OP_OR},
-    {"not", 1, 1, PORTABLE, .unary = logic_not},
+    {"not", 1, 1, PORTABLE, .make = make_not},
     {"=", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_EQ},
     {"<>", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_NE},
     {"<", 2, 2, PORTABLE, .make = make_comparison, .detail = OP_LT},
@@ -127,11 +143,11 @@ const struct function logic_functions[] = {
     {"isnull", 1, 1, PORTABLE, .unary = logic_is_null},
     {"in", 2, MANY, PORTABLE, .make = make_in},
     {"between", 3, 3, PORTABLE, .make = make_between},
-    {"case", 3, MANY, PORTABLE, .variadic = logic_case},
+    {"case", 3, MANY, PORTABLE, .variadic = choice_case},
     {"case =", 2, 2, PORTABLE, .make = make_same_kind_equal},
     {"if", 3, 3, PORTABLE, .make = make_if},
-    {"coalesce", 1, MANY, PORTABLE, .variadic = logic_coalesce},
-    {"ifnull", 2, 2, PORTABLE, .variadic = logic_coalesce},
+    {"coalesce", 1, MANY, PORTABLE, .variadic = choice_coalesce},
+    {"ifnull", 2, 2, PORTABLE, .variadic = choice_coalesce},
     {"nullif", 2, 2, PORTABLE, .make = make_nullif},
     {"greatest", 2, 4, 0, .make = make_extreme_of, .detail = OP_GE},
     {"least", 2, 4, 0, .make = make_extreme_of, .detail = OP_LE},

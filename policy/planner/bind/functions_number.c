@@ -1,8 +1,9 @@
 /* Arithmetic. */
 #include "policy/planner/bind/function_table.h"
 
-#include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/number.h"
+#include "policy/planner/bind/predicate.h"
 
 static const struct expr *make_arithmetic(const struct call *c)
 {
@@ -14,10 +15,12 @@ static const struct expr *make_arithmetic(const struct call *c)
 static const struct expr *make_sign(const struct call *c)
 {
     const struct expr *e = number_operand(c->an, c->a), *zero = expr_integer(c->an, 0);
-    const struct expr *rest = logic_if(c->an, logic_compare(c->an, OP_EQ, e, zero), zero, NULL);
+    const struct expr *rest =
+        choice_if(c->an, predicate_compare(c->an, OP_EQ, e, zero), zero, NULL);
 
-    rest = logic_if(c->an, logic_compare(c->an, OP_LT, e, zero), expr_integer(c->an, -1), rest);
-    rest = logic_if(c->an, logic_compare(c->an, OP_GT, e, zero), expr_integer(c->an, 1), rest);
+    rest =
+        choice_if(c->an, predicate_compare(c->an, OP_LT, e, zero), expr_integer(c->an, -1), rest);
+    rest = choice_if(c->an, predicate_compare(c->an, OP_GT, e, zero), expr_integer(c->an, 1), rest);
     return number_cast(c->an, rest, TYPE_DOUBLE);
 }
 

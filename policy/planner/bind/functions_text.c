@@ -1,7 +1,7 @@
 /* String functions. */
 #include "policy/planner/bind/function_table.h"
 
-#include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/text.h"
 
 #include <glib.h>
@@ -36,7 +36,7 @@ static const struct expr *make_concat_ws(const struct call *c)
     for (size_t i = 1; i < c->args.count; i++) {
         const struct expr *part = text_concat(c->an, expr_pair(c->an, c->a, c->args.at[i]));
         LIST_ADD(c->an, parts,
-                 logic_coalesce(c->an, expr_pair(c->an, part, expr_string(c->an, ""))));
+                 choice_coalesce(c->an, expr_pair(c->an, part, expr_string(c->an, ""))));
     }
     return text_substring(c->an, text_concat(c->an, parts), g_utf8_strlen(separator, -1) + 1,
                           INT32_MAX);

@@ -3,6 +3,7 @@
 #include "policy/planner/bind/aggregate.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/predicate.h"
 
 const struct expr *relation_export(struct analysis *an, const struct relation *relation,
                                    const struct expr *e)
@@ -16,9 +17,9 @@ const struct expr *relation_export(struct analysis *an, const struct relation *r
         LIST_ADD(an, *outputs, stored);
     const struct expr *column =
         relation_column(an, relation, at < 0 ? outputs->count - 1 : (size_t)at);
-    if (date_is_widened(e))
+    if (expr_is_widened(e))
         return date_widen(an, column);
-    return expr_is(e, SQL_TYPE_BOOLEAN) ? logic_condition(an, column) : column;
+    return expr_is(e, SQL_TYPE_BOOLEAN) ? predicate_from_value(an, column) : column;
 }
 
 void conditions_add(struct analysis *an, expr_list *conditions, const struct expr *condition)
@@ -49,7 +50,7 @@ struct block *block_group(struct analysis *an, struct block *block, expr_list ke
     /* Grouping by constants alone gives one row, or none if there is nothing to group. */
     if (keys.count && !block->keys.count) {
         const struct expr *rows = block_lift(an, above, aggregate_count_rows(an));
-        conditions_add(an, &above->filter, logic_compare(an, OP_GT, rows, expr_integer(an, 0)));
+        conditions_add(an, &above->filter, predicate_compare(an, OP_GT, rows, expr_integer(an, 0)));
     }
     return above;
 }

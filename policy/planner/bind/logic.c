@@ -1,35 +1,24 @@
 #include "policy/planner/bind/logic.h"
 
 #include "policy/planner/bind/block.h"
-#include "policy/planner/bind/date.h"
 #include "policy/planner/bind/number.h"
 
 #include <assert.h>
-
-const struct expr *logic_condition(struct analysis *an, const struct expr *e)
-{
-    if (e->op == OP_NULL)
-        return expr_null(an, TYPE_BOOLEAN);
-    if (expr_is(e, SQL_TYPE_BOOLEAN))
-        return e;
-    return logic_compare(an, OP_NE, number_whole(an, e), expr_integer(an, 0));
-}
+#include <string.h>
 
 const struct expr *logic_value(struct analysis *an, const struct expr *e)
 {
     if (!expr_is(e, SQL_TYPE_BOOLEAN))
         return e;
 
-    expr_list args = expr_pair(an, e, expr_integer(an, 1));
-    LIST_ADD(an, args, logic_not(an, e));
-    LIST_ADD(an, args, expr_integer(an, 0));
-    LIST_ADD(an, args, expr_null(an, TYPE_BIGINT));
-    return logic_case(an, args);
+    expr_list results = expr_pair(an, expr_integer(an, 1), expr_integer(an, 0));
+    LIST_ADD(an, results, expr_null(an, TYPE_BIGINT));
+    return logic_choose(an, OP_CASE, TYPE_BIGINT, expr_pair(an, e, logic_not(an, e)), results);
 }
 
 const struct expr *logic_plain(struct analysis *an, const struct expr *e)
 {
-    return date_is_widened(e) ? expr_arg(e, 0) : logic_value(an, e);
+    return expr_is_widened(e) ? expr_arg(e, 0) : logic_value(an, e);
 }
 
 const struct expr *logic_not(struct analysis *an, const struct expr *e)
@@ -37,7 +26,6 @@ const struct expr *logic_not(struct analysis *an, const struct expr *e)
     static const enum op opposite[] = {[OP_EQ] = OP_NE, [OP_NE] = OP_EQ, [OP_LT] = OP_GE,
                                        [OP_GE] = OP_LT, [OP_GT] = OP_LE, [OP_LE] = OP_GT};
 
-    e = logic_condition(an, e);
     if (e->op == OP_NULL)
         return e;
     if (e->op == OP_CONSTANT)
@@ -65,7 +53,7 @@ const struct expr *logic_join(struct analysis *an, enum op and_or, expr_list ter
     expr_list kept = {0};
 
     for (size_t i = 0; i < terms.count; i++) {
-        const struct expr *term = logic_condition(an, terms.at[i]);
+        const struct expr *term = terms.at[i];
         if (term->op == OP_CONSTANT && term->number == deciding)
             return term;
         if (term->op != and_or && term->op != OP_CONSTANT)
@@ -86,44 +74,6 @@ const struct expr *logic_is_null(struct analysis *an, const struct expr *e)
     return expr_op(an, OP_IS_NULL, TYPE_BOOLEAN, logic_plain(an, e), NULL);
 }
 
-static struct sql_type common_type(struct analysis *an, struct sql_type a, struct sql_type b)
-{
-    if (a.id == SQL_TYPE_NULL || b.id == SQL_TYPE_NULL)
-        return a.id == SQL_TYPE_NULL ? b : a;
-    if (sql_type_is_number(a) && sql_type_is_number(b)) {
-        struct sql_type type = number_common_type(a, b);
-        if (type.id == SQL_TYPE_DOUBLE && !number_is_floating(a) && !number_is_floating(b))
-            analysis_fail(an, FAULT_TYPE, "results are mixed that no one decimal type holds");
-        return type;
-    }
-    if (sql_type_is_temporal(a) && sql_type_is_temporal(b))
-        return a.id == SQL_TYPE_DATETIME ? a : b;
-    if (a.id != b.id)
-        analysis_fail(an, FAULT_TYPE,
-                      "%s and %s results are mixed; the engines convert differently",
-                      sql_type_name(a.id), sql_type_name(b.id));
-    return a;
-}
-
-struct sql_type logic_unify(struct analysis *an, expr_list values)
-{
-    struct sql_type type = TYPE_NULL;
-
-    for (size_t i = 0; i < values.count; i++) {
-        values.at[i] = logic_value(an, values.at[i]);
-        type = common_type(an, type, values.at[i]->type);
-    }
-    for (size_t i = 0; i < values.count; i++) {
-        if (values.at[i]->op == OP_NULL)
-            values.at[i] = expr_null(an, type);
-        else if (sql_type_is_number(type))
-            values.at[i] = number_cast(an, values.at[i], type);
-        else if (type.id == SQL_TYPE_DATETIME)
-            values.at[i] = date_widen(an, values.at[i]);
-    }
-    return type;
-}
-
 static bool is_never_true(const struct expr *e)
 {
     for (size_t i = 0; e->op == OP_AND && i < e->args.count; i++)
@@ -132,13 +82,10 @@ static bool is_never_true(const struct expr *e)
     return e->op == OP_CONSTANT && !e->number;
 }
 
-/* conditions is empty for COALESCE. Results that are all midnights are chosen among as dates. */
-static const struct expr *choose(struct analysis *an, enum op op, expr_list conditions,
-                                 expr_list results)
+const struct expr *logic_choose(struct analysis *an, enum op op, struct sql_type type,
+                                expr_list conditions, expr_list results)
 {
     assert(results.count);
-    struct sql_type type = logic_unify(an, results);
-    bool dates = type.id == SQL_TYPE_DATETIME && date_narrow_all(an, results);
     const struct expr *last = results.at[results.count - 1];
     expr_list args = {0};
 
@@ -154,37 +101,43 @@ static const struct expr *choose(struct analysis *an, enum op op, expr_list cond
             LIST_ADD(an, args, test);
         LIST_ADD(an, args, results.at[i]);
     }
-    if (args.count) {
-        LIST_ADD(an, args, last);
-        last = expr_call(an, op, dates ? TYPE_DATE : type, args);
-    }
-    return dates ? date_widen(an, last) : last;
+    if (!args.count)
+        return last;
+    LIST_ADD(an, args, last);
+    return expr_call(an, op, type, args);
 }
 
-const struct expr *logic_case(struct analysis *an, expr_list args)
+static bool holds(enum op op, int sign)
 {
-    expr_list conditions = {0}, results = {0};
-
-    for (size_t i = 0; i + 1 < args.count; i += 2) {
-        LIST_ADD(an, conditions, logic_condition(an, args.at[i]));
-        LIST_ADD(an, results, args.at[i + 1]);
-    }
-    LIST_ADD(an, results, args.at[args.count - 1]);
-    return choose(an, OP_CASE, conditions, results);
+    return op == OP_NE   ? sign != 0
+           : op == OP_LT ? sign < 0
+           : op == OP_LE ? sign <= 0
+           : op == OP_GT ? sign > 0
+           : op == OP_GE ? sign >= 0
+                         : sign == 0;
 }
 
-const struct expr *logic_if(struct analysis *an, const struct expr *condition,
-                            const struct expr *then, const struct expr *otherwise)
+enum op logic_mirrored(enum op op)
 {
-    expr_list args = expr_pair(an, condition, then);
-    LIST_ADD(an, args, otherwise ? otherwise : expr_null(an, then->type));
-    return logic_case(an, args);
+    return op == OP_LT   ? OP_GT
+           : op == OP_GT ? OP_LT
+           : op == OP_LE ? OP_GE
+           : op == OP_GE ? OP_LE
+                         : op;
 }
 
-const struct expr *logic_coalesce(struct analysis *an, expr_list args)
+static int compare_constants(struct analysis *an, const struct expr *a, const struct expr *b)
 {
-    expr_list results = {0};
-    for (size_t i = 0; i < args.count; i++)
-        LIST_ADD(an, results, args.at[i]);
-    return choose(an, OP_COALESCE, (expr_list){0}, results);
+    if (expr_is(a, SQL_TYPE_STRING))
+        return strcmp(a->text, b->text);
+    if (sql_type_is_number(a->type))
+        return number_compare(an, a, b);
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+bool logic_constants_pass(struct analysis *an, enum op op, const struct expr *a,
+                          const struct expr *b)
+{
+    analysis_spend(an, 1);
+    return holds(op, compare_constants(an, a, b));
 }

@@ -1,9 +1,11 @@
 #include "policy/planner/bind/lower.h"
 
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/grouping.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/lower_call.h"
+#include "policy/planner/bind/predicate.h"
 
 #include <glib.h>
 
@@ -216,7 +218,7 @@ static void lower_filter(struct place place, struct node *condition)
         /* A conversion could make two distinct items equal, and the join would then repeat rows. */
         if (item && (e->type.id != item->type.id || !item->has_column))
             analysis_fail(an, FAULT_TYPE, "an IN subquery gives another type than it is asked for");
-        e = item ? logic_compare(an, OP_EQ, e, item) : logic_condition(an, e);
+        e = item ? predicate_compare(an, OP_EQ, e, item) : predicate_from_value(an, e);
         if (block == place.select->groups)
             e = block_lift(an, block, e);
         if (e->has_aggregate || e->has_window)
@@ -306,7 +308,7 @@ static void lower_from(struct select *s, const struct from *from, bool left)
     if (from->on)
         conditions_add(
             an, from->join == JOIN_INNER ? &s->rows->filter : &last->on,
-            logic_condition(an, lower_expression((struct place){s, NULL, false}, from->on)));
+            predicate_from_value(an, lower_expression((struct place){s, NULL, false}, from->on)));
 }
 
 /* A key of GROUP BY or ORDER BY, which may be the position of an item. */
@@ -438,7 +440,7 @@ static const struct expr *unite_column(struct analysis *an, branch_list branches
     for (size_t i = 0; i < branches.count; i++)
         LIST_ADD(an, values, field_value(an, branches.at[i].fields.at[column]));
 
-    struct expr sample = {.op = OP_NULL, .type = logic_unify(an, values)};
+    struct expr sample = {.op = OP_NULL, .type = choice_unify(an, values)};
     bool widened = sample.type.id == SQL_TYPE_DATETIME && date_narrow_all(an, values);
     for (size_t i = 0; i < branches.count; i++) {
         LIST_ADD(an, branches.at[i].block->outputs, values.at[i]);

@@ -95,6 +95,12 @@ const char *number_text(struct analysis *an, const struct expr *constant)
     return analysis_copy(an, at, (size_t)(end - at));
 }
 
+bool number_text_fits(struct analysis *an, const struct expr *text, int digits)
+{
+    return text->op == OP_CAST && expr_is(expr_arg(text, 0), SQL_TYPE_INTEGER) && digits <= 18 &&
+           bounds_within(bounds_of(an, expr_arg(text, 0)), 0, power_of_ten(digits) - 1);
+}
+
 const struct expr *number_operand(struct analysis *an, const struct expr *e)
 {
     e = logic_value(an, e);

@@ -17,6 +17,9 @@ const struct expr *number_parse(struct analysis *an, const char *text);
 /* An integer or decimal constant, as SQL. */
 const char *number_text(struct analysis *an, const struct expr *constant);
 
+/* Whether text spells an integer that is never negative and has at most so many digits. */
+bool number_text_fits(struct analysis *an, const struct expr *text, int digits);
+
 /* e as a number: a condition counts as 0 or 1. Fails for other types. */
 const struct expr *number_operand(struct analysis *an, const struct expr *e);
 const struct expr *number_whole(struct analysis *an, const struct expr *e); /* an integer only */

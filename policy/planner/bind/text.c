@@ -1,8 +1,6 @@
 #include "policy/planner/bind/text.h"
 
-#include "policy/planner/bind/bounds.h"
-#include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
 
@@ -84,12 +82,6 @@ const struct expr *text_right(struct analysis *an, const struct expr *e, int64_t
     return expr_op(an, OP_RIGHT, TYPE_STRING, e, expr_integer(an, length));
 }
 
-static bool fits_digits(struct analysis *an, const struct expr *text, int digits)
-{
-    return text->op == OP_CAST && expr_is(expr_arg(text, 0), SQL_TYPE_INTEGER) && digits <= 18 &&
-           bounds_within(bounds_of(an, expr_arg(text, 0)), 0, power_of_ten(digits) - 1);
-}
-
 const struct expr *text_pad(struct analysis *an, const struct expr *e, int length, const char *pad)
 {
     const char *padding = "";
@@ -98,22 +90,9 @@ const struct expr *text_pad(struct analysis *an, const struct expr *e, int lengt
     for (int i = 0; i < length; i++)
         padding = analysis_printf(an, "%s%s", padding, pad);
     /* Longer text loses its end, not its start. */
-    if (!fits_digits(an, e, length))
+    if (!number_text_fits(an, e, length))
         e = text_substring(an, e, 1, length);
     return text_right(an, text_concat(an, expr_pair(an, expr_string(an, padding), e)), length);
-}
-
-const struct expr *text_padded_number(struct analysis *an, const struct expr *e, int *width)
-{
-    const struct expr *joined = e->op == OP_RIGHT ? expr_arg(e, 0) : NULL;
-
-    if (!joined || joined->op != OP_CONCAT || joined->args.count != 2)
-        return NULL;
-    const struct expr *zeros = expr_arg(joined, 0), *digits = expr_arg(joined, 1);
-    *width = (int)expr_arg(e, 1)->number;
-    bool filled = zeros->op == OP_CONSTANT && !zeros->text[strspn(zeros->text, "0")] &&
-                  strlen(zeros->text) + 1 >= (size_t)*width;
-    return filled && fits_digits(an, digits, *width) ? expr_arg(digits, 0) : NULL;
 }
 
 bool text_has_plain_case(const char *text)

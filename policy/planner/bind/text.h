@@ -21,9 +21,6 @@ const struct expr *text_right(struct analysis *an, const struct expr *e, int64_t
 /* LPAD with one character. */
 const struct expr *text_pad(struct analysis *an, const struct expr *e, int length, const char *pad);
 
-/* The number in e, and its width, if text_pad() has filled one up with zeros. Otherwise NULL. */
-const struct expr *text_padded_number(struct analysis *an, const struct expr *e, int *width);
-
 /* False if text has a character outside ASCII that a change of case could give or alter. */
 bool text_has_plain_case(const char *text);
 

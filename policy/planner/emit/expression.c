@@ -6,7 +6,7 @@
 #include "policy/planner/bind/aggregate.h"
 #include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/match/match.h"
 
@@ -186,7 +186,7 @@ static void emit_comparison(struct emitter *out, const struct expr *e)
         e = expr_op(out->an, OP_GE, e->type, left,
                     expr_exact(out->an, TYPE_DATE, expr_arg(e, 1)->number + US_PER_DAY));
     if (expr_is(left, SQL_TYPE_DATETIME) &&
-        (date_is_widened(left) || date_is_widened(expr_arg(e, 1))))
+        (expr_is_widened(left) || expr_is_widened(expr_arg(e, 1))))
         analysis_fail(out->an, FAULT_TYPE,
                       "Kylin compares a DATE with a DATETIME by the day alone");
     if (is_bound_within_second(e)) {
@@ -242,7 +242,7 @@ static void emit_call(struct emitter *out, const struct expr *e)
 
 static void emit_cast(struct emitter *out, const struct expr *e)
 {
-    if (date_is_widened(e))
+    if (expr_is_widened(e))
         analysis_fail(
             out->an, FAULT_TYPE,
             "a DATE is mixed with DATETIMEs; Kylin would convert it in its own time zone");

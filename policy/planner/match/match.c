@@ -1,6 +1,7 @@
 #include "policy/planner/match/match.h"
 
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
+#include "policy/planner/bind/date_parse.h"
 #include "policy/planner/bind/lower.h"
 #include "policy/planner/bind/text.h"
 

@@ -1,10 +1,11 @@
 #include "policy/planner/match/regroup.h"
 
 #include "policy/planner/bind/aggregate.h"
-#include "policy/planner/bind/date.h"
+#include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/grouping.h"
 #include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
+#include "policy/planner/bind/predicate.h"
 #include "policy/planner/match/index.h"
 
 struct regrouping {
@@ -113,7 +114,7 @@ static const struct expr *partial_sum(struct regrouping *r, const struct expr *e
     if (e->op == OP_CAST && aggregate_cast_widens(e))
         return partial_cast(r, e);
     if (e->op == OP_COALESCE && b && b->op == OP_CONSTANT && !b->number && b->real == 0)
-        return logic_coalesce(an, expr_pair(an, partial(r, OP_SUM, a), b));
+        return choice_coalesce(an, expr_pair(an, partial(r, OP_SUM, a), b));
     if (!b || !has_stored_sum(r, e))
         return NULL;
     /* A row with one NULL operand would count in one sum and not in the other. */
@@ -146,7 +147,7 @@ static const struct expr *partial(struct regrouping *r, enum op op, const struct
             LIST_ADD(an, args,
                      condition ? by_keys(r, expr_arg(e, i)) : partial(r, op, expr_arg(e, i)));
         }
-        return logic_case(an, args);
+        return choice_case(an, args);
     }
     if (op == OP_SUM && (sum = partial_sum(r, e)))
         return sum;
@@ -155,13 +156,13 @@ static const struct expr *partial(struct regrouping *r, enum op op, const struct
     if (op == OP_SUM)
         return number_binary(an, OP_MULTIPLY, widened(r, value), row_count(r));
     if (op == OP_COUNT)
-        return logic_if(an, logic_is_null(an, value), expr_integer(an, 0), row_count(r));
+        return choice_if(an, logic_is_null(an, value), expr_integer(an, 0), row_count(r));
     return value;
 }
 
 static const struct expr *total_count(struct analysis *an, const struct expr *partial_count)
 {
-    return logic_coalesce(
+    return choice_coalesce(
         an, expr_pair(an, with_argument(an, OP_SUM, partial_count), expr_integer(an, 0)));
 }
 
@@ -181,7 +182,7 @@ static const struct expr *in_two_steps(struct regrouping *r, const struct expr *
     if (r->single_counts && is_direct(r, aggregate)) {
         const struct expr *count =
             with_argument(an, OP_MAX, relation_export(an, r->groups, aggregate));
-        return logic_coalesce(an, expr_pair(an, count, expr_integer(an, 0)));
+        return choice_coalesce(an, expr_pair(an, count, expr_integer(an, 0)));
     }
     expr_list args = {0};
     for (size_t i = 0; i < aggregate->args.count; i++)
@@ -254,7 +255,8 @@ static struct block *attempt(struct regrouping *r)
         outer->relations.at[i + 1]->on = ons.at[i];
     /* With no keys, the inner block gives a row even where there are no rows to group. */
     if (!r->inner->keys.count)
-        LIST_ADD(an, outer->filter, logic_compare(an, OP_GT, row_count(r), expr_integer(an, 0)));
+        LIST_ADD(an, outer->filter,
+                 predicate_compare(an, OP_GT, row_count(r), expr_integer(an, 0)));
 
     struct block *top = block_group(an, outer, keys);
     for (size_t i = 0; i < outputs.count; i++)

@@ -1,50 +1,16 @@
-/* The comparisons of logic.h, and the conversions that StarRocks applies to their operands. */
-#include "policy/planner/bind/logic.h"
+#include "policy/planner/bind/predicate.h"
 
 #include "common/civil.h"
 #include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
-#include "policy/planner/bind/date_text.h"
+#include "policy/planner/bind/date_format.h"
+#include "policy/planner/bind/date_parse.h"
+#include "policy/planner/bind/logic.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/optimizer.h"
 
 #include <glib.h>
 #include <string.h>
-
-static bool holds(enum op op, int sign)
-{
-    return op == OP_NE   ? sign != 0
-           : op == OP_LT ? sign < 0
-           : op == OP_LE ? sign <= 0
-           : op == OP_GT ? sign > 0
-           : op == OP_GE ? sign >= 0
-                         : sign == 0;
-}
-
-enum op logic_mirrored(enum op op)
-{
-    return op == OP_LT   ? OP_GT
-           : op == OP_GT ? OP_LT
-           : op == OP_LE ? OP_GE
-           : op == OP_GE ? OP_LE
-                         : op;
-}
-
-static int compare_constants(struct analysis *an, const struct expr *a, const struct expr *b)
-{
-    if (expr_is(a, SQL_TYPE_STRING))
-        return strcmp(a->text, b->text);
-    if (sql_type_is_number(a->type))
-        return number_compare(an, a, b);
-    return (a->number > b->number) - (a->number < b->number);
-}
-
-bool logic_constants_pass(struct analysis *an, enum op op, const struct expr *a,
-                          const struct expr *b)
-{
-    analysis_spend(an, 1);
-    return holds(op, compare_constants(an, a, b));
-}
 
 static _Noreturn void refuse_types(struct analysis *an, const struct expr *a, const struct expr *b)
 {
@@ -152,7 +118,7 @@ static const struct expr *as_lower_bound(struct analysis *an, enum op op, const 
 static const struct expr *compare_day(struct analysis *an, enum op op, const struct expr *day,
                                       const struct expr *time)
 {
-    const struct expr *before = logic_compare(an, OP_LE, day, date_day(an, time));
+    const struct expr *before = predicate_compare(an, OP_LE, day, date_day(an, time));
     const struct expr *after = logic_not(an, before);
 
     if (op == OP_EQ || op == OP_NE)
@@ -197,7 +163,7 @@ static const struct expr *compare(struct analysis *an, enum op op, const struct 
         optimizer_check_key(an, side ? b : a);
     if (b->op != OP_CONSTANT || op == OP_SAME)
         return expr_op(an, op, TYPE_BOOLEAN, a, b);
-    if (date_is_widened(a))
+    if (expr_is_widened(a))
         return compare_day(an, op, expr_arg(a, 0), b);
 
     const struct expr *range = rising_in(a) ? as_range(an, op, a, b) : NULL;
@@ -223,8 +189,8 @@ static void refuse_time_against_date(struct analysis *an, enum op op, const stru
                       "cast the string to DATETIME");
 }
 
-const struct expr *logic_compare(struct analysis *an, enum op op, const struct expr *a,
-                                 const struct expr *b)
+const struct expr *predicate_compare(struct analysis *an, enum op op, const struct expr *a,
+                                     const struct expr *b)
 {
     refuse_time_against_date(an, op, a, b);
     refuse_time_against_date(an, logic_mirrored(op), b, a);
@@ -264,7 +230,7 @@ static bool has_type_of(struct analysis *an, const struct expr *item, const stru
     return whole >= room.low && whole <= room.high;
 }
 
-const struct expr *logic_in(struct analysis *an, expr_list value_and_items)
+const struct expr *predicate_in(struct analysis *an, expr_list value_and_items)
 {
     expr_list list = {0}, terms = {0};
 
@@ -286,7 +252,7 @@ const struct expr *logic_in(struct analysis *an, expr_list value_and_items)
     return logic_join(an, OP_OR, terms);
 }
 
-const struct expr *logic_between(struct analysis *an, expr_list value_low_high)
+const struct expr *predicate_between(struct analysis *an, expr_list value_low_high)
 {
     const struct expr *const *args = value_low_high.at;
 
@@ -296,4 +262,13 @@ const struct expr *logic_between(struct analysis *an, expr_list value_low_high)
         refuse_types(an, args[1], args[2]);
     const struct expr *from = compare(an, OP_GE, args[0], args[1]);
     return logic_join(an, OP_AND, expr_pair(an, from, compare(an, OP_LE, args[0], args[2])));
+}
+
+const struct expr *predicate_from_value(struct analysis *an, const struct expr *e)
+{
+    if (e->op == OP_NULL)
+        return expr_null(an, TYPE_BOOLEAN);
+    if (expr_is(e, SQL_TYPE_BOOLEAN))
+        return e;
+    return predicate_compare(an, OP_NE, number_whole(an, e), expr_integer(an, 0));
 }
