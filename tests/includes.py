@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
@@ -39,55 +40,81 @@ FOLDERS = (
     "parser/sql",
     "common",
 )
-# A module is a .c file and the .h file of the same name.
+# A module is a .h file, the .c file of its name, and those that implement it under other names.
 LARGEST_CIRCLE = 4
+# What stands before the name of a function or variable at file scope, and that name.
+DEFINITION = re.compile(
+    r"^(?=\w)((?:[A-Z_]+\(.*?\)|[\w\s*])*?)\b(?<!struct )([a-z]\w*)(?:[(\[;]| =)", re.M
+)
 
-Includes = Mapping[PurePath, Sequence[PurePath]]
+Sources = Mapping[PurePath, str]
+Graph = Mapping[PurePath, set[PurePath]]
 
 
-def read_includes(root: Path, folders: Sequence[str]) -> Includes:
-    """Each C file under the folders, and the program's headers that it names."""
+def read_sources(root: Path, folders: Sequence[str]) -> Sources:
+    """Each C file under the folders, without its comments."""
     return {
-        path.relative_to(root): [
-            PurePath(name) for name in re.findall(r'^#include "(.+)"', path.read_text(), re.M)
-        ]
+        path.relative_to(root): re.sub(
+            r"""("(?:\\.|[^"\\\n])*"|'\\?.')|/\*(?s:.*?)\*/""", r"\1", path.read_text()
+        )
         for top in sorted({PurePath(folder).parts[0] for folder in folders})
         for path in sorted((root / top).rglob("*.[ch]"))
         if "node_modules" not in path.parts
     }
 
 
-def order_faults(includes: Includes, folders: Sequence[str]) -> Iterator[str]:
+def order_faults(includes: Graph, folders: Sequence[str]) -> Iterator[str]:
     rank = {PurePath(folder): i for i, folder in enumerate(folders)}
     for file, headers in includes.items():
         if file.parent not in rank:
             yield f"{file}: its folder is not listed in tests/includes.py"
             continue
-        for header in headers:
+        for header in sorted(headers):
             if header.parent not in rank:
                 yield f"{file}: {header} is not a path from the root into a listed folder"
             elif rank[header.parent] < rank[file.parent]:
                 yield f"{file}: includes {header}, from a folder above its own"
 
 
-def circle_faults(includes: Includes) -> Iterator[str]:
-    uses: dict[str, set[str]] = {}
-    for file, headers in includes.items():
-        uses.setdefault(str(file.with_suffix("")), set()).update(
-            str(header.with_suffix("")) for header in headers
-        )
+def reached_from(start: PurePath, graph: Graph) -> set[PurePath]:
+    seen: set[PurePath] = set()
+    edge = {start}
+    while edge:
+        seen |= edge
+        edge = {used for node in edge for used in graph.get(node, ())} - seen
+    return seen
 
-    def reached_from(start: str) -> set[str]:
-        seen: set[str] = set()
-        edge = {start}
-        while edge:
-            seen |= edge
-            edge = {used for module in edge for used in uses.get(module, ())} - seen
-        return seen
 
-    reached = {module: reached_from(module) for module in uses}
+def module_graph(sources: Sources, includes: Graph) -> Graph:
+    """A module leads to those that it includes, and to those that define what it declares.
+
+    A .c file without a header of its name is part of the header that names the most of its exports.
+    """
+    words = {file: set(re.findall(r"\w+", text)) for file, text in sources.items()}
+    uses: dict[PurePath, set[PurePath]] = defaultdict(set)
+    for file, text in sources.items():
+        exports = {
+            name
+            for before, name in DEFINITION.findall(text)
+            if file.suffix == ".c" and not re.search(r"\b(static|typedef|extern)\b", before)
+        }
+        declared = {
+            header: len(names)
+            for header in sorted(reached_from(file, includes) - {file})
+            if (names := exports & words.get(header, set()))
+        }
+        has_header = file.with_suffix(".h") in sources
+        owner = file if has_header else max(declared, key=declared.__getitem__, default=file)
+        uses[owner.with_suffix("")] |= {header.with_suffix("") for header in includes[file]}
+        for header in declared:
+            uses[header.with_suffix("")].add(owner.with_suffix(""))
+    return uses
+
+
+def circle_faults(uses: Graph) -> Iterator[str]:
+    reached = {module: reached_from(module, uses) for module in uses}
     circles = {
-        tuple(sorted(other for other in reached[module] if module in reached.get(other, ())))
+        tuple(sorted(str(other) for other in reached[module] if module in reached.get(other, ())))
         for module in uses
     }
     for circle in sorted(circles):
@@ -96,8 +123,12 @@ def circle_faults(includes: Includes) -> Iterator[str]:
 
 
 def find_faults(root: Path, folders: Sequence[str] = FOLDERS) -> list[str]:
-    includes = read_includes(root, folders)
-    return [*order_faults(includes, folders), *circle_faults(includes)]
+    sources = read_sources(root, folders)
+    includes = {
+        file: {PurePath(name) for name in re.findall(r'^#include "(.+)"', text, re.M)}
+        for file, text in sources.items()
+    }
+    return [*order_faults(includes, folders), *circle_faults(module_graph(sources, includes))]
 
 
 if __name__ == "__main__":

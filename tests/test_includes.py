@@ -11,6 +11,15 @@ def ring(size):
     return {f"lib/m{i}.c": [f"lib/m{(i + 1) % size}.h"] for i in range(size)}
 
 
+def write(root, files):
+    """A file is a list of lines, where the name of a header stands for its #include."""
+    for name, lines in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(
+            "\n".join(f'#include "{line}"' if line.endswith(".h") else line for line in lines)
+        )
+
+
 @pytest.mark.parametrize(
     ("files", "faults"),
     [
@@ -36,7 +45,26 @@ def ring(size):
     ],
 )
 def test_faults(tmp_path, files, faults):
-    for name, headers in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text("".join(f'#include "{header}"\n' for header in headers))
+    write(tmp_path, files)
     assert find_faults(tmp_path, FOLDERS) == faults
+
+
+@pytest.mark.parametrize(
+    ("declaration", "definition", "own_header", "sizes"),
+    [
+        ("int f(void);", "int f(void)", {}, ["5"]),
+        ("int f(void);", "const struct result *\nf(void)", {}, ["5"]),
+        ("int f(void);", "PRINTF_LIKE(1, 2) int f(void)", {}, ["5"]),
+        ("extern const struct row e[],\n    f[];", "const struct row f[] = {", {}, ["5"]),
+        ("extern int f;", "int f;", {}, ["5"]),
+        ("int f(void);", "int f(void)", {"lib/part.h": []}, ["6"]),
+        ("int f(void);", "static int\nf(void)", {}, []),
+        ("#define PRINTF_LIKE(a, b)", "PRINTF_LIKE(1, 2)\nstatic int f(void)", {}, []),
+        ("/* See f(). */", "int f(void)", {}, []),
+    ],
+)
+def test_a_header_leads_to_its_definitions(tmp_path, declaration, definition, own_header, sizes):
+    # part.c alone can close the ring, and it sees m4.h only through another header.
+    files = {"lib/m4.c": [], "lib/m4.h": [declaration], "lib/m0.h": ["lib/m4.h"]}
+    write(tmp_path, ring(5) | files | own_header | {"lib/part.c": ["lib/m0.h", definition]})
+    assert [fault.split()[0] for fault in find_faults(tmp_path, FOLDERS)] == sizes
