@@ -15,6 +15,7 @@ struct level {
     bool is_case;    /* opened by CASE, and closed by END */
     bool in_between; /* the next AND is that of a BETWEEN */
     bool frame;      /* past ROWS or RANGE */
+    bool has_set_operation;
     /* An upper bound on the tree's depth is chain + operators + deepest_child. */
     int chain, operators, deepest_child, deepest;
 };
@@ -177,6 +178,9 @@ static void close_level(struct writer *w, bool is_case)
     if (w->level == w->levels || w->level->is_case != is_case || w->level->intervals)
         analysis_fail(w->an, FAULT_PARSE, "a bracket, CASE or INTERVAL is not closed properly");
     int depth = end_item(w) + 1;
+    /* PostgreSQL's tree has no brackets. This clause, which no client can write, marks them. */
+    if (w->level->has_set_operation)
+        put(w, "FOR SHARE");
     w->level--;
     w->level->deepest_child = MAX(w->level->deepest_child, depth);
     put(w, is_case ? "END" : ")");
@@ -195,6 +199,7 @@ static void put_keyword(struct writer *w, const char *word)
     struct token t = {TOKEN_WORD, word, strlen(word)};
 
     w->level->chain += one_of(t, chaining) != NULL;
+    w->level->has_set_operation |= one_of(t, chaining) && !token_is(t, "JOIN");
     w->level->operators += one_of(t, nesting) != NULL;
     w->level->frame |= token_is(t, "ROWS") || token_is(t, "RANGE");
     if (token_is(t, "AND") && w->level->in_between)
@@ -346,6 +351,8 @@ static void put_word(struct writer *w, struct token t)
         put_name(w, value_of(w, t));
     } else if (token_is(t, "LIMIT")) {
         put_limit(w);
+    } else if (token_is(t, "FROM") && token_is(peek(w, 1), "DUAL") && !token_is(peek(w, 2), ".")) {
+        w->at++; /* it is no table, unlike `dual` */
     } else if (w->level->frame && one_of(t, frame_words)) {
         put(w, one_of(t, frame_words));
     } else if (!(w->after_operand ? put_trailing_word(w, t) : put_operand_word(w, t))) {

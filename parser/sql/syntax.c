@@ -423,7 +423,8 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
     query->canonical = r->canonical;
     allow_fields(r, select,
                  " withClause op all larg rarg distinctClause targetList fromClause whereClause "
-                 "groupClause havingClause sortClause limitCount limitOffset limitOption ");
+                 "groupClause havingClause sortClause limitCount limitOffset limitOption "
+                 "lockingClause ");
     for (size_t i = 0; i < json_array_size(ctes); i++) {
         const json_t *cte = get(json_array_get(ctes, i), "CommonTableExpr");
         LIST_ADD(r->an, query->ctes,
@@ -440,6 +441,7 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
                                                                : SET_UNION;
         if (get(select, "all") && query->set != SET_UNION_ALL)
             refuse(r, "this set operation");
+        query->bracketed = get(select, "lockingClause");
         query->left = read_query(r, get(select, "larg"));
         query->right = read_query(r, get(select, "rarg"));
     }

@@ -130,6 +130,7 @@ struct syntax_query {
 
     enum set_operation set;
     struct syntax_query *left, *right;
+    bool bracketed; /* a set operation in brackets */
 
     bool distinct;
     LIST(struct syntax_item) items;

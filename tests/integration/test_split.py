@@ -216,6 +216,13 @@ def test_an_alias_is_not_taken_for_a_column_that_a_subquery_reads(served):
         assert assert_same_answer(client, direct, sql).engine == "starrocks"
 
 
+def test_starrocks_can_sort_by_a_column_in_place_of_its_alias(served):
+    _, client, direct = served
+    sql = "SELECT sold grade, grade g, COUNT(*) FROM sales GROUP BY 1, 2 ORDER BY grade, 1 LIMIT 3"
+    assert [g for _, g, _ in query(direct, sql).text] == [None, "0", "0"]
+    assert assert_same_answer(client, direct, sql, ordered=True).reason == "unresolved_name"
+
+
 def test_prepared_statements_keep_their_parameters(served, box, starrocks):
     turnout, *_ = served
     sql = (

@@ -132,6 +132,8 @@ static const struct route_case routes[] = {
      "alias"},
     {"SELECT qty mode FROM sales s GROUP BY 1, mode ORDER BY s.mode", REASON_UNRESOLVED_NAME,
      "alias"},
+    {"SELECT qty mode FROM sales GROUP BY 1, mode ORDER BY mode", REASON_UNRESOLVED_NAME, "alias"},
+    {"SELECT DISTINCT mode m, +qty mode FROM sales ORDER BY mode", REASON_UNRESOLVED_NAME, "alias"},
     {COUNT_WHERE "qty IN (SELECT COUNT(*) qty FROM shop GROUP BY city HAVING qty > 1)",
      REASON_UNRESOLVED_NAME, "alias"},
     {"SELECT qty, COUNT(*) FROM sales", REASON_UNSUPPORTED_SYNTAX, "neither grouped"},

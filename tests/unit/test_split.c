@@ -382,6 +382,23 @@ static void test_a_sign_among_pipes_needs_brackets(void **state)
     }
 }
 
+/* With the brackets, StarRocks makes n a decimal before it makes it text. */
+static void test_brackets_among_set_operations_stay(void **state)
+{
+    static const struct split_case cases[] = {
+        {"(SELECT n FROM " KINDS " UNION SELECT 0.5) UNION SELECT 'x'",
+         REASON_SPLIT_FINISH,
+         {"0.5 AS turnout_c3) UNION SELECT 'x'"},
+         NULL},
+        {"(SELECT n FROM " KINDS ") UNION (SELECT 0.5) UNION SELECT 'x'",
+         REASON_SPLIT_FINISH,
+         {"0.5 AS turnout_c3 UNION SELECT 'x'"},
+         NULL},
+    };
+    (void)state;
+    expect(NULL, 0, cases, COUNT_OF(cases));
+}
+
 static void test_names_keep_their_meaning(void **state)
 {
     static const struct split_case cases[] = {
@@ -433,6 +450,20 @@ static void test_names_keep_their_meaning(void **state)
         {"SELECT day kind, HEX(COUNT(*)) FROM sales GROUP BY day, sales.kind ORDER BY sales.kind",
          REASON_UNRESOLVED_NAME,
          {0},
+         NULL},
+        /* And these by the column, but not the third. */
+        {"SELECT k n, n m FROM " KINDS " ORDER BY n", REASON_UNSUPPORTED_FUNCTION, {0}, NULL},
+        {"SELECT name label, label l FROM " KINDS ", kinds ORDER BY UPPER(label)",
+         REASON_UNSUPPORTED_FUNCTION,
+         {0},
+         NULL},
+        {"SELECT k label, label l FROM " KINDS ", kinds ORDER BY label",
+         REASON_SPLIT_FINISH,
+         {"ORDER BY turnout_c2"},
+         NULL},
+        {"SELECT k FROM " KINDS " UNION SELECT 1 FROM DUAL UNION SELECT 2 FROM `dual`",
+         REASON_SPLIT_FINISH,
+         {"1 AS turnout_c3 UNION", "FROM `dual` AS"},
          NULL},
         {"SELECT n, label FROM (SELECT * FROM " KINDS " JOIN kinds ON name = k) w",
          REASON_SPLIT_FINISH,
@@ -656,6 +687,7 @@ int main(void)
         cmocka_unit_test(test_what_groups_cannot_stand_for_stays_on_starrocks),
         cmocka_unit_test(test_the_client_s_operations_are_written_as_they_are),
         cmocka_unit_test(test_a_sign_among_pipes_needs_brackets),
+        cmocka_unit_test(test_brackets_among_set_operations_stay),
         cmocka_unit_test(test_names_keep_their_meaning),
         cmocka_unit_test(test_arithmetic_is_not_moved_across_a_split),
         cmocka_unit_test(test_the_parts_share_one_budget),

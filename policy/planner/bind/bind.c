@@ -322,6 +322,7 @@ static struct query *bind_query(struct binder *b, const struct syntax_query *wri
         analysis_fail(b->an, FAULT_COMPLEX, "the statement has more than %d queries in it",
                       BIND_MAX_QUERIES);
     *query = (struct query){.set = written->set,
+                            .bracketed = written->bracketed,
                             .distinct = written->distinct,
                             .limit = written->limit,
                             .offset = written->offset};

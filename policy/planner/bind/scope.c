@@ -125,10 +125,46 @@ static bool keeps_qualifier(const struct scope *s, const char *name)
     analysis_spend(s->an, s->written->items.count);
     for (size_t i = 0; i < s->written->items.count; i++) {
         const struct syntax_item *item = &s->written->items.at[i];
-        if (item->value->kind == SYNTAX_NAME && same_column_name(item->alias, name))
+        const struct syntax *value = item->value;
+        while (value->args.count == 1 && g_strcmp0(value->notation.symbol, "+") == 0)
+            value = value->args.at[0];
+        if (value->kind == SYNTAX_NAME && same_column_name(item->alias, name))
             return true;
     }
     return false;
+}
+
+/* Whether node reads a column of that name, other than `column` but perhaps of the same table. */
+static bool reads_namesake(const struct scope *s, const struct node *node,
+                           const struct node *column, const char *name)
+{
+    const char *own = node->kind == NODE_FOREIGN ? node->text : NULL;
+
+    analysis_spend(s->an, 1 + s->tables.count);
+    for (size_t i = 0; i < node->args.count; i++)
+        if (reads_namesake(s, node->args.at[i], column, name))
+            return true;
+    for (size_t i = 0; node->kind == NODE_COLUMN && i < s->tables.count; i++)
+        if (s->tables.at[i].from == node->from)
+            own = scope_column_name(&s->tables.at[i], node->column);
+    return same_column_name(own, name) && !node_equal(s->an, node, column) &&
+           (node->from == column->from || !node->from || !column->from);
+}
+
+/* For the same reason, StarRocks sorts `SELECT b AS a FROM t ORDER BY a` by t.a, if the query also
+ * selects or groups by that. */
+static bool may_sort_by_column(const struct scope *s, const struct item *alias)
+{
+    const struct query *query = s->query;
+    bool found = false;
+
+    if (s->aliases != ALIASES_FIRST || !keeps_qualifier(s, alias->name))
+        return false;
+    for (size_t i = 0; i < query->items.count; i++)
+        found |= reads_namesake(s, query->items.at[i]->value, alias->value, alias->name);
+    for (size_t i = 0; i < query->group.count; i++)
+        found |= reads_namesake(s, query->group.at[i], alias->value, alias->name);
+    return found;
 }
 
 /* Under enable_groupby_use_output_alias, an item reads another item's alias before any column. */
@@ -247,6 +283,8 @@ struct node *scope_resolve(const struct scope *s, const struct syntax_name *name
     struct node *alias = find_alias(s, name);
 
     if (name->count == 1 && names_other_item(s, last_part(name)))
+        return alias_and_column(s, name);
+    if (alias && alias->item && name->count == 1 && may_sort_by_column(s, alias->item))
         return alias_and_column(s, name);
     if (alias && whole_key && name->count == 1)
         return alias;

@@ -97,6 +97,7 @@ typedef LIST(struct query *) query_list;
 struct query {
     enum set_operation set;
     struct query *left, *right;
+    bool bracketed; /* a set operation that was written in brackets */
 
     bool distinct;
     item_list items; /* stars are written out, as far as their columns are known */

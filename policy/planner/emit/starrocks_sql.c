@@ -291,10 +291,6 @@ static void put_table(struct printer *p, const struct from *from)
         table ? (struct syntax_name){{table->catalog, table->database, table->name}, 3}
               : from->name;
 
-    if (name.count == 1 && g_ascii_strcasecmp(name.parts[0], "dual") == 0) {
-        put(p, "DUAL");
-        return;
-    }
     for (size_t i = 0; i < name.count; i++) {
         put(p, i ? "." : "");
         put_name(p, name.parts[i]);
@@ -362,7 +358,7 @@ static void put_select(struct printer *p, const struct query *query)
     put_condition(p, " HAVING ", query->having);
 }
 
-/* StarRocks finds the common types of a run of operands all at once, so a run stays one. */
+/* StarRocks finds the common types of a run of operands all at once, so runs stay as they are. */
 static void put_set(struct printer *p, const struct query *query)
 {
     static const char *const words[] = {[SET_UNION_ALL] = " UNION ALL ",
@@ -372,7 +368,7 @@ static void put_set(struct printer *p, const struct query *query)
 
     for (int side = 0; side < 2; side++) {
         struct query *operand = side ? query->right : query->left;
-        bool nested = operand->set && (side || operand->set != query->set);
+        bool nested = operand->set && (side || operand->bracketed || operand->set != query->set);
         put(p, side ? words[query->set] : "");
         (nested || operand->order.count || operand->limit >= 0 ? put_subquery : put_query)(p,
                                                                                            operand);

@@ -125,6 +125,20 @@ def _selected(key: Nodes, items: list[Item]) -> Item | None:
     return next((item for item in items if item.alias and item.alias.lower() == name), None)
 
 
+def _by_namesake(sort_key: Nodes, items: list[Item], grouping: Nodes) -> Nodes:
+    """StarRocks sorts `SELECT b AS a ... ORDER BY a` by the column a, if that is selected or
+    grouped too. MariaDB does so inside an expression."""
+    name, rest = sort_key[:1], sort_key[1:]
+    item = _selected(name, items) if name[0].is_name else None
+    if not item or not is_column(item.nodes) or keys(rest[:1]) not in ([], ["ASC"], ["DESC"]):
+        return sort_key
+    read = [*(other.nodes for other in items), *split(grouping)]
+    names = {nodes[-1].value.lower() for nodes in read if is_column(nodes)}
+    if name[0].value.lower() not in names - {item.nodes[-1].value.lower()}:
+        return sort_key
+    return [*build("COALESCE(_0)", name), *rest]
+
+
 def _by_ordinal(sort_key: Nodes, items: list[Item]) -> Nodes:
     """MariaDB 10.11 can lose rows of a SELECT DISTINCT that is sorted by a repeated expression."""
     for number, item in enumerate(items, 1):
@@ -287,6 +301,9 @@ class Translation:
                 text = self._expression(_aggregate_groups(body, groups))
             elif name == "ORDER":
                 parts: list[Nodes] = [*split(body[1:])]
+                if not compound and not {",", "JOIN"} & set(keys(dict(clauses).get("FROM", []))):
+                    grouping = dict(clauses).get("GROUP", [])[1:]
+                    parts = [_by_namesake(part, items, grouping) for part in parts]
                 if modifier.upper() == "DISTINCT" and not compound:
                     parts = [_by_ordinal(part, items) for part in parts]
                 text = ", ".join(self._sort_key(part, items, compound) for part in parts)
