@@ -1,6 +1,7 @@
 sources += files(
   'address.c',
   'arena.c',
+  'background.c',
   'buf.c',
   'civil.c',
   'clock.c',

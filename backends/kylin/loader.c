@@ -2,6 +2,7 @@
 
 #include "backends/kylin/catalog_sync.h"
 #include "backends/kylin/health.h"
+#include "common/background.h"
 #include "common/clock.h"
 #include "common/log.h"
 
@@ -15,33 +16,16 @@
 struct kylin_loader {
     struct kylin_cluster *cluster;
     struct kylin_fetcher *load_fetcher, *health_fetcher;
-    GThread *load_thread, *health_thread;
+    struct background load_thread, health_thread;
 
     GMutex lock;
     GCond changed;
-    bool stopping, wanted;
     struct catalog *catalog;
     struct kylin_loader_status status;
 
     GMutex listeners_lock; /* held while they run */
     GHookList listeners;
 };
-
-/* Waits for timeout µs, or with until_wanted for a request to load. False if it is time to stop. */
-static bool rest(struct kylin_loader *loader, int64_t timeout, bool until_wanted)
-{
-    int64_t until = g_get_monotonic_time() + timeout;
-
-    g_mutex_lock(&loader->lock);
-    while (!loader->stopping && !(until_wanted && loader->wanted) &&
-           g_cond_wait_until(&loader->changed, &loader->lock, until))
-        continue;
-    if (until_wanted)
-        loader->wanted = false;
-    bool go_on = !loader->stopping;
-    g_mutex_unlock(&loader->lock);
-    return go_on;
-}
 
 static void *check_health(void *arg)
 {
@@ -62,10 +46,10 @@ static void *check_health(void *arg)
         if (!loading)
             kylin_loader_refresh(loader);
         loading = true;
-        if (rest(loader, HEALTH_REST, false))
+        if (background_rest(&loader->health_thread, HEALTH_REST))
             kylin_cluster_sleep(loader->cluster, &wakeups,
                                 kylin_cluster_limits(loader->cluster).health_interval);
-    } while (rest(loader, 0, false));
+    } while (!background_is_stopping(&loader->health_thread));
     return NULL;
 }
 
@@ -122,7 +106,7 @@ static void *load_catalogs(void *arg)
     struct kylin_catalog_sync *catalog_sync = kylin_catalog_sync_new();
     int64_t wait = US_PER_DAY; /* for the health thread's first word */
 
-    while (rest(loader, wait, true)) {
+    while (background_wait(&loader->load_thread, wait)) {
         struct kylin_findings found = {0};
         struct kylin_lease lease;
         int64_t began = clock_steady_us();
@@ -140,7 +124,7 @@ static void *load_catalogs(void *arg)
         publish(loader, &found, began);
 
         int64_t interval = kylin_cluster_limits(loader->cluster).refresh_interval;
-        rest(loader, MIN(interval, LOAD_REST), false);
+        background_rest(&loader->load_thread, MIN(interval, LOAD_REST));
         wait = MAX(0, interval - LOAD_REST);
     }
     kylin_catalog_sync_free(catalog_sync);
@@ -150,7 +134,6 @@ static void *load_catalogs(void *arg)
 struct kylin_loader *kylin_loader_start(struct kylin_cluster *cluster, struct error *err)
 {
     struct kylin_loader *loader = g_new0(struct kylin_loader, 1);
-    g_autoptr(GError) failure = NULL;
 
     g_mutex_init(&loader->lock);
     g_mutex_init(&loader->listeners_lock);
@@ -159,23 +142,17 @@ struct kylin_loader *kylin_loader_start(struct kylin_cluster *cluster, struct er
     loader->cluster = cluster;
     loader->load_fetcher = kylin_fetcher_new();
     loader->health_fetcher = kylin_fetcher_new();
-    loader->load_thread = g_thread_try_new("kylin-catalog", load_catalogs, loader, &failure);
-    if (loader->load_thread)
-        loader->health_thread = g_thread_try_new("kylin-health", check_health, loader, &failure);
-    if (loader->health_thread)
+    if (background_start(&loader->load_thread, "kylin-catalog", load_catalogs, loader, err) &&
+        background_start(&loader->health_thread, "kylin-health", check_health, loader, err))
         return loader;
-
-    error_set(err, "cannot start the Kylin loader: %s", failure->message);
     kylin_loader_stop(loader);
     return NULL;
 }
 
-static void join(GThread *thread, struct kylin_fetcher *fetcher)
+static void join(struct background *thread, struct kylin_fetcher *fetcher)
 {
-    if (thread) {
-        kylin_fetcher_stop(fetcher);
-        g_thread_join(thread);
-    }
+    kylin_fetcher_stop(fetcher);
+    background_join(thread);
     kylin_fetcher_free(fetcher);
 }
 
@@ -183,14 +160,12 @@ void kylin_loader_stop(struct kylin_loader *loader)
 {
     if (!loader)
         return;
-    g_mutex_lock(&loader->lock);
-    loader->stopping = true;
-    g_cond_broadcast(&loader->changed);
-    g_mutex_unlock(&loader->lock);
+    background_stop(&loader->health_thread);
+    background_stop(&loader->load_thread);
     kylin_cluster_wake(loader->cluster);
 
-    join(loader->health_thread, loader->health_fetcher);
-    join(loader->load_thread, loader->load_fetcher);
+    join(&loader->health_thread, loader->health_fetcher);
+    join(&loader->load_thread, loader->load_fetcher);
     catalog_unref(loader->catalog);
     g_hook_list_clear(&loader->listeners);
     g_mutex_clear(&loader->lock);
@@ -212,10 +187,7 @@ struct catalog *kylin_loader_catalog(struct kylin_loader *loader,
 
 void kylin_loader_refresh(struct kylin_loader *loader)
 {
-    g_mutex_lock(&loader->lock);
-    loader->wanted = true;
-    g_cond_broadcast(&loader->changed);
-    g_mutex_unlock(&loader->lock);
+    background_wake(&loader->load_thread);
 }
 
 bool kylin_loader_wait(struct kylin_loader *loader, int64_t timeout)

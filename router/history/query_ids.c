@@ -1,6 +1,7 @@
 #include "router/history/query_ids.h"
 
 #include "common/address.h"
+#include "common/background.h"
 #include "common/clock.h"
 #include "router/history/running.h"
 
@@ -17,11 +18,9 @@ struct source {
 struct query_ids {
     struct history *history;
     struct connection_config config; /* configure() adds the frontend and the account */
-    GThread *thread;
-    GAsyncQueue *stop;
+    struct background thread;
 
     GMutex lock;
-    bool stopping;
     char *user, *password;
     GHashTable *sources; /* by the frontend's name; there are FRONTENDS_MAX at most */
 };
@@ -51,7 +50,7 @@ static struct source *source_for(struct query_ids *ids, const char *name)
 {
     g_mutex_lock(&ids->lock);
     struct source *source = g_hash_table_lookup(ids->sources, name);
-    if (!source && !ids->stopping) {
+    if (!source && !background_is_stopping(&ids->thread)) {
         source = g_new0(struct source, 1);
         if (address_parse(name, false, 0, &source->address, &(struct error){0}))
             source->connection = connection_new(&ids->config);
@@ -110,24 +109,26 @@ static void *run(void *arg)
 {
     struct query_ids *ids = arg;
 
-    while (!g_async_queue_timeout_pop(ids->stop, INTERVAL))
+    while (background_rest(&ids->thread, INTERVAL))
         look_up(ids);
     return NULL;
 }
 
 struct query_ids *query_ids_start(struct history *history, const struct connection_config *config)
 {
+    struct error err;
+
     if (!config->user)
         return NULL;
     struct query_ids *ids = g_new(struct query_ids, 1);
     *ids = (struct query_ids){
         .history = history,
         .config = *config,
-        .stop = g_async_queue_new(),
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_free)};
     g_mutex_init(&ids->lock);
     query_ids_set_account(ids, config->user, config->password);
-    ids->thread = g_thread_new("query ids", run, ids);
+    if (!background_start(&ids->thread, "query ids", run, ids, &err))
+        log_error("%s", err.text);
     return ids;
 }
 
@@ -154,18 +155,16 @@ void query_ids_stop(struct query_ids *ids)
 
     if (!ids)
         return;
+    background_stop(&ids->thread);
     g_mutex_lock(&ids->lock);
-    ids->stopping = true;
-    g_async_queue_push(ids->stop, ids);
     g_hash_table_iter_init(&iter, ids->sources);
     for (void *source; g_hash_table_iter_next(&iter, NULL, &source);) {
         if (((struct source *)source)->connection)
             connection_interrupt(((struct source *)source)->connection);
     }
     g_mutex_unlock(&ids->lock);
-    g_thread_join(ids->thread);
+    background_join(&ids->thread);
     g_hash_table_destroy(ids->sources);
-    g_async_queue_unref(ids->stop);
     g_free(ids->user);
     g_free(ids->password);
     g_mutex_clear(&ids->lock);

@@ -1,6 +1,7 @@
 #include "router/history/ship.h"
 
 #include "backends/starrocks/metadata/connection.h"
+#include "common/background.h"
 #include "common/civil.h"
 #include "common/escape.h"
 #include "router/history/history.h"
@@ -20,10 +21,9 @@ struct ship {
     struct history *history;
     struct db *db;
     struct stream_load load;
-    GThread *thread;
+    struct background thread;
     struct error trouble;     /* the last that was logged */
     _Atomic int64_t deadline; /* of a stop, by g_get_monotonic_time(); else 0 */
-    GAsyncQueue *stop;        /* gets one item, once the deadline is set */
 
     GMutex lock;
     struct ship_stats stats;
@@ -234,7 +234,7 @@ static void *run(void *arg)
             break;
         delay = ok ? interval : MIN(2 * delay, MAX(MIN(16 * interval, MAX_BACKOFF), interval));
         if (!more)
-            g_async_queue_timeout_pop(ship->stop, (uint64_t)delay);
+            background_rest(&ship->thread, delay);
         last_turn = ship->deadline != 0;
     }
     return NULL;
@@ -251,15 +251,10 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
     *ship = (struct ship){config, history, db, .load = {config, is_out_of_time, .arg = ship},
                           .stats.enabled = true};
     g_mutex_init(&ship->lock);
-    ship->stop = g_async_queue_new();
     /* The commit before a load then makes its records durable too, so that no power cut can give
      * their ids to others. */
     db_run(db, "PRAGMA synchronous = FULL");
-    if (check_file(db, err)) {
-        error_set(err, "cannot start shipping the history: out of threads");
-        ship->thread = g_thread_try_new("ship", run, ship, NULL);
-    }
-    if (ship->thread)
+    if (check_file(db, err) && background_start(&ship->thread, "ship", run, ship, err))
         return ship;
     ship_stop(ship);
     return NULL;
@@ -268,11 +263,8 @@ struct ship *ship_start(const struct ship_config *config, const char *path, stru
 void ship_stop(struct ship *ship)
 {
     ship->deadline = g_get_monotonic_time() + GRACE;
-    g_async_queue_push(ship->stop, ship);
-    if (ship->thread)
-        g_thread_join(ship->thread);
+    background_join(&ship->thread);
     db_close(ship->db);
-    g_async_queue_unref(ship->stop);
     g_mutex_clear(&ship->lock);
     g_free(ship);
 }

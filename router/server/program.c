@@ -77,9 +77,7 @@ static bool start_kylin(struct program *p, struct error *err)
         shadow_start(p->settings, &p->accelerator, p->quarantine, p->self_check, p->budget, err);
     if (!p->shadow)
         return false;
-    p->builds = builds_start(&p->accelerator, p->history);
-    if (!p->builds)
-        error_set(err, "cannot start the thread that follows Kylin's jobs");
+    p->builds = builds_start(&p->accelerator, p->history, err);
     return p->builds != NULL;
 }
 

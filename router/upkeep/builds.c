@@ -1,6 +1,7 @@
 #include "router/upkeep/builds.h"
 
 #include "backends/kylin/jobs.h"
+#include "common/background.h"
 #include "common/clock.h"
 #include "common/lru.h"
 #include "router/runtime/json_values.h"
@@ -47,11 +48,9 @@ struct builds {
     const struct accelerator *accelerator;
     struct history *history;
     struct kylin_fetcher *fetcher;
-    GThread *thread;
+    struct background thread;
 
     GMutex lock;
-    GCond changed;
-    bool stopping;
     struct lru *offers; /* by id */
     GQueue jobs;        /* newest first */
 };
@@ -213,21 +212,16 @@ static struct job *next_due(const struct builds *b)
 static void *work(void *arg)
 {
     struct builds *b = arg;
+    int64_t pause = 0;
 
-    g_mutex_lock(&b->lock);
-    while (!b->stopping) {
-        struct job *job = next_due(b);
-        if (!job) {
-            g_cond_wait(&b->changed, &b->lock);
-        } else if (g_get_monotonic_time() < job->next_step) {
-            g_cond_wait_until(&b->changed, &b->lock, job->next_step);
-        } else {
-            g_mutex_unlock(&b->lock);
+    while (background_wait(&b->thread, pause)) {
+        g_mutex_lock(&b->lock);
+        struct job *job = next_due(b); /* it stays, since only a job that has ended is freed */
+        g_mutex_unlock(&b->lock);
+        pause = job ? job->next_step - g_get_monotonic_time() : INT64_MAX;
+        if (pause <= 0)
             step(b, job);
-            g_mutex_lock(&b->lock);
-        }
     }
-    g_mutex_unlock(&b->lock);
     return NULL;
 }
 
@@ -242,7 +236,8 @@ static void free_job(void *data)
     g_free(job);
 }
 
-struct builds *builds_start(const struct accelerator *accelerator, struct history *history)
+struct builds *builds_start(const struct accelerator *accelerator, struct history *history,
+                            struct error *err)
 {
     struct builds *b = g_new0(struct builds, 1);
 
@@ -250,10 +245,8 @@ struct builds *builds_start(const struct accelerator *accelerator, struct histor
     b->history = history;
     b->offers = lru_new(MAX_OFFERS, free_offer);
     g_mutex_init(&b->lock);
-    g_cond_init(&b->changed);
     b->fetcher = kylin_fetcher_new();
-    b->thread = g_thread_try_new("builds", work, b, NULL);
-    if (b->thread)
+    if (background_start(&b->thread, "builds", work, b, err))
         return b;
     builds_stop(b);
     return NULL;
@@ -263,20 +256,14 @@ void builds_stop(struct builds *b)
 {
     if (!b)
         return;
-    if (b->thread) {
-        g_mutex_lock(&b->lock);
-        b->stopping = true;
-        g_cond_signal(&b->changed);
-        g_mutex_unlock(&b->lock);
-        kylin_fetcher_stop(b->fetcher);
-        g_thread_join(b->thread);
-    }
+    background_stop(&b->thread);
+    kylin_fetcher_stop(b->fetcher);
+    background_join(&b->thread);
     for (struct job *job; (job = next_due(b));)
         end(b, job, "turnout stopped; Kylin's jobs go on, and no further request is sent");
     lru_free(b->offers);
     g_queue_clear_full(&b->jobs, free_job);
     kylin_fetcher_free(b->fetcher);
-    g_cond_clear(&b->changed);
     g_mutex_clear(&b->lock);
     g_free(b);
 }
@@ -361,7 +348,7 @@ enum builds_outcome builds_apply(struct builds *b, const char *proposal, const c
         record(b, job, "apply", requests, NULL);
         withdraw(b, job);
         g_queue_push_head(&b->jobs, job);
-        g_cond_signal(&b->changed);
+        background_wake(&b->thread);
         *described = describe(job);
     }
     g_mutex_unlock(&b->lock);

@@ -9,7 +9,8 @@
 struct builds;
 
 /* Borrows both. NULL if out of threads. */
-struct builds *builds_start(const struct accelerator *accelerator, struct history *history);
+struct builds *builds_start(const struct accelerator *accelerator, struct history *history,
+                            struct error *err);
 
 /* Prompt. Kylin's jobs go on, and the requests that are left are not sent. Accepts NULL. */
 void builds_stop(struct builds *builds);

@@ -1,5 +1,6 @@
 #include "router/verify/shadow.h"
 
+#include "common/background.h"
 #include "common/clock.h"
 #include "common/lru.h"
 #include "common/thread_pool.h"
@@ -34,15 +35,13 @@ struct shadow {
     struct shadow_checker checker;
     bool masked;
     struct thread_pool *pool; /* of one thread, whose jobs are struct queued */
-    GThread *quarantine_thread;
+    struct background quarantine_thread;
     _Atomic uint64_t one_in, draws;
 
     GMutex shapes_lock;
     struct lru *shapes; /* those that have had an answer sampled, or have one waiting */
 
     GMutex lock;
-    GCond stopped;
-    bool stopping;
     struct settings_shadow limits;
     struct shadow_stats stats;
 };
@@ -97,7 +96,7 @@ static bool check_sample(void *job, void *context)
 
     g_mutex_lock(&shadow->lock);
     struct settings_shadow limits = shadow->limits;
-    bool affordable = !shadow->stopping && budget_allows(shadow->budget, clock_steady_us());
+    bool affordable = !client->interrupted && budget_allows(shadow->budget, clock_steady_us());
     shadow->stats.waiting--;
     g_mutex_unlock(&shadow->lock);
 
@@ -124,7 +123,7 @@ static void *maintain_quarantine(void *arg)
     struct shadow *shadow = arg;
     struct accelerator *accelerator = shadow->checker.client->accelerator;
 
-    for (bool stopping = false; !stopping;) {
+    do {
         struct catalog *catalog = kylin_loader_catalog(accelerator->loader, NULL);
         quarantine_tend(shadow->checker.quarantine, catalog);
         catalog_unref(catalog);
@@ -136,14 +135,7 @@ static void *maintain_quarantine(void *arg)
         /* Not at the reload, since a sample that was waiting may fail later. */
         if (!shadow_is_on(shadow))
             problems_note(accelerator->problems, PROBLEM_SHADOW, "", NULL);
-
-        int64_t until = g_get_monotonic_time() + TEND_INTERVAL;
-        g_mutex_lock(&shadow->lock);
-        while (!shadow->stopping && g_cond_wait_until(&shadow->stopped, &shadow->lock, until))
-            continue;
-        stopping = shadow->stopping;
-        g_mutex_unlock(&shadow->lock);
-    }
+    } while (background_rest(&shadow->quarantine_thread, TEND_INTERVAL));
     return NULL;
 }
 
@@ -164,18 +156,16 @@ struct shadow *shadow_start(const struct settings *settings, struct accelerator 
     shadow->shapes = lru_new(MAX_SHAPES, g_free);
     g_mutex_init(&shadow->shapes_lock);
     g_mutex_init(&shadow->lock);
-    g_cond_init(&shadow->stopped);
     shadow_reload(shadow, settings);
 
     if (shadow->checker.client)
         shadow->pool = thread_pool_new(1, SIZE_MAX, check_sample, shadow);
-    if (shadow->pool)
-        shadow->quarantine_thread =
-            g_thread_try_new("quarantine", maintain_quarantine, shadow, NULL);
-    if (shadow->quarantine_thread)
+    if (!shadow->pool)
+        error_set(err, "cannot start shadow verification: out of %s",
+                  shadow->checker.client ? "threads" : "file descriptors");
+    else if (background_start(&shadow->quarantine_thread, "quarantine", maintain_quarantine, shadow,
+                              err))
         return shadow;
-    error_set(err, "cannot start shadow verification: out of %s",
-              shadow->checker.client ? "threads" : "file descriptors");
     shadow_stop(shadow);
     return NULL;
 }
@@ -184,19 +174,14 @@ void shadow_stop(struct shadow *shadow)
 {
     if (!shadow)
         return;
-    g_mutex_lock(&shadow->lock);
-    shadow->stopping = true;
-    g_cond_signal(&shadow->stopped);
-    g_mutex_unlock(&shadow->lock);
+    background_stop(&shadow->quarantine_thread);
     if (shadow->pool)
         engine_client_interrupt(shadow->checker.client);
     thread_pool_free(shadow->pool);
-    if (shadow->quarantine_thread)
-        g_thread_join(shadow->quarantine_thread);
+    background_join(&shadow->quarantine_thread);
     engine_client_free(shadow->checker.client);
     g_hash_table_unref(shadow->checker.passed);
     lru_free(shadow->shapes);
-    g_cond_clear(&shadow->stopped);
     g_mutex_clear(&shadow->lock);
     g_mutex_clear(&shadow->shapes_lock);
     g_free(shadow);

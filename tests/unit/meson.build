@@ -43,6 +43,7 @@ unit_tests = [
   'log',
   'lru',
   'thread_pool',
+  'background',
   'memory',
   'compare',
   'family_checks',

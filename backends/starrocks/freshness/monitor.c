@@ -4,6 +4,7 @@
 
 #include "backends/starrocks/freshness/check.h"
 #include "backends/starrocks/freshness/tables.h"
+#include "common/background.h"
 #include "common/log.h"
 #include "policy/catalog/source_builder.h"
 
@@ -36,24 +37,17 @@ struct monitor {
     struct tables *tables;
     struct scans *scans;
     GHashTable *memories; /* by project and model */
-    GThread *thread;
+    struct background thread;
     atomic_bool ready;
 
     GMutex lock; /* held only to read or set what follows */
-    GCond changed;
-    bool woken, stopping;
     struct input input;
     struct sources *sources;
 };
 
 static void wake(void *context)
 {
-    struct monitor *monitor = context;
-
-    g_mutex_lock(&monitor->lock);
-    monitor->woken = true;
-    g_cond_signal(&monitor->changed);
-    g_mutex_unlock(&monitor->lock);
+    background_wake(&((struct monitor *)context)->thread);
 }
 
 static void free_memory(void *data)
@@ -227,17 +221,6 @@ static int64_t run_round(struct monitor *monitor, const struct input *input)
     return MIN(next, scans);
 }
 
-/* With the lock held. */
-static void sleep_until(struct monitor *monitor, int64_t steady, bool wakeable)
-{
-    int64_t left;
-
-    while (!monitor->stopping && !(wakeable && monitor->woken) &&
-           (left = steady - clock_steady_us()) > 0)
-        g_cond_wait_until(&monitor->changed, &monitor->lock,
-                          g_get_monotonic_time() + MIN(left, US_PER_MINUTE));
-}
-
 /* Time spent waiting for a core is no reason to rest. */
 static int64_t thread_cpu_us(void)
 {
@@ -250,24 +233,22 @@ static int64_t thread_cpu_us(void)
 static void *run(void *arg)
 {
     struct monitor *monitor = arg;
+    int64_t next = 0;
 
-    g_mutex_lock(&monitor->lock);
-    while (!monitor->stopping) {
+    while (background_wait(&monitor->thread, next - clock_steady_us())) {
+        int64_t cpu_before = thread_cpu_us();
+
+        g_mutex_lock(&monitor->lock);
         struct input input = monitor->input;
-        int64_t cpu_before = thread_cpu_us(), next = INT64_MAX;
-        monitor->woken = false;
-        if (input.catalog) {
+        if (input.catalog)
             catalog_ref(input.catalog);
-            g_mutex_unlock(&monitor->lock);
-            next = run_round(monitor, &input);
-            catalog_unref(input.catalog);
-            g_mutex_lock(&monitor->lock);
-        }
+        g_mutex_unlock(&monitor->lock);
+        next = input.catalog ? run_round(monitor, &input) : INT64_MAX;
+        catalog_unref(input.catalog);
+
         int64_t rest = REST_PER_WORK * (thread_cpu_us() - cpu_before);
-        sleep_until(monitor, clock_steady_us() + MAX(MIN_REST, rest), false);
-        sleep_until(monitor, next, true);
+        background_rest(&monitor->thread, MAX(MIN_REST, rest));
     }
-    g_mutex_unlock(&monitor->lock);
     return NULL;
 }
 
@@ -275,13 +256,11 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
                               struct error *err)
 {
     struct monitor *monitor = g_new0(struct monitor, 1);
-    g_autoptr(GError) failure = NULL;
 
     monitor->config = config;
     monitor->writes = writes;
     monitor->memories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_memory);
     g_mutex_init(&monitor->lock);
-    g_cond_init(&monitor->changed);
 
     monitor->readers =
         workers_start(&config->connection, METADATA_WORKERS, MAX_BUSY_TABLES, wake, monitor);
@@ -294,11 +273,8 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
     monitor->tables = tables_new(config, monitor->readers, writes);
     monitor->scans =
         scans_new(monitor->scanners, config->interval, config->max_staleness, config->scan_timeout);
-    monitor->thread = g_thread_try_new("freshness", run, monitor, &failure);
-    if (failure) {
-        error_set(err, "cannot start the freshness checks: %s", failure->message);
+    if (!background_start(&monitor->thread, "freshness", run, monitor, err))
         goto fail;
-    }
     writes_listen(writes, wake, monitor);
     return monitor;
 
@@ -311,14 +287,8 @@ void monitor_stop(struct monitor *monitor)
 {
     if (!monitor)
         return;
-    if (monitor->thread) {
-        writes_listen(monitor->writes, NULL, NULL);
-        g_mutex_lock(&monitor->lock);
-        monitor->stopping = true;
-        g_cond_signal(&monitor->changed);
-        g_mutex_unlock(&monitor->lock);
-        g_thread_join(monitor->thread);
-    }
+    writes_listen(monitor->writes, NULL, NULL);
+    background_join(&monitor->thread);
     scans_free(monitor->scans);
     tables_free(monitor->tables);
     workers_stop(monitor->scanners);
@@ -326,7 +296,6 @@ void monitor_stop(struct monitor *monitor)
     g_hash_table_unref(monitor->memories);
     sources_unref(monitor->sources);
     catalog_unref(monitor->input.catalog);
-    g_cond_clear(&monitor->changed);
     g_mutex_clear(&monitor->lock);
     g_free(monitor);
 }
