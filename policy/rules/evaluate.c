@@ -228,7 +228,7 @@ static bool choose_engine(const struct rule *rule, enum match match, struct rule
 /* open has a bit for each action that no rule has yet decided for the use. Returns whether this
  * rule decided any. */
 static bool apply(const struct ruleset *ruleset, const struct rule *rule,
-                  const struct statement_use *use, enum match match, uint8_t *open,
+                  const struct statement_use *use, enum match match, unsigned *open,
                   struct rule_result *out)
 {
     bool reads = use->works && (use->kind == USE_QUERY || use->opaque), hit = false;
@@ -247,7 +247,7 @@ static bool apply(const struct ruleset *ruleset, const struct rule *rule,
             hit = true;
         }
         if (match == YES)
-            *open &= (uint8_t)~bit;
+            *open &= ~bit;
     }
     return hit;
 }
@@ -257,10 +257,10 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
                         bool uncovered, struct rule_result *out)
 {
     const struct statement *statement = facts->statement;
-    uint8_t open[STATEMENT_MAX_USES + 1];
+    unsigned open[STATEMENT_MAX_USES + 1];
 
     *out = (struct rule_result){0};
-    memset(open, UINT8_MAX, statement->use_count);
+    memset(open, UINT8_MAX, statement->use_count * sizeof *open);
     for (size_t i = 0; i < statement->use_count; i++)
         out->works |= statement->uses[i].works;
 
