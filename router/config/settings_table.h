@@ -1,4 +1,4 @@
-/* The rows that describe turnout.yaml. A new setting is a field in settings.h and a row here. */
+/* The rows that describe turnout.yaml. settings_table.c has one for each member of settings.h. */
 #pragma once
 
 #include <stdbool.h>

@@ -22,7 +22,7 @@ void reload_warn_of_unused_policy(const struct program *p)
 }
 
 /* Each is read afresh where it is used, and depends on no other. */
-static void copy_limits(struct settings *to, const struct settings *from)
+static void copy_atomic_members(struct settings *to, const struct settings *from)
 {
     to->shutdown_delay = from->shutdown_delay;
     to->shutdown_timeout = from->shutdown_timeout;
@@ -79,7 +79,7 @@ static bool read_again(struct program *p)
     }
     settings_free(p->reloaded);
     p->reloaded = newer;
-    copy_limits(p->settings, newer);
+    copy_atomic_members(p->settings, newer);
     log_adjust(&newer->log);
     settings_compare(p->settings, newer, warn_of_restart, p);
     return true;

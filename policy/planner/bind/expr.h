@@ -1,8 +1,8 @@
 /* Typed expressions, with StarRocks' meaning, over a small set of operations that Kylin also has.
  *
- * Nodes are immutable and may be shared. They are made by the constructors in logic.h, number.h,
- * date.h and text.h, which convert operands as StarRocks does, fold constants, and fail the
- * analysis wherever the engines could disagree. */
+ * Nodes are immutable and may be shared. They are made by the constructors in choice.h, logic.h,
+ * predicate.h, number.h, date.h and text.h, which convert operands as StarRocks does, fold
+ * constants, and fail the analysis wherever the engines could disagree. */
 #pragma once
 
 #include "parser/sql/syntax.h"
