@@ -25,6 +25,7 @@ struct reader {
     const struct canonical *canonical;
     const json_t *statements;
     struct syntax_query *result;
+    size_t parameters; /* read so far */
 };
 
 static struct syntax *read_expression(struct reader *r, const json_t *node);
@@ -135,6 +136,13 @@ static int64_t read_count(struct reader *r, const json_t *node)
     return (int64_t)value;
 }
 
+/* Of two parts that were read since `start`, StarRocks gives bound values to the second first. */
+static void check_parameter_order(struct reader *r, size_t start, size_t second)
+{
+    if (start < second && second < r->parameters)
+        analysis_fail(r->an, FAULT_SYNTAX, "StarRocks binds these ? marks in another order");
+}
+
 static syntax_order_list read_order(struct reader *r, const json_t *array)
 {
     syntax_order_list list = {0};
@@ -160,8 +168,11 @@ static struct syntax_window *read_window(struct reader *r, const json_t *over)
     const json_t *start = get(over, "startOffset"), *end = get(over, "endOffset");
 
     allow_fields(r, over, " partitionClause orderClause frameOptions startOffset endOffset ");
+    size_t at_partition = r->parameters;
     read_expressions(r, get(over, "partitionClause"), &window->partition);
+    size_t at_order = r->parameters;
     window->order = read_order(r, get(over, "orderClause"));
+    check_parameter_order(r, at_partition, at_order);
     window->has_frame = options & FRAME_WRITTEN;
     window->frame.rows = options & FRAME_ROWS;
     if (options & FRAME_START_UNBOUNDED)
@@ -193,7 +204,10 @@ static struct syntax *read_column(struct reader *r, const json_t *column)
 
 static struct syntax *read_literal(struct reader *r, const json_t *param)
 {
-    return r->canonical->literals.at[json_integer_value(get(param, "number"))];
+    struct syntax *literal = r->canonical->literals.at[json_integer_value(get(param, "number"))];
+
+    r->parameters += literal->kind == SYNTAX_PARAMETER;
+    return literal;
 }
 
 static struct syntax *read_null(struct reader *r, const json_t *constant)
@@ -323,12 +337,15 @@ static struct syntax *read_case(struct reader *r, const json_t *expr)
 static struct syntax *read_subquery(struct reader *r, const json_t *link)
 {
     struct syntax *node = new_node(r, SYNTAX_SUBQUERY);
+    size_t at_operand = r->parameters;
 
     if (field_is(link, "subLinkType", "ANY_SUBLINK") && !get(link, "operName"))
         LIST_ADD(r->an, node->args, read_expression(r, get(link, "testexpr")));
     else if (!field_is(link, "subLinkType", "EXPR_SUBLINK"))
         refuse(r, "an EXISTS or ALL subquery");
+    size_t at_query = r->parameters;
     node->query = read_query(r, get(get(link, "subselect"), "SelectStmt"));
+    check_parameter_order(r, at_operand, at_query);
     return written_as(node, node->args.count ? "IN" : NULL, false);
 }
 
@@ -432,6 +449,7 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
                                       read_names(r, get(cte, "aliascolnames")),
                                       read_query(r, get(get(cte, "ctequery"), "SelectStmt"))}));
     }
+    size_t at_body = r->parameters;
     if (field_is(select, "op", "SETOP_NONE")) {
         read_select(r, select, query);
     } else {
@@ -445,7 +463,9 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
         query->left = read_query(r, get(select, "larg"));
         query->right = read_query(r, get(select, "rarg"));
     }
+    size_t at_order = r->parameters;
     query->order = read_order(r, get(select, "sortClause"));
+    check_parameter_order(r, at_body, at_order);
     query->limit = get(select, "limitCount") ? read_count(r, get(select, "limitCount")) : -1;
     query->offset = get(select, "limitOffset") ? read_count(r, get(select, "limitOffset")) : 0;
     return query;

@@ -199,6 +199,11 @@ static struct split *write_split(struct splitter *s)
     for (size_t i = 0; i < sql.parameters.count; i++)
         if (sql.parameters.at[i] >= s->planner->binding.parameter_count)
             analysis_fail(s->an, FAULT_SYNTAX, "a ? has no value");
+    /* A rewrite can move a ? to where StarRocks binds it out of order, which the parser refuses. */
+    if (sql.parameters.count > 1) {
+        const char *text = join_texts(s->an, sql.pieces, "SELECT 1");
+        syntax_parse(s->an, text, strlen(text), (struct syntax_dialect){0});
+    }
     if (sql.parts.count != s->parts.count)
         analysis_fail(s->an, FAULT_SYNTAX, "a part is read twice");
     for (size_t i = 0; i < sql.parts.count; i++)

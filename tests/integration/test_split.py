@@ -247,6 +247,27 @@ def test_prepared_statements_keep_their_parameters(served, box, starrocks):
     assert not any("bew" in entry["sql"] for entry in commands)
 
 
+@pytest.mark.parametrize(
+    ("sql", "engine"),
+    [
+        ("SELECT grade FROM sales WHERE grade > ? GROUP BY 1 ORDER BY grade * ?", "starrocks"),
+        ("SELECT grade FROM sales GROUP BY 1 ORDER BY grade * ?, grade * ?", "split"),
+        # Only the split would have a ? in ORDER BY.
+        (
+            "SELECT grade FROM (SELECT grade, grade * ? k FROM sales WHERE grade > ?) v "
+            "GROUP BY 1 ORDER BY MIN(k)",
+            "starrocks",
+        ),
+    ],
+)
+def test_starrocks_binds_order_by_first(served, box, starrocks, sql, engine):
+    sql = sql.replace("sales", f"{box.name}.sales")
+    with RawClient(served[0]).log_in() as ours, RawClient(starrocks).log_in() as theirs:
+        actual, expected = (raw.execute(raw.prepare(sql), [1, -1]) for raw in (ours, theirs))
+        assert actual.rows == expected.rows
+        assert ours.last_engine() == engine
+
+
 def test_bound_values_count_towards_the_size(served, box, bare_kylin):
     sql = f"SELECT SUM(amount) FROM {box.name}.sales WHERE REVERSE(channel) <> ?"
     with RawClient(served[0]).log_in() as raw:

@@ -1,6 +1,7 @@
 """Server-side prepared statements: the values of COM_STMT_EXECUTE, as literals."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from engines.starrocks import lexer
@@ -34,6 +35,15 @@ def _read_value(reader: Reader, code: int) -> str:
     raise SqlError(f"unknown parameter type {code}")
 
 
+def _marks(nodes: Nodes) -> Iterator[Node]:
+    """Each `?` in the order in which StarRocks binds it: an ORDER BY comes before its query."""
+    keys = lexer.keys(nodes)
+    body = keys.index("SELECT") if "SELECT" in keys else 0
+    order = keys.index("ORDER") if "ORDER" in keys else len(keys)
+    for node in [*nodes[:body], *nodes[order:], *nodes[body:order]]:
+        yield from [node] if node.key == "?" else _marks(node.children)
+
+
 @dataclass
 class Prepared:
     sql: str
@@ -65,11 +75,11 @@ class Prepared:
         ]
 
     def bind(self, values: list[str]) -> Statement:
-        remaining = iter(values)
+        given = dict(zip(map(id, _marks(self.statement.nodes)), values, strict=True))
 
         def bound(nodes: Nodes) -> list[Node]:
             return [
-                Node("bound", next(remaining))
+                Node("bound", given[id(node)])
                 if node.key == "?"
                 else Node(node.kind, node.text, bound(node.children))
                 for node in nodes
