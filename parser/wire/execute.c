@@ -38,6 +38,12 @@ static int fixed_size(uint8_t type)
     }
 }
 
+struct wire_span wire_get_value(struct wire_reader *r, uint8_t type)
+{
+    int size = fixed_size(type);
+    return size < 0 ? wire_get_string(r) : wire_get_bytes(r, (size_t)size);
+}
+
 bool wire_parse_execute(struct wire_span argument, struct wire_execute *execute)
 {
     struct wire_reader r = wire_reader_of(argument);
@@ -60,11 +66,10 @@ bool wire_parse_execute(struct wire_span argument, struct wire_execute *execute)
         value->type = execute->types.data[2 * i];
         value->is_unsigned = execute->types.data[2 * i + 1] & UNSIGNED_FLAG;
         value->null = !value->sent_apart && nulls.data[i / 8] >> i % 8 & 1;
-        int size = fixed_size(value->type);
-        if (value->sent_apart && size >= 0)
+        if (value->sent_apart && fixed_size(value->type) >= 0)
             return false;
         if (!value->sent_apart && !value->null)
-            value->bytes = size < 0 ? wire_get_string(&r) : wire_get_bytes(&r, (size_t)size);
+            value->bytes = wire_get_value(&r, value->type);
     }
     return !r.bad;
 }

@@ -21,6 +21,9 @@ struct wire_execute {
     size_t count;
 };
 
+/* Reads a bound value, or a cell of a binary row. */
+struct wire_span wire_get_value(struct wire_reader *r, uint8_t type);
+
 /* The caller sets values, count and the types of the previous execution, if there was one. */
 bool wire_parse_execute(struct wire_span argument, struct wire_execute *execute);
 

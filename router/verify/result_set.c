@@ -80,17 +80,6 @@ static bool add_text_row(struct result_set *set, struct wire_span payload)
     return true;
 }
 
-static struct wire_span get_binary_value(struct wire_reader *r, uint8_t type)
-{
-    static const uint8_t sizes[] = {
-        [WIRE_TYPE_TINY] = 1,  [WIRE_TYPE_SHORT] = 2,  [WIRE_TYPE_LONG] = 4,
-        [WIRE_TYPE_FLOAT] = 4, [WIRE_TYPE_DOUBLE] = 8, [WIRE_TYPE_LONGLONG] = 8,
-        [WIRE_TYPE_INT24] = 4};
-
-    return type < COUNT_OF(sizes) && sizes[type] ? wire_get_bytes(r, sizes[type])
-                                                 : wire_get_string(r);
-}
-
 static bool add_binary_row(struct result_set *set, struct wire_span payload)
 {
     struct wire_reader r = wire_reader_of(payload);
@@ -108,7 +97,7 @@ static bool add_binary_row(struct result_set *set, struct wire_span payload)
         struct wire_value value = {.type = column->type == WIRE_TYPE_INT24 ? WIRE_TYPE_LONG
                                                                            : column->type,
                                    .is_unsigned = column->flags & FLAG_UNSIGNED,
-                                   .bytes = get_binary_value(&r, column->type)};
+                                   .bytes = wire_get_value(&r, column->type)};
         if (r.bad)
             break;
         struct sql_parameter spelled = wire_value_text(&value, arena);
