@@ -52,3 +52,6 @@ void buf_addf(struct buf *b, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Both empty the buffer, clear `failed` and keep the limit; buf_clear keeps the memory too. */
 void buf_clear(struct buf *b);
 void buf_free(struct buf *b);
+
+/* Declares a local that is freed at the end of its scope, unless a longjmp() leaves that. */
+#define buf_auto_t __attribute__((cleanup(buf_free))) struct buf

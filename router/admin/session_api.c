@@ -134,19 +134,17 @@ static enum login log_in_at(const struct settings *settings, const struct addres
     error_set(err, "out of file descriptors");
     if (!connection)
         return LOGIN_NO_ANSWER;
-    struct rows *rows = connection_query(connection, "SELECT 1", starrocks->connect_timeout, err);
+    bool in = connection_execute(connection, "SELECT 1", starrocks->connect_timeout, err);
     unsigned code = connection_login_error(connection);
-    enum login outcome = rows ? LOGIN_OK
-                         : code == ER_ACCESS_DENIED_ERROR || code == STARROCKS_AUTHENTICATION_FAILED
-                             ? LOGIN_WRONG
-                         : code && (code < CR_MIN_ERROR || code > CR_MAX_ERROR) ? LOGIN_REFUSED
-                                                                                : LOGIN_NO_ANSWER;
+    connection_free(connection);
     if (code == CR_PLUGIN_NOT_ALLOWED)
         error_set(err, "StarRocks asks for the password itself, as it does for LDAP; that needs "
                        "admin.tls, verified starrocks.tls or clients.allow_cleartext_login");
-    rows_free(rows);
-    connection_free(connection);
-    return outcome;
+    if (in)
+        return LOGIN_OK;
+    if (code == ER_ACCESS_DENIED_ERROR || code == STARROCKS_AUTHENTICATION_FAILED)
+        return LOGIN_WRONG;
+    return code && (code < CR_MIN_ERROR || code > CR_MAX_ERROR) ? LOGIN_REFUSED : LOGIN_NO_ANSWER;
 }
 
 /* The first frontend that answers decides, so that a wrong password counts once in LDAP too. */

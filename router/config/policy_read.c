@@ -496,7 +496,7 @@ struct ruleset *policy_read(const char *text, size_t len, struct policy_problem 
 void policy_problem_describe(const struct policy_problem *problem, const char *file,
                              struct error *err)
 {
-    struct buf safe = {.limit = 6 * sizeof err->text};
+    buf_auto_t safe = {.limit = 6 * sizeof err->text};
     char place[32] = "";
 
     if (problem->line)
@@ -505,5 +505,4 @@ void policy_problem_describe(const struct policy_problem *problem, const char *f
               problem->cause.text);
     escape_plain(&safe, err->text, strlen(err->text));
     error_set(err, "%s", safe.data);
-    buf_free(&safe);
 }

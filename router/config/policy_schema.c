@@ -168,9 +168,8 @@ static bool check_choice(const json_t *choices, const json_t *value, struct poli
         if (json_equal(choice, value) || (json_is_number(choice) && json_is_real(value) &&
                                           json_number_value(choice) == json_real_value(value)))
             return true;
-        char *text = json_dumps(choice, JSON_ENCODE_ANY);
+        g_autofree char *text = json_dumps(choice, JSON_ENCODE_ANY);
         g_string_append_printf(all, "%s%s", i ? ", " : "", text);
-        g_free(text);
         if (json_is_string(choice))
             suggest_consider(&suggestion, json_string_value(choice));
     }
@@ -214,7 +213,7 @@ bool policy_schema_apply(json_t *document, struct policy_problem *problem)
 {
     static const char *const sections[] = {"guards", "routing", "breaker"}, *const guards[] = {
                                                                                 "jni", "wide"};
-    json_t *schema = json_loads(ruleset_schema, 0, NULL);
+    json_auto_t *schema = json_loads(ruleset_schema, 0, NULL);
 
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         if (!json_object_get(document, sections[i]))
@@ -223,9 +222,7 @@ bool policy_schema_apply(json_t *document, struct policy_problem *problem)
         if (!json_object_get(json_object_get(document, "guards"), guards[i]))
             json_object_set_new(json_object_get(document, "guards"), guards[i], json_object());
 
-    bool ok = check(schema, document, problem);
-    json_decref(schema);
-    return ok;
+    return check(schema, document, problem);
 }
 
 struct cursor {

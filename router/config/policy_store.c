@@ -46,21 +46,18 @@ static char *path_of(const struct settings *settings)
 static char *read_file(const struct settings *settings, size_t *len, struct error *err)
 {
     g_autofree char *path = path_of(settings);
-    struct buf file = {.limit = POLICY_MAX_BYTES};
-    char *text = NULL;
+    buf_auto_t file = {.limit = POLICY_MAX_BYTES};
 
     if (!settings->policy_file && access(path, F_OK) != 0 &&
         (errno == ENOENT || errno == ENOTDIR)) {
         *len = strlen(policy_default_text);
         return g_strdup(policy_default_text);
     }
-    if (input_read(path, &file, err)) {
-        size_t mark = input_mark_length(file.data, file.len);
-        *len = file.len - mark;
-        text = g_memdup2(file.data + mark, *len + 1);
-    }
-    buf_free(&file);
-    return text;
+    if (!input_read(path, &file, err))
+        return NULL;
+    size_t mark = input_mark_length(file.data, file.len);
+    *len = file.len - mark;
+    return g_memdup2(file.data + mark, *len + 1);
 }
 
 static struct ruleset *load(const struct settings *settings, char **text, struct error *err)

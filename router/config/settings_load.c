@@ -36,9 +36,8 @@ static void derive(struct settings_reader *r, struct settings *s)
             database->kylin_database = database->database;
     }
 
-    char *path = g_build_filename(s->data_dir, HISTORY_FILE_NAME, NULL);
+    g_autofree char *path = g_build_filename(s->data_dir, HISTORY_FILE_NAME, NULL);
     s->history.path = arena_strdup(s->arena, path);
-    g_free(path);
     if (!s->history.path)
         settings_reader_fail(r, "", SETTINGS_TOO_LARGE);
 }
@@ -146,13 +145,11 @@ static void compare(const struct setting *row, const char *path, const char *a, 
         }
         return;
     }
-    struct buf a_text = {.limit = ARENA_LIMIT}, b_text = a_text;
+    buf_auto_t a_text = {.limit = ARENA_LIMIT}, b_text = a_text;
     print_setting(row, path, a, true, &a_text);
     print_setting(row, path, b, true, &b_text);
     if (a_text.failed || b_text.failed || g_strcmp0(a_text.data, b_text.data) != 0)
         changed(path, arg);
-    buf_free(&a_text);
-    buf_free(&b_text);
 }
 
 void settings_compare(const struct settings *a, const struct settings *b,

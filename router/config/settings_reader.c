@@ -120,7 +120,7 @@ static void fail_unknown(struct settings_reader *r, const struct setting *group,
                          const yaml_node_t *key, const char *path)
 {
     struct suggestion guess = {.typed = text_of(key)};
-    struct buf homes = {.limit = sizeof(struct error)}, known = homes;
+    buf_auto_t homes = {.limit = sizeof(struct error)}, known = homes;
 
     /* `password:secret` without its space reads as one key, which must not be shown. */
     if (guess.typed[strcspn(guess.typed, ":=")]) {
@@ -139,8 +139,6 @@ static void fail_unknown(struct settings_reader *r, const struct setting *group,
     else
         fail(r, key, path, "unknown setting '%s'; the settings here are %s", guess.typed,
              known.data ? known.data : "");
-    buf_free(&homes);
-    buf_free(&known);
 }
 
 /* False if some key is wrong. */
@@ -406,7 +404,7 @@ static bool check_version(struct settings_reader *r, const yaml_node_t *root)
 
 void settings_reader_load(struct settings_reader *r, void *out)
 {
-    struct buf text = {.limit = SETTINGS_FILE_LIMIT};
+    buf_auto_t text = {.limit = SETTINGS_FILE_LIMIT};
     struct error err;
 
     if (!input_read(r->file, &text, &err)) {
@@ -418,7 +416,6 @@ void settings_reader_load(struct settings_reader *r, void *out)
         else if (check_version(r, root))
             read_group(r, &settings_root, root, "", out);
     }
-    buf_free(&text);
 }
 
 void settings_reader_defaults(struct settings_reader *r, void *out)

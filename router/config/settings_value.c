@@ -290,18 +290,15 @@ bool settings_value_parse(const struct settings_context *context, const struct s
 bool settings_value_secret(const struct settings_context *context, bool is_file, const char *name,
                            const char **out, struct error *err)
 {
-    struct buf secret = {.limit = SETTINGS_SECRET_LIMIT};
+    buf_auto_t secret = {.limit = SETTINGS_SECRET_LIMIT};
     const char *path;
 
     *out = "";
     if (!context->open_files)
         return true;
-    if (is_file) {
-        bool ok = check_plain(name, err) && parse_path(context, name, &path, err) &&
-                  input_read_secret(path, &secret, err) && keep(context, secret.data, out, err);
-        buf_free(&secret);
-        return ok;
-    }
+    if (is_file)
+        return check_plain(name, err) && parse_path(context, name, &path, err) &&
+               input_read_secret(path, &secret, err) && keep(context, secret.data, out, err);
     const char *value = getenv(name);
     if (!value) {
         error_set(err, "the environment variable %s is not set%s", name,

@@ -61,17 +61,14 @@ static const char *respell(struct diagnosis *e, const struct rows_column *c, enu
 {
     struct kylin_column column = {c->type,    c->decimals, c->flags,
                                   c->charset, c->length,   {.type.id = type}};
-    struct buf cell = {.limit = MAX_TEXT};
-    const char *text = "another type";
+    buf_auto_t cell = {.limit = MAX_TEXT};
 
-    if (kylin_cell_encode(&column, (struct kylin_spelling){.starrocks = true}, java, strlen(java),
-                          &cell)) {
-        struct wire_reader r = wire_reader_of(wire_span_of(&cell));
-        struct wire_span value = wire_get_string(&r);
-        text = diagnosis_text(e, "%.*s", (int)value.len, (const char *)value.data);
-    }
-    buf_free(&cell);
-    return text;
+    if (!kylin_cell_encode(&column, (struct kylin_spelling){.starrocks = true}, java, strlen(java),
+                           &cell))
+        return "another type";
+    struct wire_reader r = wire_reader_of(wire_span_of(&cell));
+    struct wire_span value = wire_get_string(&r);
+    return diagnosis_text(e, "%.*s", (int)value.len, (const char *)value.data);
 }
 
 static bool gives_value(struct diagnosis *e, struct connection *conn, const char *check,
@@ -79,7 +76,7 @@ static bool gives_value(struct diagnosis *e, struct connection *conn, const char
 {
     const char *sql = diagnosis_text(e, "SELECT %s LIMIT 1", trial->expression);
     struct error err;
-    struct rows *rows = connection_query(conn, sql, METADATA_TIMEOUT, &err);
+    rows_auto_t *rows = connection_query(conn, sql, METADATA_TIMEOUT, &err);
     bool same = false;
 
     if (rows && rows_count(rows)) {
@@ -93,7 +90,6 @@ static bool gives_value(struct diagnosis *e, struct connection *conn, const char
         diagnosis_fail(e, check, keep_off, "%s fails: %s", trial->expression,
                        rows ? "there is no row" : err.text);
     }
-    rows_free(rows);
     return same;
 }
 
@@ -121,7 +117,7 @@ static void check_inlining(struct diagnosis *e, struct connection *conn)
         "2020-02-29",          "2020-01-31 10:00:00.000001"};
     struct inline_table table = {types, COUNT_OF(types), {.limit = MAX_TEXT}, 0, {false}};
     struct inline_cell cells[COUNT_OF(types)];
-    struct buf sql = {.limit = MAX_TEXT};
+    buf_auto_t sql = {.limit = MAX_TEXT};
     struct error err;
     size_t same = 0;
 
@@ -130,7 +126,7 @@ static void check_inlining(struct diagnosis *e, struct connection *conn)
     inline_add_row(&table, cells);
     inline_write(&table, &sql);
     buf_adds(&sql, " LIMIT 1");
-    struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, &err);
+    rows_auto_t *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, &err);
     while (rows && same < COUNT_OF(types) && g_strcmp0(rows_at(rows, 0, same), values[same]) == 0)
         same++;
     if (!rows)
@@ -140,8 +136,6 @@ static void check_inlining(struct diagnosis *e, struct connection *conn)
                        values[same], shown(rows_at(rows, 0, same)));
     else
         diagnosis_ok(e, "starrocks_split", "values in a VALUES table keep every digit");
-    rows_free(rows);
-    buf_free(&sql);
     buf_free(&table.rows);
 }
 
@@ -154,8 +148,8 @@ void diagnose_dialect(struct diagnosis *e, struct connection *conn)
         return;
     /* A frontend would answer constants itself, and spell them otherwise than a backend spells a
      * table's values. Older releases have neither that habit nor this variable. */
-    rows_free(connection_query(conn, "SET enable_constant_execute_in_fe = false", METADATA_TIMEOUT,
-                               &unused.detail));
+    connection_execute(conn, "SET enable_constant_execute_in_fe = false", METADATA_TIMEOUT,
+                       &unused.detail);
     check_trials(e, conn, "starrocks_sql", meanings, COUNT_OF(meanings),
                  "expressions mean what turnout expects");
     check_trials(e, conn, "starrocks_values", spellings, COUNT_OF(spellings),

@@ -52,13 +52,10 @@ const char *diagnosis_value(struct diagnosis *e, struct connection *conn, const 
                             int64_t timeout, struct error *err)
 {
     error_set(err, conn ? "it gives no value" : "too many files are open");
-    struct rows *rows = conn ? connection_query(conn, sql, timeout, err) : NULL;
+    rows_auto_t *rows = conn ? connection_query(conn, sql, timeout, err) : NULL;
     const char *value = rows ? rows_at(rows, 0, 0) : NULL;
 
-    if (rows)
-        value = diagnosis_text(e, "%s", value ? value : "");
-    rows_free(rows);
-    return value;
+    return rows ? diagnosis_text(e, "%s", value ? value : "") : NULL;
 }
 
 const char *diagnosis_node_name(struct diagnosis *e, size_t node)

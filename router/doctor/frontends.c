@@ -1,13 +1,12 @@
 /* Each StarRocks frontend: the way in, its settings, and the mapped databases. */
 #include "router/doctor/diagnosis.h"
 
-#include "backends/starrocks/relay/blacklist.h"
+#include "backends/starrocks/relay/frontends.h"
 #include "backends/starrocks/relay/greeting_check.h"
 #include "common/zone.h"
 #include "router/execute/session.h"
 
 #include <mysqld_error.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,37 +22,19 @@ static bool is_loopback(const union wire_address *address)
                : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
-/* The caller calls g_array_unref(). */
-static GArray *resolve(const struct address *address)
-{
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
-    GArray *all = g_array_new(false, true, sizeof(union wire_address));
-    char port[8];
-
-    g_snprintf(port, sizeof port, "%d", address->port);
-    if (getaddrinfo(address->host, port, &hints, &found) != 0)
-        return all;
-    for (struct addrinfo *a = found; a; a = a->ai_next) {
-        union wire_address one = {0};
-        memcpy(&one, a->ai_addr, MIN(a->ai_addrlen, sizeof one));
-        g_array_append_val(all, one);
-    }
-    freeaddrinfo(found);
-    return all;
-}
-
 /* NULL if any of the addresses greets. */
-static const char *greet(const struct diagnosis *e, const GArray *addresses, bool proxy_header)
+static const char *greet(const struct diagnosis *e, const struct frontend_addresses *addresses,
+                         bool proxy_header)
 {
     const char *trouble = "its name cannot be resolved";
 
-    for (unsigned i = 0; trouble && i < addresses->len; i++)
-        trouble = greeting_check(&g_array_index(addresses, union wire_address, i), proxy_header,
+    for (size_t i = 0; trouble && i < addresses->count; i++)
+        trouble = greeting_check(&addresses->items[i], proxy_header,
                                  e->settings->starrocks.connect_timeout, -1);
     return trouble;
 }
 
-static bool check_greeting(struct diagnosis *e, const GArray *addresses)
+static bool check_greeting(struct diagnosis *e, const struct frontend_addresses *addresses)
 {
     static const struct diagnosis_remedy remedies[] = {
         {"refuses new", "The frontend is at its limit of connections, or blocks this host."},
@@ -74,13 +55,13 @@ static bool check_greeting(struct diagnosis *e, const GArray *addresses)
     return !trouble;
 }
 
-static void check_client_addresses(struct diagnosis *e, const GArray *addresses)
+static void check_client_addresses(struct diagnosis *e, const struct frontend_addresses *addresses)
 {
-    g_autoptr(GArray) ours = resolve(&e->settings->listen);
+    const struct address *listen = &e->settings->listen;
+    struct frontend_addresses ours = frontend_resolve(listen->host, (uint16_t)listen->port);
 
-    if (!e->settings->starrocks.send_proxy_protocol && ours->len &&
-        !is_loopback(&g_array_index(ours, union wire_address, 0)) &&
-        is_loopback(&g_array_index(addresses, union wire_address, 0)))
+    if (!e->settings->starrocks.send_proxy_protocol && ours.count && !is_loopback(&ours.items[0]) &&
+        is_loopback(&addresses->items[0]))
         diagnosis_warn(
             e, "client_addresses",
             "Give a password to each account that is restricted to localhost, root above "
@@ -196,19 +177,18 @@ static bool check_version(struct diagnosis *e, struct connection *conn)
 
 static bool read_variables(struct connection *conn, struct session_state *state, struct error *err)
 {
-    struct rows *rows = connection_query(conn, SESSION_VARIABLES_QUESTION, METADATA_TIMEOUT, err);
+    rows_auto_t *rows = connection_query(conn, SESSION_VARIABLES_QUESTION, METADATA_TIMEOUT, err);
 
     for (size_t i = 0; rows && i < rows_count(rows); i++)
         if (rows_at(rows, i, 0) && rows_at(rows, i, 1))
             session_note_variable(state, rows_at(rows, i, 0), rows_at(rows, i, 1));
-    rows_free(rows);
     return rows != NULL;
 }
 
 static bool read_session(struct diagnosis *e, struct connection *conn, bool mysql,
                          struct session_state *state, struct error *err)
 {
-    struct rows *rows = connection_query(conn, session_question(mysql), METADATA_TIMEOUT, err);
+    rows_auto_t *rows = connection_query(conn, session_question(mysql), METADATA_TIMEOUT, err);
     struct session_reading reading = {0};
 
     if (!rows)
@@ -219,7 +199,6 @@ static bool read_session(struct diagnosis *e, struct connection *conn, bool mysq
     error_set(err, "the reply makes no sense");
     bool ok = session_interpret(&reading, cells, rows_column_count(rows), mysql);
     *state = reading.state;
-    rows_free(rows);
     return ok && (mysql || read_variables(conn, state, err));
 }
 
@@ -408,13 +387,13 @@ static void check_inside(struct diagnosis *e, const struct settings_frontend *fr
 
 static void check_frontend(struct diagnosis *e, const struct settings_frontend *frontend)
 {
-    g_autoptr(GArray) addresses = resolve(&frontend->address);
     struct connection_frontend room;
     struct connection_config config = diagnosis_way_to(e, frontend, &room);
+    struct frontend_addresses addresses = frontend_resolve(room.host, room.port);
 
-    if (!check_greeting(e, addresses))
+    if (!check_greeting(e, &addresses))
         return;
-    check_client_addresses(e, addresses);
+    check_client_addresses(e, &addresses);
     if (!config.user) {
         diagnosis_skip(e, "starrocks_login", "the settings name no account for turnout itself");
         return;

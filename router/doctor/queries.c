@@ -189,10 +189,10 @@ static void try_query(struct diagnosis *e, const struct query *q)
                                         e->settings->freshness.scan_timeout,
                                         .keep_connection = true};
     struct error err;
-    struct rows *probe = engine_client_ask_starrocks(client, &request, &err);
+    rows_auto_t *probe = engine_client_ask_starrocks(client, &request, &err);
 
     request.sql = q->sql;
-    struct rows *real = probe ? engine_client_ask_starrocks(client, &request, &err) : NULL;
+    rows_auto_t *real = probe ? engine_client_ask_starrocks(client, &request, &err) : NULL;
     engine_client_disconnect(client);
     if (!real)
         diagnosis_fail(
@@ -202,8 +202,6 @@ static void try_query(struct diagnosis *e, const struct query *q)
             "%s, for: %s", err.text, probe ? q->sql : q->plan->probe_sql);
     if (real && check_probe(e, q, probe, real))
         check_answers(e, q, probe, real);
-    rows_free(probe);
-    rows_free(real);
     plan_free(q->plan);
 }
 

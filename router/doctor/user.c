@@ -21,14 +21,12 @@ static const char *run(struct diagnosis *e, struct connection *conn, const char 
 
 static const char *name_of(struct diagnosis *e, const struct source_table *table)
 {
-    struct buf name = {.limit = MAX_NAME};
+    buf_auto_t name = {.limit = MAX_NAME};
 
     add_database_name(&name, table->catalog, table->database);
     buf_addc(&name, '.');
     connection_add_name(&name, table->name);
-    const char *text = name.failed ? "" : diagnosis_text(e, "%s", name.data);
-    buf_free(&name);
-    return text;
+    return name.failed ? "" : diagnosis_text(e, "%s", name.data);
 }
 
 static bool is_between(const char *count, const char *a, const char *b)

@@ -92,7 +92,7 @@ static bool needs_refresh(const struct proposal *p, const struct catalog_segment
 
 static void refresh_segments(struct draft *d, const struct proposal *p)
 {
-    json_t *ids = json_array();
+    json_auto_t *ids = json_array();
 
     for (size_t i = 0; i < d->model->segment_count; i++) {
         if (needs_refresh(p, &d->model->segments[i])) {
@@ -104,7 +104,6 @@ static void refresh_segments(struct draft *d, const struct proposal *p)
         add_step(d, "refresh_segment", "refresh", json_array_size(ids), "stale segment");
         add_request(d, "PUT", "segments", json_pack("{ss,sO}", "type", "REFRESH", "ids", ids));
     }
-    json_decref(ids);
 }
 
 /* Where the clocks change at midnight, the day starts an hour before the next time that is clear.

@@ -63,20 +63,12 @@ void engine_client_disconnect(struct engine_client *client)
     connection_free(conn);
 }
 
-static bool run(struct connection *conn, const char *sql, struct error *err)
-{
-    struct rows *rows = connection_query(conn, sql, METADATA_TIMEOUT, err);
-
-    rows_free(rows);
-    return rows != NULL;
-}
-
 static bool set_number(struct connection *conn, const char *variable, int64_t value,
                        struct error *err)
 {
     g_autofree char *sql = g_strdup_printf("SET %s = %lld", variable, (long long)value);
 
-    return run(conn, sql, err);
+    return connection_execute(conn, sql, METADATA_TIMEOUT, err);
 }
 
 /* A server goes on with a query whose client has hung up, and each kind has its own variable
@@ -87,7 +79,7 @@ static bool prepare_server(struct connection *conn, int64_t timeout, struct erro
     int64_t seconds = (timeout + US_PER_SECOND - 1) / US_PER_SECOND;
 
     if (set_number(conn, "query_timeout", seconds, err))
-        return run(conn, "SYNC", err);
+        return connection_execute(conn, "SYNC", METADATA_TIMEOUT, err);
     if (connection_was_refused(conn) && set_number(conn, "max_statement_time", seconds, err))
         return true;
     return connection_was_refused(conn) &&
@@ -111,19 +103,19 @@ static bool enter_session(struct connection *conn, const struct session_state *s
         {true, "SET time_zone = ", NULL, utc ? "+00:00" : session->time_zone},
         {true, "SET sql_mode = ", NULL, session->sql_mode},
     };
-    bool ok = true;
 
-    for (size_t i = 0; ok && i < COUNT_OF(statements); i++) {
-        struct buf sql = {.limit = MAX_SETTING};
+    for (size_t i = 0; i < COUNT_OF(statements); i++) {
+        buf_auto_t sql = {.limit = MAX_SETTING};
         buf_adds(&sql, statements[i].start);
         if (statements[i].name)
             connection_add_name(&sql, statements[i].name);
         else
             replay_add_string(&sql, statements[i].text, strlen(statements[i].text));
-        ok = !statements[i].wanted || run(conn, buf_text(&sql), err);
-        buf_free(&sql);
+        if (statements[i].wanted &&
+            !connection_execute(conn, buf_text(&sql), METADATA_TIMEOUT, err))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 static bool open_connection(struct engine_client *client, const struct starrocks_request *request,

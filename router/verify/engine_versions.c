@@ -35,7 +35,7 @@ static bool poll_starrocks(struct engine_versions *versions, struct engine_clien
                                         .timeout = METADATA_TIMEOUT,
                                         .keep_connection = true};
     struct error *err = &versions->starrocks.trouble;
-    struct rows *rows = engine_client_ask_starrocks(client, &request, err);
+    rows_auto_t *rows = engine_client_ask_starrocks(client, &request, err);
     bool mysql = client->refusal == ER_UNKNOWN_SYSTEM_VARIABLE;
 
     request.sql = "SELECT version()";
@@ -50,9 +50,7 @@ static bool poll_starrocks(struct engine_versions *versions, struct engine_clien
     } else {
         error_set(err, "StarRocks does not tell its version: %s", rows ? "no row" : err->text);
     }
-    bool changed = note_release(&versions->starrocks, "StarRocks", release);
-    rows_free(rows);
-    return changed;
+    return note_release(&versions->starrocks, "StarRocks", release);
 }
 
 static bool poll_node(struct engine_version *node, struct engine_client *client,

@@ -236,7 +236,7 @@ static void add_operand(struct writer *w, const char *start, const char *end)
                             : point         ? SQL_TYPE_DECIMAL
                                             : SQL_TYPE_INTEGER;
     g_autofree char *zero = w->derivation == BY_ARITHMETIC ? zero_of(w) : NULL;
-    struct buf literal = {.limit = MODEL_SQL_LIMIT};
+    buf_auto_t literal = {.limit = MODEL_SQL_LIMIT};
 
     add_literal(&literal, w, type, text);
     if (literal.failed)
@@ -253,7 +253,6 @@ static void add_operand(struct writer *w, const char *start, const char *end)
         buf_addf(&w->out, "CAST(%s + %s AS DECIMAL(12, %zu))", zero, text, strlen(point + 1));
     else
         buf_addf(&w->out, "(%s + %s)", zero, text);
-    buf_free(&literal);
 }
 
 /* The caller calls g_free(). NULL if it is too long. */

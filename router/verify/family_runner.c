@@ -69,7 +69,7 @@ static bool ask_starrocks(const struct run *run, struct question *q, const char 
     g_autofree char *marked = g_strconcat(runner->comment, sql, NULL);
     struct starrocks_request request = {marked, &run->session, FAMILY_CHECK_ROWS, runner->timeout,
                                         .keep_connection = true};
-    struct rows *rows = engine_client_ask_starrocks(runner->client, &request, why);
+    rows_auto_t *rows = engine_client_ask_starrocks(runner->client, &request, why);
 
     /* Its message may quote the statement, and so a value. */
     if (runner->client->refusal && !runner->quotes_data)
@@ -81,7 +81,6 @@ static bool ask_starrocks(const struct run *run, struct question *q, const char 
                   rows ? "it has other columns" : why->text);
         engine_client_disconnect(runner->client);
     }
-    rows_free(rows);
     return q->reference != NULL;
 }
 

@@ -29,15 +29,13 @@ static json_t *cell_json(const char *text)
 
 static json_t *sql_json(const char *sql, size_t len, bool kylin, bool masked)
 {
-    struct buf text = {.limit = MAX_SQL + 1};
+    buf_auto_t text = {.limit = MAX_SQL + 1};
 
     if (masked)
         mask_literals(sql, len, kylin, &text);
     else
         mask_secrets(sql, len, &text);
-    json_t *json = cut_text(text.data, text.len, MAX_SQL);
-    buf_free(&text);
-    return json;
+    return cut_text(text.data, text.len, MAX_SQL);
 }
 
 static json_t *start(const struct evidence_origin *origin, const char *kind, const char *sql,

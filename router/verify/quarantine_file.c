@@ -47,25 +47,23 @@ static bool is_absent(const char *path)
 
 static json_t *read_document(const char *path, size_t limit, struct error *err)
 {
-    struct buf text = {.limit = limit};
-    json_t *document = NULL;
+    buf_auto_t text = {.limit = limit};
     json_error_t problem;
 
-    if (input_read(path, &text, err)) {
-        size_t mark = input_mark_length(text.data, text.len);
-        document = json_loadb(text.data + mark, text.len - mark, JSON_REJECT_DUPLICATES, &problem);
-        /* The library's own message would quote the evidence. */
-        if (!document)
-            error_set(err, "%s is not valid JSON at line %d, column %d", path, problem.line,
-                      problem.column);
-    }
-    buf_free(&text);
+    if (!input_read(path, &text, err))
+        return NULL;
+    size_t mark = input_mark_length(text.data, text.len);
+    json_auto_t *document =
+        json_loadb(text.data + mark, text.len - mark, JSON_REJECT_DUPLICATES, &problem);
     json_int_t version = json_integer_value(json_object_get(document, "version"));
-    if (!document || version == FORMAT_VERSION)
-        return document;
-    error_set(err, "%s has format version %lld, and this turnout reads only %d", path,
-              (long long)version, FORMAT_VERSION);
-    json_decref(document);
+    if (version == FORMAT_VERSION)
+        return json_incref(document);
+    if (document)
+        error_set(err, "%s has format version %lld, and this turnout reads only %d", path,
+                  (long long)version, FORMAT_VERSION);
+    else /* The library's own message would quote the evidence. */
+        error_set(err, "%s is not valid JSON at line %d, column %d", path, problem.line,
+                  problem.column);
     return NULL;
 }
 

@@ -37,7 +37,7 @@ static bool ask_starrocks(struct sample_check *t)
                                         .session = sample->origin.query.session,
                                         .max_rows = t->limits->max_rows + 1,
                                         .timeout = t->limits->timeout};
-    struct rows *rows = engine_client_ask_starrocks(client, &request, &t->why);
+    rows_auto_t *rows = engine_client_ask_starrocks(client, &request, &t->why);
 
     /* Its message may quote the statement. */
     if (client->refusal &&
@@ -48,7 +48,6 @@ static bool ask_starrocks(struct sample_check *t)
     result_set_free(t->reference);
     t->reference = sample->columns ? result_set_from_rows(sample->columns, sample->width, rows)
                                    : result_set_for_plan(t->plan, rows);
-    rows_free(rows);
     error_set(&t->why, "StarRocks' answer has other columns");
     return t->reference != NULL;
 }

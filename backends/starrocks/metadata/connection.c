@@ -324,7 +324,7 @@ static struct rows *run(struct connection *conn, const char *sql, int64_t timeou
 static bool set_own_variables(struct connection *conn, struct error *err)
 {
     int64_t timeout = conn->config->connect_timeout;
-    struct rows *known = run(conn, "SHOW VARIABLES", timeout, err);
+    rows_auto_t *known = run(conn, "SHOW VARIABLES", timeout, err);
     g_autoptr(GString) sql = g_string_new("SET autocommit = 1");
 
     if (!known)
@@ -334,12 +334,8 @@ static bool set_own_variables(struct connection *conn, struct error *err)
             if (g_strcmp0(rows_at(known, i, 0), own_variables[v].name) == 0)
                 g_string_append_printf(sql, ", %s = %s", own_variables[v].name,
                                        own_variables[v].value);
-    rows_free(known);
-    struct rows *done = run(conn, sql->str, timeout, err);
-    bool ok = done;
-
-    rows_free(done);
-    return ok;
+    rows_auto_t *done = run(conn, sql->str, timeout, err);
+    return done != NULL;
 }
 
 static bool connect_any(struct connection *conn, struct error *err)
@@ -388,15 +384,18 @@ struct rows *connection_query(struct connection *conn, const char *sql, int64_t 
     return connect_any(conn, err) ? run(conn, sql, timeout, err) : NULL;
 }
 
+bool connection_execute(struct connection *conn, const char *sql, int64_t timeout,
+                        struct error *err)
+{
+    rows_auto_t *rows = connection_query(conn, sql, timeout, err);
+    return rows != NULL;
+}
+
 struct rows *connection_query_synced(struct connection *conn, const char *sql, int64_t timeout,
                                      struct error *err)
 {
-    struct rows *synced = connection_query(conn, "SYNC", MIN(timeout, SYNC_TIMEOUT), err);
-
-    if (synced) {
-        rows_free(synced);
+    if (connection_execute(conn, "SYNC", MIN(timeout, SYNC_TIMEOUT), err))
         return run(conn, sql, timeout, err);
-    }
     /* This frontend cannot reach the leader. That says nothing about the statement. */
     if (conn->refusal) {
         conn->refusal = 0;

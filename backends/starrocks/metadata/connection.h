@@ -53,8 +53,12 @@ void connection_free(struct connection *conn); /* accepts NULL */
 struct rows *connection_query(struct connection *conn, const char *sql, int64_t timeout,
                               struct error *err);
 
-/* Likewise, on a StarRocks frontend that has first caught up with the leader. A follower may
- * otherwise show a table as it was before a load that another frontend has already shown. */
+/* Likewise, and drops the result. */
+bool connection_execute(struct connection *conn, const char *sql, int64_t timeout,
+                        struct error *err);
+
+/* Like connection_query(), on a StarRocks frontend that has first caught up with the leader. A
+ * follower may otherwise show a table as it was before a load that another has already shown. */
 struct rows *connection_query_synced(struct connection *conn, const char *sql, int64_t timeout,
                                      struct error *err);
 
@@ -92,6 +96,14 @@ size_t rows_count(const struct rows *rows);
 const char *rows_at(const struct rows *rows, size_t row, size_t column); /* NULL: NULL, or absent */
 const char *rows_get(const struct rows *rows, size_t row, const char *column); /* likewise */
 void rows_free(struct rows *rows);                                             /* accepts NULL */
+
+static inline void rows_cleanup(struct rows **rows)
+{
+    rows_free(*rows);
+}
+
+/* Declares a local that is freed at the end of its scope. */
+#define rows_auto_t __attribute__((cleanup(rows_cleanup))) struct rows
 
 /* Adds a name in backticks. */
 void connection_add_name(struct buf *sql, const char *name);

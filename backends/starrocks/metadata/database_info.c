@@ -32,20 +32,17 @@ bool is_mysql_version_refusal(unsigned code)
  * the LIMIT, StarRocks needs no backend. */
 static bool read_kind(struct database_info *info, struct connection *conn, struct error *err)
 {
-    struct rows *rows =
-        connection_query(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, err);
+    bool ran = connection_execute(conn, "SELECT current_version() LIMIT 0", METADATA_TIMEOUT, err);
     unsigned code = connection_refusal(conn);
 
     info->mysql = is_mysql_version_refusal(code);
-    bool answered = rows || code;
-    rows_free(rows);
-    return answered;
+    return ran || code;
 }
 
 static bool read_cluster_access(struct database_info *info, struct connection *conn,
                                 struct error *err)
 {
-    struct rows *rows = connection_query(conn, "ADMIN SHOW FRONTEND CONFIG LIKE 'access_control'",
+    rows_auto_t *rows = connection_query(conn, "ADMIN SHOW FRONTEND CONFIG LIKE 'access_control'",
                                          METADATA_TIMEOUT, err);
     if (!rows && !connection_was_refused(conn))
         return false;
@@ -63,21 +60,19 @@ static bool read_cluster_access(struct database_info *info, struct connection *c
             "StarRocks' access_control is '%.40s', whose row filters and masks Kylin would bypass; "
             "use native access control",
             value);
-    rows_free(rows);
     return true;
 }
 
 static bool read_catalog_access(struct database_info *info, struct connection *conn,
                                 const char *catalog, struct error *err)
 {
-    struct buf sql = {.limit = MAX_STATEMENT};
+    buf_auto_t sql = {.limit = MAX_STATEMENT};
 
     if (info->access_problem || g_str_equal(catalog, DEFAULT_CATALOG))
         return true;
     buf_adds(&sql, "SHOW CREATE CATALOG ");
     connection_add_name(&sql, catalog);
-    struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
-    buf_free(&sql);
+    rows_auto_t *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
     if (!rows && !connection_was_refused(conn))
         return false;
 
@@ -94,7 +89,6 @@ static bool read_catalog_access(struct database_info *info, struct connection *c
             "catalog %s is under Ranger or other outside access control, whose row filters and "
             "masks Kylin would bypass; use native access control",
             catalog);
-    rows_free(rows);
     return true;
 }
 
@@ -125,18 +119,16 @@ static void add_table(struct database_info *info, const char *name, const char *
 static bool read_tables(struct database_info *info, struct connection *conn, const char *catalog,
                         const char *database, struct error *err)
 {
-    struct buf sql = {.limit = MAX_STATEMENT};
+    buf_auto_t sql = {.limit = MAX_STATEMENT};
 
     buf_adds(&sql, "SHOW FULL TABLES FROM ");
     add_database_name(&sql, catalog, database);
-    struct rows *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
-    buf_free(&sql);
+    rows_auto_t *rows = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
     if (!rows)
         return false;
     for (size_t i = 0; i < rows_count(rows); i++)
         if (rows_at(rows, i, 0))
             add_table(info, rows_at(rows, i, 0), rows_at(rows, i, 1));
-    rows_free(rows);
     return true;
 }
 

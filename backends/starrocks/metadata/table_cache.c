@@ -78,14 +78,13 @@ static struct table_facts first_guess(const char *catalog, const char *table)
 static bool read_catalog(struct connection *connection, const struct entry *entry,
                          struct table_facts *facts, struct error *err)
 {
-    struct rows *rows = connection_query(connection, "SHOW CATALOGS", timeout, err);
+    rows_auto_t *rows = connection_query(connection, "SHOW CATALOGS", timeout, err);
     const char *type = NULL;
 
     for (size_t i = 0; rows && i < rows_count(rows) && !type; i++)
         if (g_strcmp0(rows_get(rows, i, "Catalog"), entry->catalog) == 0)
             type = rows_get(rows, i, "Type");
     *facts = table_facts_of_catalog(type, entry->table);
-    rows_free(rows);
     return rows;
 }
 
@@ -93,11 +92,10 @@ static bool read_definition(struct connection *connection, const struct entry *e
                             struct table_facts *facts, struct error *err)
 {
     g_autofree char *sql = g_strconcat("SHOW CREATE TABLE ", entry->key, NULL);
-    struct rows *rows = connection_query(connection, sql, timeout, err);
+    rows_auto_t *rows = connection_query(connection, sql, timeout, err);
 
     if (rows && rows_count(rows) && rows_at(rows, 0, 1))
         table_facts_read_definition(facts, rows_at(rows, 0, 1));
-    rows_free(rows);
     return rows;
 }
 
@@ -200,12 +198,11 @@ static struct entry *add(struct table_cache *cache, const char *key, struct tabl
 bool table_cache_get(struct table_cache *cache, struct table_name name, struct table_facts *facts,
                      struct table_waiter *waiter)
 {
-    struct buf key = {.limit = MAX_SQL};
+    buf_auto_t key = {.limit = MAX_SQL};
     int64_t now = clock_steady_us();
 
     table_name_add(&key, name);
     if (key.failed) {
-        buf_free(&key);
         *facts = first_guess(name.catalog, name.table);
         return true;
     }
@@ -228,7 +225,6 @@ bool table_cache_get(struct table_cache *cache, struct table_name name, struct t
     }
     *facts = entry->facts;
     g_mutex_unlock(&cache->lock);
-    buf_free(&key);
     return settled;
 }
 
@@ -243,7 +239,7 @@ void table_cache_stop_waiting(struct table_cache *cache, struct table_waiter *wa
 
 void table_cache_forget(struct table_cache *cache, struct table_name name)
 {
-    struct buf key = {.limit = MAX_SQL};
+    buf_auto_t key = {.limit = MAX_SQL};
 
     table_name_add(&key, name);
     g_mutex_lock(&cache->lock);
@@ -254,5 +250,4 @@ void table_cache_forget(struct table_cache *cache, struct table_name name)
         entry->expires_at = 0;
     }
     g_mutex_unlock(&cache->lock);
-    buf_free(&key);
 }

@@ -28,16 +28,14 @@ static int64_t to_integer(const char *text)
 static struct rows *show(struct connection *conn, const char *what, bool synced,
                          const struct table_info_target *target, struct error *err)
 {
-    struct buf sql = {.limit = MAX_STATEMENT};
+    buf_auto_t sql = {.limit = MAX_STATEMENT};
 
     buf_addf(&sql, "SHOW %s FROM ", what);
     add_database_name(&sql, target->catalog, target->database);
     buf_addc(&sql, '.');
     connection_add_name(&sql, target->name);
-    struct rows *rows = (synced ? connection_query_synced
-                                : connection_query)(conn, buf_text(&sql), METADATA_TIMEOUT, err);
-    buf_free(&sql);
-    return rows;
+    return (synced ? connection_query_synced : connection_query)(conn, buf_text(&sql),
+                                                                 METADATA_TIMEOUT, err);
 }
 
 /* The other `_bin` collations ignore trailing spaces, and other character sets sort otherwise. */
@@ -63,7 +61,7 @@ static struct sql_type read_type(const char *declared, const char *collation, bo
 static bool read_columns(struct table_info *info, struct connection *conn,
                          const struct table_info_target *target, struct error *err)
 {
-    struct rows *rows = show(conn, "FULL COLUMNS", false, target, err);
+    rows_auto_t *rows = show(conn, "FULL COLUMNS", false, target, err);
 
     if (!rows)
         return false;
@@ -79,14 +77,13 @@ static bool read_columns(struct table_info *info, struct connection *conn,
              g_ascii_strncasecmp(declared, "char", 4) == 0},
             keep(info, declared)};
     }
-    rows_free(rows);
     return true;
 }
 
 static bool read_clock(struct server_clock *clock, struct connection *conn, struct error *err)
 {
     int64_t before = clock_calm_us();
-    struct rows *rows =
+    rows_auto_t *rows =
         connection_query(conn, "SELECT UNIX_TIMESTAMP(), @@time_zone", METADATA_TIMEOUT, err);
     int64_t after = clock_calm_us();
 
@@ -102,7 +99,6 @@ static bool read_clock(struct server_clock *clock, struct connection *conn, stru
     if (!clock->zone)
         error_set(err, "cannot tell StarRocks' time in zone '%s'; is tzdata installed here?",
                   zone ? zone : "");
-    rows_free(rows);
     return clock->zone != NULL;
 }
 
@@ -152,15 +148,14 @@ static bool read_times(struct table_info *info, struct connection *conn,
                        const struct table_info_target *target, const struct server_clock *clock,
                        struct error *err)
 {
-    struct buf sql = {.limit = MAX_STATEMENT};
+    buf_auto_t sql = {.limit = MAX_STATEMENT};
 
     buf_adds(&sql, "SELECT PARTITION_ID, VISIBLE_VERSION_TIME FROM "
                    "information_schema.partitions_meta WHERE DB_NAME = ");
     add_string(&sql, target->database);
     buf_adds(&sql, " AND TABLE_NAME = ");
     add_string(&sql, target->name);
-    struct rows *rows = connection_query(conn, buf_text(&sql), 3 * METADATA_TIMEOUT, err);
-    buf_free(&sql);
+    rows_auto_t *rows = connection_query(conn, buf_text(&sql), 3 * METADATA_TIMEOUT, err);
     if (!rows)
         return false;
     for (size_t i = 0; i < rows_count(rows); i++) {
@@ -169,7 +164,6 @@ static bool read_times(struct table_info *info, struct connection *conn,
         if (partition)
             partition->changed_at = latest_moment(clock, rows_at(rows, i, 1));
     }
-    rows_free(rows);
     return true;
 }
 
@@ -199,7 +193,7 @@ static bool read_partitions(struct table_info *info, struct connection *conn,
                             const struct table_info_target *target,
                             const struct server_clock *clock, struct error *err)
 {
-    struct rows *rows = show(conn, "PARTITIONS", true, target, err);
+    rows_auto_t *rows = show(conn, "PARTITIONS", true, target, err);
 
     /* Tables of other engines can live in the default catalog. Any other refusal must not pass for
      * "no versions", which would hide what they show. */
@@ -208,7 +202,6 @@ static bool read_partitions(struct table_info *info, struct connection *conn,
     if (!rows_count(rows) || rows_get(rows, 0, "VisibleVersion"))
         take_partitions(info, rows, clock);
     bool lacks_times = info->partition_count && !rows_get(rows, 0, "VisibleVersionTime");
-    rows_free(rows);
     return !target->first || !lacks_times || read_times(info, conn, target, clock, err);
 }
 

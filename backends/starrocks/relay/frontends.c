@@ -66,21 +66,29 @@ struct frontends {
     size_t count, turn;
 };
 
-/* On failure the old addresses stay. */
-static void resolve(struct frontend *frontend)
+struct frontend_addresses frontend_resolve(const char *host, uint16_t port)
 {
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;
     struct frontend_addresses addresses = {0};
-    char port[8];
+    char service[8];
 
-    snprintf(port, sizeof port, "%u", frontend->endpoint.port);
-    if (getaddrinfo(frontend->host, port, &hints, &found) != 0)
-        return;
+    snprintf(service, sizeof service, "%u", port);
+    if (getaddrinfo(host, service, &hints, &found) != 0)
+        return addresses;
     for (struct addrinfo *a = found; a && addresses.count < FRONTEND_MAX_ADDRESSES; a = a->ai_next)
         if (a->ai_addrlen <= sizeof *addresses.items)
             memcpy(&addresses.items[addresses.count++], a->ai_addr, a->ai_addrlen);
     freeaddrinfo(found);
+    return addresses;
+}
 
+/* On failure the old addresses stay. */
+static void resolve(struct frontend *frontend)
+{
+    struct frontend_addresses addresses = frontend_resolve(frontend->host, frontend->endpoint.port);
+
+    if (!addresses.count)
+        return;
     g_mutex_lock(&frontend->set->lock);
     frontend->addresses = addresses;
     g_mutex_unlock(&frontend->set->lock);
@@ -102,12 +110,7 @@ void frontend_report(struct frontend *frontend, const char *trouble)
 
 static bool run(struct frontend *frontend, const char *sql, struct error *err)
 {
-    struct rows *rows =
-        connection_query(frontend->connection, sql, frontend->config.connect_timeout, err);
-    bool ok = rows;
-
-    rows_free(rows);
-    return ok;
+    return connection_execute(frontend->connection, sql, frontend->config.connect_timeout, err);
 }
 
 /* A query on a lasting connection leaves no aborted login in the server's log. But a fault in

@@ -64,6 +64,9 @@ struct frontend_addresses {
     size_t count;
 };
 
+/* Blocks. Gives no address if the name does not resolve. */
+struct frontend_addresses frontend_resolve(const char *host, uint16_t port);
+
 /* Counts a connection to the frontend that has the fewest, and adds it to `tried`, which starts at
  * zero. Unhealthy frontends come last. NULL when none is left. Call frontend_release(). */
 struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
