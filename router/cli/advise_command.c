@@ -184,11 +184,8 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         return cli_usage(command, "--limit takes a number from 1 to %d", ADVISOR_MAX_PROPOSALS);
     request.since = MAX(period.from, 1);
 
-    struct settings *settings =
-        cli_load_settings(config ? config : CLI_DEFAULT_CONFIG, SETTINGS_FOR_SERVER);
-    status = settings ? advise_and_print(settings, request, json) : CLI_FAILED;
-    settings_free(settings);
-    return status;
+    settings_auto_t *settings = cli_load_settings(config, SETTINGS_FOR_SERVER);
+    return settings ? advise_and_print(settings, request, json) : CLI_FAILED;
 }
 
 const struct cli_command cli_advise = {

@@ -1,6 +1,5 @@
 #include "router/cli/cli.h"
 
-#include "common/escape.h"
 #include "common/input.h"
 #include "router/config/policy_store.h"
 
@@ -13,7 +12,7 @@
  * nearest ancestor counts. */
 static void warn_about_data_dir(const char *data_dir)
 {
-    char *folder = g_strdup(data_dir);
+    g_autofree char *folder = g_strdup(data_dir);
 
     while (access(folder, F_OK) != 0 && errno == ENOENT) {
         char *parent = g_path_get_dirname(folder);
@@ -25,53 +24,48 @@ static void warn_about_data_dir(const char *data_dir)
                                                         : 0;
     if (code != 0)
         cli_fail("warning: data_dir: this user cannot write in %s: %s", folder, strerror(code));
-    g_free(folder);
 }
 
-static bool check_policy(const struct settings *settings, const char *config)
+static enum cli_status check_settings(const char *path, bool print)
 {
+    settings_auto_t *settings = cli_load_settings(path, SETTINGS_FOR_SERVER);
+    buf_auto_t out = {.limit = 16 << 20};
     struct error err;
-    struct ruleset *ruleset = policy_store_peek(settings, &err);
 
-    if (!ruleset) {
-        cli_fail("%s", err.text);
-        return false;
-    }
+    if (!settings)
+        return CLI_FAILED;
+    warn_about_data_dir(settings->data_dir);
+    struct ruleset *ruleset = policy_store_peek(settings, &err);
+    if (!ruleset)
+        return cli_fail("%s", err.text);
     const char *caveat = policy_caveat(settings, ruleset);
+    ruleset_unref(ruleset);
     if (caveat)
         cli_fail("warning: %s", caveat);
-    if (policy_store_overlooks(settings, config, &err))
+    if (policy_store_overlooks(settings, path, &err))
         cli_fail("warning: %s", err.text);
-    ruleset_unref(ruleset);
-    return true;
-}
-
-static void print_ok(const char *path)
-{
-    struct buf out = {.limit = 1 << 20};
-
-    escape_plain(&out, path, strlen(path));
-    buf_adds(&out, ": ok\n");
-    cli_print(&out);
-    buf_free(&out);
+    if (print) {
+        settings_print(settings, &out);
+        cli_print(&out);
+    } else {
+        cli_print_line("%s: ok", path);
+    }
+    return CLI_OK;
 }
 
 static enum cli_status check_draft(const char *path)
 {
-    struct buf text = {.limit = POLICY_MAX_BYTES};
+    buf_auto_t text = {.limit = POLICY_MAX_BYTES};
     struct ruleset *ruleset = NULL;
     struct policy_problem problem;
     struct error err;
 
     if (input_read(path, &text, &err) && !(ruleset = policy_read(text.data, text.len, &problem)))
         policy_problem_describe(&problem, path, &err);
-    buf_free(&text);
-    if (!ruleset) {
-        cli_fail("%s", err.text);
-        return CLI_FAILED;
-    }
+    if (!ruleset)
+        return cli_fail("%s", err.text);
     ruleset_unref(ruleset);
-    print_ok(path);
+    cli_print_line("%s: ok", path);
     return CLI_OK;
 }
 
@@ -84,7 +78,6 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         {"policy", "FILE", "check this policy alone, and no settings", &policy},
         {0},
     };
-    struct buf out = {.limit = 16 << 20};
     enum cli_status status;
 
     if (!cli_parse(command, options, argc, argv, &operand, &status))
@@ -95,22 +88,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         return check_draft(policy);
     if (config && operand)
         return cli_usage(command, "name the file once");
-    const char *path = config ? config : operand ? operand : CLI_DEFAULT_CONFIG;
-    struct settings *settings = cli_load_settings(path, SETTINGS_FOR_SERVER);
-    if (!settings)
-        return CLI_FAILED;
-
-    warn_about_data_dir(settings->data_dir);
-    bool ok = check_policy(settings, path);
-    if (ok && print) {
-        settings_print(settings, &out);
-        cli_print(&out);
-    } else if (ok) {
-        print_ok(path);
-    }
-    buf_free(&out);
-    settings_free(settings);
-    return ok ? CLI_OK : CLI_FAILED;
+    return check_settings(config ? config : operand ? operand : CLI_DEFAULT_CONFIG, print);
 }
 
 const struct cli_command cli_check = {

@@ -1,12 +1,15 @@
 #include "router/cli/cli.h"
 
 #include "common/escape.h"
+#include "common/input.h"
 #include "common/suggest.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MESSAGE_LIMIT = 1 << 20,
@@ -18,14 +21,13 @@ static int output_errno;
 
 PRINTF_LIKE(1, 0) static void complain(const char *format, va_list args)
 {
-    struct buf line = {.limit = MESSAGE_LIMIT};
+    buf_auto_t line = {.limit = MESSAGE_LIMIT};
     struct error message;
 
     error_vset(&message, format, args);
     escape_plain(&line, message.text, strlen(message.text));
     cli_flush();
     fprintf(stderr, "turnout: %s\n", line.data ? line.data : "");
-    buf_free(&line);
 }
 
 enum cli_status cli_fail(const char *format, ...)
@@ -125,13 +127,25 @@ bool cli_parse(const struct cli_command *command, const struct cli_option *optio
 
 struct settings *cli_load_settings(const char *path, enum settings_use use)
 {
-    struct buf problems = {.limit = MESSAGE_LIMIT};
-    struct settings *settings = settings_load(path, use, &problems);
+    buf_auto_t problems = {.limit = MESSAGE_LIMIT};
+    struct settings *settings = settings_load(path ? path : CLI_DEFAULT_CONFIG, use, &problems);
 
     if (problems.data)
         fputs(problems.data, stderr);
-    buf_free(&problems);
     return settings;
+}
+
+const char *cli_find_config(const char *given)
+{
+    return !given && access(CLI_DEFAULT_CONFIG, F_OK) == 0 ? CLI_DEFAULT_CONFIG : given;
+}
+
+bool cli_read_password(const char *file, struct buf *room, const char **password, struct error *err)
+{
+    if (file && !input_read_secret(file, room, err))
+        return false;
+    *password = file ? room->data : getenv(CLI_PASSWORD_VARIABLE);
+    return true;
 }
 
 bool cli_print(struct buf *text)
@@ -153,7 +167,7 @@ bool cli_flush(void)
 
 bool cli_print_line(const char *format, ...)
 {
-    struct buf line = {.limit = LINE_LIMIT};
+    buf_auto_t line = {.limit = LINE_LIMIT};
     va_list args;
 
     va_start(args, format);
@@ -162,7 +176,6 @@ bool cli_print_line(const char *format, ...)
     escape_plain(&line, text, strlen(text));
     buf_addc(&line, '\n');
     cli_print(&line);
-    buf_free(&line);
     return cli_flush();
 }
 

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #define CLI_DEFAULT_CONFIG "turnout.yaml"
+#define CLI_PASSWORD_VARIABLE "TURNOUT_PASSWORD"
 
 enum cli_status {
     CLI_OK = 0,
@@ -45,8 +46,17 @@ enum cli_status cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 enum cli_status cli_usage(const struct cli_command *command, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
-/* Like settings_load(), but writes the problems to standard error. */
+/* Like settings_load(), but writes the problems to standard error. A NULL path is the default. */
 struct settings *cli_load_settings(const char *path, enum settings_use use);
+
+/* For a command that can do without settings: the given path, or else the default if that file
+ * exists, or else NULL. */
+const char *cli_find_config(const char *given);
+
+/* Sets *password to the file's line, which is kept in room, or with no file to the value of
+ * CLI_PASSWORD_VARIABLE, which may be NULL. */
+bool cli_read_password(const char *file, struct buf *room, const char **password,
+                       struct error *err);
 
 /* Writes text to standard output and empties it. False if that, or making the text, has failed;
  * cli_finish() then says so. */

@@ -1,15 +1,11 @@
 #include "router/cli/cli.h"
 
 #include "common/clock.h"
-#include "common/input.h"
 #include "router/doctor/doctor.h"
 #include "router/runtime/json_values.h"
 
 #include <glib.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-#define PASSWORD_VARIABLE "TURNOUT_PASSWORD"
 
 enum {
     PASSWORD_LIMIT = 64 << 10,
@@ -51,7 +47,7 @@ static void print_finding(void *arg, const struct doctor_finding *f)
 
 static enum cli_status examine(const char *config, struct doctor_options options, bool json)
 {
-    struct settings *settings = cli_load_settings(config, SETTINGS_FOR_SERVER);
+    settings_auto_t *settings = cli_load_settings(config, SETTINGS_FOR_SERVER);
     struct report r = {.json = json};
     struct error err;
 
@@ -64,7 +60,6 @@ static enum cli_status examine(const char *config, struct doctor_options options
         printf("\n%u ok, %u failed, %u warnings, %u skipped\n", r.counts[DOCTOR_OK],
                r.counts[DOCTOR_FAILED], r.counts[DOCTOR_WARNING], r.counts[DOCTOR_SKIPPED]);
     g_free(r.subject);
-    settings_free(settings);
     return !ran ? cli_fail("%s", err.text) : r.counts[DOCTOR_FAILED] ? CLI_FINDINGS : CLI_OK;
 }
 
@@ -74,14 +69,14 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     struct doctor_options doctor = {.wait = DEFAULT_WAIT};
     const struct cli_option options[] = {
         {"config", "FILE", "the settings (default " CLI_DEFAULT_CONFIG ")", &config},
-        {"user", "NAME", "also try the probe as this account, with $" PASSWORD_VARIABLE,
+        {"user", "NAME", "also try the probe as this account, with $" CLI_PASSWORD_VARIABLE,
          &doctor.user},
         {"password-file", "FILE", "read its password from this file instead", &password_file},
         {"wait", "SECONDS", "for the first freshness check (default 120)", &wait},
         {"json", NULL, "one JSON object a line", &json},
         {0},
     };
-    struct buf password = {.limit = PASSWORD_LIMIT};
+    buf_auto_t password = {.limit = PASSWORD_LIMIT};
     enum cli_status status;
     struct error err;
 
@@ -92,14 +87,9 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     if (password_file && !doctor.user)
         return cli_usage(command, "--password-file goes with --user");
     doctor.wait *= US_PER_SECOND;
-    if (!password_file || input_read_secret(password_file, &password, &err)) {
-        doctor.password = password_file ? password.data : getenv(PASSWORD_VARIABLE);
-        status = examine(config ? config : CLI_DEFAULT_CONFIG, doctor, json != NULL);
-    } else {
-        status = cli_fail("%s", err.text);
-    }
-    buf_free(&password);
-    return status;
+    if (!cli_read_password(password_file, &password, &doctor.password, &err))
+        return cli_fail("%s", err.text);
+    return examine(config, doctor, json != NULL);
 }
 
 const struct cli_command cli_doctor = {

@@ -5,11 +5,8 @@
 #include "router/cli/dry_run.h"
 
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define PASSWORD_VARIABLE "TURNOUT_PASSWORD"
 
 enum {
     INPUT_LIMIT = 64 << 20,
@@ -175,14 +172,13 @@ static bool read_script(const struct arguments *args, struct buf *text, struct s
 /* Takes the address, and whether TLS is required, from the server's own settings. */
 static bool read_config(const char *path, struct dry_run_login *login)
 {
-    struct settings *settings = cli_load_settings(path, SETTINGS_FOR_CLIENT);
+    settings_auto_t *settings = cli_load_settings(path, SETTINGS_FOR_CLIENT);
     char *host = login->address.host;
 
     if (!settings)
         return false;
     login->address = settings->listen;
     login->tls |= settings->clients.tls.mode == SETTINGS_TLS_REQUIRED;
-    settings_free(settings);
     if (strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0)
         g_strlcpy(host, host[0] == ':' ? "::1" : "127.0.0.1", ADDRESS_HOST_SIZE);
     if (login->address.port == 0)
@@ -192,20 +188,16 @@ static bool read_config(const char *path, struct dry_run_login *login)
 
 static enum cli_status connect_and_explain(const struct arguments *args, struct dry_run_login login)
 {
-    struct buf text = {.limit = INPUT_LIMIT}, password = {.limit = PASSWORD_LIMIT};
-    struct dry_run *run = NULL;
+    buf_auto_t text = {.limit = INPUT_LIMIT}, password = {.limit = PASSWORD_LIMIT};
     struct script script;
     struct error err;
 
-    if (read_script(args, &text, &script, &err) &&
-        (!args->password_file || input_read_secret(args->password_file, &password, &err))) {
-        login.password = args->password_file ? password.data : getenv(PASSWORD_VARIABLE);
-        run = dry_run_open(&login, &err);
-    }
+    if (!read_script(args, &text, &script, &err) ||
+        !cli_read_password(args->password_file, &password, &login.password, &err))
+        return cli_fail("%s", err.text);
+    struct dry_run *run = dry_run_open(&login, &err);
     enum cli_status status = run ? explain_all(run, &script, args) : cli_fail("%s", err.text);
     dry_run_close(run);
-    buf_free(&password);
-    buf_free(&text);
     return status;
 }
 
@@ -229,7 +221,8 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     struct arguments args = {0};
     const struct cli_option options[] = {
         {"file", "FILE", "statements separated by semicolons; - is standard input", &args.file},
-        {"user", "NAME", "a StarRocks account; its password is in $" PASSWORD_VARIABLE, &args.user},
+        {"user", "NAME", "a StarRocks account; its password is in $" CLI_PASSWORD_VARIABLE,
+         &args.user},
         {"password-file", "FILE", "read the password from this file instead", &args.password_file},
         {"database", "NAME", "the current database", &args.database},
         {"config", "FILE", "find the server in its settings (default " CLI_DEFAULT_CONFIG ")",
@@ -266,8 +259,8 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     };
     if (args.connect && !address_parse(args.connect, false, SETTINGS_PORT, &login.address, &err))
         return cli_usage(command, "--connect: %s", err.text);
-    if (!args.connect && !args.config && access(CLI_DEFAULT_CONFIG, F_OK) == 0)
-        args.config = CLI_DEFAULT_CONFIG;
+    if (!args.connect)
+        args.config = cli_find_config(args.config);
     if (args.config && !read_config(args.config, &login))
         return CLI_FAILED;
     return connect_and_explain(&args, login);

@@ -95,11 +95,10 @@ static enum cli_status print_ddl(const struct settings *settings)
 {
     const struct ship_config *ship = settings ? &settings->history.ship : NULL;
     bool named = ship && ship->url_count > 0;
-    struct buf out = {.limit = OUTPUT_LIMIT};
+    buf_auto_t out = {.limit = OUTPUT_LIMIT};
 
     ship_write_ddl(named ? ship->database : NULL, named ? ship->table : SHIP_DEFAULT_TABLE, &out);
     cli_print(&out);
-    buf_free(&out);
     return CLI_OK;
 }
 
@@ -152,7 +151,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         {"ddl", NULL, "print the CREATE TABLE for history.ship, and nothing else", &given.ddl},
     };
     struct search search = {.oldest_first = true, .found = print_record};
-    struct settings *settings = NULL;
+    settings_auto_t *settings = NULL;
     enum cli_status status;
 
     for (size_t i = 0; i < COUNT_OF(filters); i++)
@@ -163,19 +162,14 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         return status;
 
     /* With neither, look where `turnout serve` would have put it, in either of its forms. */
-    if (given.config || (!given.data_dir && access(CLI_DEFAULT_CONFIG, F_OK) == 0)) {
-        settings = cli_load_settings(given.config ? given.config : CLI_DEFAULT_CONFIG,
-                                     SETTINGS_FOR_CLIENT);
-        if (!settings)
-            return CLI_FAILED;
-    }
+    const char *config = given.data_dir ? NULL : cli_find_config(given.config);
+    if (config && !(settings = cli_load_settings(config, SETTINGS_FOR_CLIENT)))
+        return CLI_FAILED;
     g_autofree char *path =
         settings ? g_strdup(settings->history.path)
                  : g_build_filename(given.data_dir ? given.data_dir : SETTINGS_DATA_DIR,
                                     HISTORY_FILE_NAME, NULL);
-    status = given.ddl ? print_ddl(settings) : list(path, search, &given);
-    settings_free(settings);
-    return status;
+    return given.ddl ? print_ddl(settings) : list(path, search, &given);
 }
 
 const struct cli_command cli_history = {

@@ -16,7 +16,7 @@ enum {
  * that it took. */
 static int add_shortened(struct buf *out, const struct record_cell *cell, int width)
 {
-    struct buf piece = {.limit = 64};
+    buf_auto_t piece = {.limit = 64};
     int used = 0;
 
     for (size_t i = 0, size; i < cell->len; i += size) {
@@ -43,7 +43,6 @@ static int add_shortened(struct buf *out, const struct record_cell *cell, int wi
         buf_add(out, piece.data, piece.len);
         used += columns;
     }
-    buf_free(&piece);
     return used;
 }
 
@@ -132,7 +131,7 @@ static bool is_formula(const char *text)
  */
 static void add_csv_text(struct buf *out, const struct record_cell *cell)
 {
-    struct buf plain = {.limit = 8 * cell->len};
+    buf_auto_t plain = {.limit = 8 * cell->len};
 
     escape_plain(&plain, cell->text, cell->len);
     size_t len = escape_cut(plain.data, plain.len, CELL_LIMIT);
@@ -146,7 +145,6 @@ static void add_csv_text(struct buf *out, const struct record_cell *cell)
         buf_addc(out, plain.data[i]);
     }
     buf_adds(out, len < plain.len ? "…\"" : "\"");
-    buf_free(&plain);
 }
 
 static void add_csv(struct buf *out, const struct record_cell *cells)

@@ -6,7 +6,6 @@
 #include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define RELEASE_WAIT (3 * US_PER_SECOND)
 #define RELEASE_POLL (50 * US_PER_MS)
@@ -155,7 +154,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         {"note", "TEXT", "why, for the history", &args.note},
         {0},
     };
-    struct settings *settings = NULL;
+    settings_auto_t *settings = NULL;
     enum cli_status status;
 
     if (!cli_parse(command, options, argc, argv, NULL, &status))
@@ -167,17 +166,12 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
                                   "go without it");
     if (args.operator_name && !*args.operator_name)
         return cli_usage(command, "--operator needs a name");
-    if (!args.data_dir && (args.config || access(CLI_DEFAULT_CONFIG, F_OK) == 0)) {
-        settings =
-            cli_load_settings(args.config ? args.config : CLI_DEFAULT_CONFIG, SETTINGS_FOR_CLIENT);
-        if (!settings)
-            return CLI_FAILED;
-    }
+    const char *config = args.data_dir ? NULL : cli_find_config(args.config);
+    if (config && !(settings = cli_load_settings(config, SETTINGS_FOR_CLIENT)))
+        return CLI_FAILED;
     if (!args.data_dir)
         args.data_dir = settings ? settings->data_dir : SETTINGS_DATA_DIR;
-    status = open_and_run(&args);
-    settings_free(settings);
-    return status;
+    return open_and_run(&args);
 }
 
 const struct cli_command cli_quarantine = {

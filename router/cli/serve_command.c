@@ -6,12 +6,11 @@
 
 static struct settings *read_flags(const struct settings_flags *flags)
 {
-    struct buf problems = {.limit = 64 << 10};
+    buf_auto_t problems = {.limit = 64 << 10};
     struct settings *settings = settings_from_flags(flags, &problems);
 
     if (problems.data)
         fputs(problems.data, stderr);
-    buf_free(&problems);
     return settings;
 }
 
@@ -54,15 +53,13 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     if (!from_flags && !config)
         config = CLI_DEFAULT_CONFIG;
 
-    struct settings *settings =
+    settings_auto_t *settings =
         from_flags ? read_flags(&flags) : cli_load_settings(config, SETTINGS_FOR_SERVER);
     if (!settings)
         return from_flags ? CLI_USAGE : CLI_FAILED;
     g_auto(GStrv) successor = successor_command(argc, argv, take_over);
     struct serve_options serving = {.path = config, .take_over = take_over, .successor = successor};
-    status = serve(settings, &serving, &err) ? CLI_OK : cli_fail("%s", err.text);
-    settings_free(settings);
-    return status;
+    return serve(settings, &serving, &err) ? CLI_OK : cli_fail("%s", err.text);
 }
 
 const struct cli_command cli_serve = {

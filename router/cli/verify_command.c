@@ -107,12 +107,11 @@ static bool print_step(const char *heading, const struct verify_result *result)
 /* A scan can take minutes, so a person is shown the one that is running. */
 static void show_progress(const char *heading)
 {
-    struct buf plain = {.limit = HEADING_LIMIT};
+    buf_auto_t plain = {.limit = HEADING_LIMIT};
 
     escape_plain(&plain, heading, strlen(heading));
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\r\033[K%s%s", plain.len ? plain.data : "", plain.len ? " ..." : "");
-    buf_free(&plain);
 }
 
 static enum cli_status run_steps(struct standalone *engines, const struct verify_filter *filter,
@@ -153,11 +152,10 @@ static enum cli_status verify(struct standalone *engines, const struct verify_fi
     struct starrocks_request trial = {.sql = "SELECT 1", .max_rows = 1, .timeout = US_PER_MINUTE};
     const char *warning = engines->loader.warning.text;
     struct error err;
-    struct rows *rows = engine_client_ask_starrocks(engines->client, &trial, &err);
+    rows_auto_t *rows = engine_client_ask_starrocks(engines->client, &trial, &err);
 
     if (!rows)
         return cli_fail("%s", err.text);
-    rows_free(rows);
     if (!standalone_await_catalog(engines))
         return cli_fail("cannot load Kylin's catalog: %s", engines->loader.trouble.text);
     if (*warning)
@@ -214,11 +212,8 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     if (index && !g_ascii_string_to_signed(index, 10, 0, INT64_MAX, &filter.index, NULL))
         return cli_usage(command, "--index takes the number of an index");
 
-    struct settings *settings =
-        cli_load_settings(config ? config : CLI_DEFAULT_CONFIG, SETTINGS_FOR_SERVER);
-    status = settings ? start_and_verify(settings, &filter, json) : CLI_FAILED;
-    settings_free(settings);
-    return status;
+    settings_auto_t *settings = cli_load_settings(config, SETTINGS_FOR_SERVER);
+    return settings ? start_and_verify(settings, &filter, json) : CLI_FAILED;
 }
 
 const struct cli_command cli_verify = {

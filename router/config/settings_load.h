@@ -27,3 +27,11 @@ void settings_compare(const struct settings *a, const struct settings *b,
                       void (*changed)(const char *name, void *arg), void *arg);
 
 void settings_free(struct settings *settings); /* accepts NULL */
+
+static inline void settings_cleanup(struct settings **settings)
+{
+    settings_free(*settings);
+}
+
+/* Declares a local that is freed at the end of its scope. */
+#define settings_auto_t __attribute__((cleanup(settings_cleanup))) struct settings
