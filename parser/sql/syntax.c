@@ -432,6 +432,14 @@ static void read_select(struct reader *r, const json_t *select, struct syntax_qu
     query->having = read_optional(r, get(select, "havingClause"));
 }
 
+/* Of an expression, in the canonical text. 0 if it is NULL. */
+static json_int_t location_of(const json_t *node)
+{
+    const json_t *body = json_object_iter_value(json_object_iter((json_t *)node));
+
+    return json_integer_value(get(body, "location"));
+}
+
 static struct syntax_query *read_query(struct reader *r, const json_t *select)
 {
     struct syntax_query *query = NEW(r->an, struct syntax_query);
@@ -466,7 +474,12 @@ static struct syntax_query *read_query(struct reader *r, const json_t *select)
     size_t at_order = r->parameters;
     query->order = read_order(r, get(select, "sortClause"));
     check_parameter_order(r, at_body, at_order);
-    query->limit = get(select, "limitCount") ? read_count(r, get(select, "limitCount")) : -1;
+    const json_t *limit = get(select, "limitCount");
+    const json_t *sort = get(json_array_get(get(select, "sortClause"), 0), "SortBy");
+    /* PostgreSQL reads (... LIMIT 1) ORDER BY a as if it were sorted first. */
+    if (limit && location_of(limit) < location_of(get(sort, "node")))
+        refuse(r, "an ORDER BY after a LIMIT");
+    query->limit = limit ? read_count(r, limit) : -1;
     query->offset = get(select, "limitOffset") ? read_count(r, get(select, "limitOffset")) : 0;
     return query;
 }

@@ -113,6 +113,8 @@ static void test_what_could_be_misread_is_refused(void **state)
         "SELECT a FROM t /*! WHERE b */",
         "SELECT @v FROM t",
         "SELECT a FROM t LIMIT ?",
+        "(SELECT a FROM t LIMIT 2) ORDER BY a",
+        "((SELECT a FROM t UNION SELECT 1 LIMIT 1, 2)) ORDER BY 1",
         "SELECT a FROM t WHERE b = ? ORDER BY a = ?",
         "SELECT RANK() OVER (PARTITION BY a > ? ORDER BY b * ?) FROM t",
         "SELECT a FROM t WHERE a + ? IN (SELECT b FROM u WHERE c = ?)",
