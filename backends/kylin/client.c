@@ -8,7 +8,6 @@
 #include <event2/event.h>
 #include <glib.h>
 #include <jansson.h>
-#include <string.h>
 
 #define STOP_TIMEOUT (10 * US_PER_SECOND)
 #define SHUTDOWN_TIMEOUT US_PER_SECOND

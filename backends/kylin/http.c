@@ -3,7 +3,6 @@
 #include "common/clock.h"
 
 #include <glib.h>
-#include <string.h>
 
 #define ACCOUNT_LOCKED "KE-010003005"
 #define ACCOUNT_DISABLED "KE-010003008"

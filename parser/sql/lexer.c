@@ -2,7 +2,6 @@
 
 #include "common/macros.h"
 
-#include <glib.h>
 #include <string.h>
 
 static const char ideographic_space[] = "\xe3\x80\x80";

@@ -6,7 +6,6 @@
 
 #include <glib.h>
 #include <stdatomic.h>
-#include <string.h>
 
 /* For a statement with all its parts, and the check of Kylin's replies. */
 enum {

@@ -1,4 +1,3 @@
-#include "common/clock.h"
 #include "router/admin/routes.h"
 #include "router/upkeep/advisor.h"
 #include "router/upkeep/builds.h"

@@ -5,8 +5,6 @@
 #include "router/upkeep/hits.h"
 #include "router/verify/quarantine.h"
 
-#include <string.h>
-
 struct view {
     int64_t since, now;
     struct sources *sources; /* NULL if there are none */

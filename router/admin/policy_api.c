@@ -1,5 +1,4 @@
 #include "router/admin/replay.h"
-#include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
 #include "router/runtime/policy_runtime.h"
 

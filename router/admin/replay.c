@@ -7,8 +7,6 @@
 #include "router/runtime/json_values.h"
 #include "router/runtime/policy_runtime.h"
 
-#include <string.h>
-
 #define TIME_LIMIT (10 * US_PER_SECOND)
 
 enum {

@@ -3,7 +3,6 @@
 #include "common/lru.h"
 
 #include <event2/buffer.h>
-#include <string.h>
 
 enum {
     SMALL_ROWS = 16 << 10, /* copied: that is cheaper than sharing, and wastes no room */

@@ -1,7 +1,6 @@
 #include "router/config/policy_versions.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>

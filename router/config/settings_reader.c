@@ -5,7 +5,6 @@
 #include "common/suggest.h"
 
 #include <glib.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "common/clock.h"
-#include "router/history/schema.h"
 #include "router/history/tally.h"
 
 #define TOTALS_MINUTES_KEPT (49 * US_PER_HOUR)

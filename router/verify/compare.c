@@ -3,7 +3,6 @@
 #include "parser/wire/result.h"
 
 #include <math.h>
-#include <string.h>
 
 #define DOUBLE_SHARE 1e-9
 #define FLOAT_SHARE 1e-5 /* MySQL prints six digits of a FLOAT */

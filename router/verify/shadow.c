@@ -11,7 +11,6 @@
 #include "router/verify/shadow_checker.h"
 
 #include <event2/buffer.h>
-#include <string.h>
 #include <xxhash.h>
 
 #define TEND_INTERVAL (500 * US_PER_MS)

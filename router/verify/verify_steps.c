@@ -2,8 +2,6 @@
 
 #include "router/verify/model_sql.h"
 
-#include <string.h>
-
 static bool is_named(const char *wanted, const char *name)
 {
     return !wanted || g_ascii_strcasecmp(wanted, name) == 0;

@@ -10,7 +10,6 @@
 #include "policy/planner/bind/magnitude.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     LEAST_SUM_DIGITS = 19,

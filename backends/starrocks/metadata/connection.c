@@ -4,7 +4,6 @@
 #include "common/clock.h"
 
 #include <errmsg.h>
-#include <errno.h>
 #include <glib.h>
 #include <mysql.h>
 #include <poll.h>

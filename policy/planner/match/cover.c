@@ -8,7 +8,6 @@
 #include "policy/planner/match/segment_pruning.h"
 
 #include <assert.h>
-#include <glib.h>
 #include <string.h>
 
 typedef LIST(struct block *) block_list;

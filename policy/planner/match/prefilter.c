@@ -2,8 +2,6 @@
 
 #include "policy/catalog/index_bitmap.h"
 
-#include <glib.h>
-
 enum {
     MOST_LACKS = 8,    /* that are told apart */
     MOST_DEMANDS = 64, /* the rest, and any beyond the next limit, are left to index_fits() */
