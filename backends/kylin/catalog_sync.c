@@ -1,6 +1,7 @@
 #include "backends/kylin/catalog_sync.h"
 
 #include "common/clock.h"
+#include "common/json_member.h"
 #include "common/log.h"
 #include "policy/catalog/catalog_build.h"
 
@@ -151,7 +152,7 @@ static enum kylin_fetched fetch_segments(struct load *load, struct model_metadat
                               .limit = load->config->max_segments,
                               .key = "id",
                               .keep = keep};
-    return fetch(load, list, catalog_text(d->summary, "uuid"), "", &d->segments, &d->problem);
+    return fetch(load, list, member_text(d->summary, "uuid"), "", &d->segments, &d->problem);
 }
 
 static enum kylin_fetched fetch_definition(struct load *load, struct model_metadata *d)
@@ -162,12 +163,12 @@ static enum kylin_fetched fetch_definition(struct load *load, struct model_metad
                               .limit = load->config->max_models,
                               .key = "uuid"};
     enum kylin_fetched outcome =
-        fetch(load, list, catalog_text(d->summary, "alias"), "", &d->definitions, &d->problem);
+        fetch(load, list, member_text(d->summary, "alias"), "", &d->definitions, &d->problem);
     json_t *entry;
     size_t i;
 
     json_array_foreach (d->definitions, i, entry)
-        if (strcmp(catalog_text(entry, "uuid"), catalog_text(d->summary, "uuid")) == 0)
+        if (strcmp(member_text(entry, "uuid"), member_text(d->summary, "uuid")) == 0)
             d->definition = entry;
     if (outcome != KYLIN_FETCHED || d->definition)
         return outcome;
@@ -189,7 +190,7 @@ static enum kylin_fetched fetch_indexes(struct load *load, struct model_metadata
                               .limit = load->config->max_indexes,
                               .key = "id",
                               .keep = *segment ? keep + 2 : keep};
-    return fetch(load, list, catalog_text(d->summary, "uuid"), segment, indexes, &d->problem);
+    return fetch(load, list, member_text(d->summary, "uuid"), segment, indexes, &d->problem);
 }
 
 /* An index that awaits deletion is LOCKED whether it is built or not, and is still read. */
@@ -199,10 +200,10 @@ static json_t *built_ids(const json_t *indexes, bool *any_locked)
     size_t i;
 
     json_array_foreach (indexes, i, index) {
-        bool locked = strcmp(catalog_text(index, "status"), "LOCKED") == 0;
+        bool locked = strcmp(member_text(index, "status"), "LOCKED") == 0;
         *any_locked |= locked;
-        if (strcmp(catalog_text(index, "status"), "ONLINE") == 0 ||
-            (locked && json_integer_value(json_object_get(index, "data_size")) > 0))
+        if (strcmp(member_text(index, "status"), "ONLINE") == 0 ||
+            (locked && member_integer(index, "data_size") > 0))
             json_array_append(ids, json_object_get(index, "id"));
     }
     return ids;
@@ -227,7 +228,7 @@ static enum kylin_fetched find_built(struct load *load, struct model_metadata *d
     d->built = json_object();
     json_array_foreach (d->segments, i, segment) {
         const json_t *count = json_object_get(segment, "index_count");
-        const char *id = catalog_text(segment, "id");
+        const char *id = member_text(segment, "id");
         if (outcome != KYLIN_FETCHED || !catalog_segment_is_read(segment) ||
             (json_is_integer(count) && json_integer_value(count) == 0))
             continue;
@@ -277,13 +278,13 @@ static enum kylin_fetched find_parts(struct load *load, struct model_metadata *d
     d->parts = json_object();
     json_array_foreach (d->segments, i, segment) {
         if (outcome != KYLIN_FETCHED || !catalog_segment_is_read(segment) ||
-            json_integer_value(json_object_get(segment, "multi_partition_count")) == 0)
+            member_integer(segment, "multi_partition_count") == 0)
             continue;
-        const char *id = catalog_text(segment, "id");
+        const char *id = member_text(segment, "id");
         g_autofree char *key = segment_key(segment);
         json_t *parts = json_incref(json_object_get(known->parts, key));
         if (!parts)
-            outcome = fetch(load, list, catalog_text(d->summary, "uuid"), id, &parts, &d->problem);
+            outcome = fetch(load, list, member_text(d->summary, "uuid"), id, &parts, &d->problem);
         entries += json_array_size(parts);
         if (outcome == KYLIN_FETCHED)
             json_object_set(remembered, key, parts);
@@ -304,8 +305,8 @@ static json_t *table_keys(const json_t *definition)
     json_t *keys = json_array();
 
     for (size_t i = 0; i <= json_array_size(joins) && i < CATALOG_MAX_MODEL_TABLES; i++) {
-        g_autofree char *key = g_ascii_strup(i ? catalog_text(json_array_get(joins, i - 1), "table")
-                                               : catalog_text(definition, "fact_table"),
+        g_autofree char *key = g_ascii_strup(i ? member_text(json_array_get(joins, i - 1), "table")
+                                               : member_text(definition, "fact_table"),
                                              -1);
         json_array_append_new(keys, json_string(key));
     }
@@ -436,8 +437,7 @@ static bool update_model(struct load *load, struct model_metadata *d, struct kno
 
 static bool load_model(struct load *load, json_t *summary)
 {
-    g_autofree char *key =
-        g_strconcat(load->project_name, "/", catalog_text(summary, "uuid"), NULL);
+    g_autofree char *key = g_strconcat(load->project_name, "/", member_text(summary, "uuid"), NULL);
     struct known_model *known = g_hash_table_lookup(load->catalog_sync->known, key);
     struct model_metadata d = {.summary = summary};
 
@@ -554,10 +554,10 @@ static bool load_project(struct load *load, const char *name)
     load->project = load->tables = NULL;
     bool ok = fetch_some(load, list, &projects);
     json_array_foreach (projects, i, entry)
-        if (g_ascii_strcasecmp(catalog_text(entry, "name"), name) == 0)
+        if (g_ascii_strcasecmp(member_text(entry, "name"), name) == 0)
             load->project = entry;
     if (ok && load->project) {
-        load->project_name = catalog_text(load->project, "name");
+        load->project_name = member_text(load->project, "name");
         load->project_digest = digest(load->project, load->zone_digest);
         ok = load_tables(load) && load_models(load);
     } else if (ok) {
@@ -583,7 +583,7 @@ static bool load_zone(struct load *load)
         return false;
     }
     const char *name = load->config->time_zone ? load->config->time_zone
-                                               : catalog_text(answer->data, "instance.timezone");
+                                               : member_text(answer->data, "instance.timezone");
     load->findings.clock_ahead = answer->clock_ahead;
     load->zone_digest = XXH3_64bits(name, strlen(name));
     g_strlcpy(load->findings.time_zone, strcmp(name, "Z") == 0 ? "UTC" : name, KYLIN_ZONE_SIZE);

@@ -516,7 +516,7 @@ struct syntax_query *syntax_parse(struct analysis *an, const char *sql, size_t l
     return syntax_parse_tokens(an, canonical_tokens(an, sql, len, dialect), dialect);
 }
 
-const struct syntax *syntax_parse_computed(struct analysis *an, const char *definition)
+static const struct syntax *parse_definition(struct analysis *an, const char *definition)
 {
     const char *sql = analysis_printf(an, "SELECT (%s\n)", definition);
     struct syntax_dialect dialect = {.pipes_concatenate = true, .quoted_names = true};
@@ -556,7 +556,7 @@ static void parse_computed(void *arg)
 {
     struct computed *c = arg;
 
-    c->parsed = syntax_parse_computed(&c->an, c->definition);
+    c->parsed = parse_definition(&c->an, c->definition);
     to_alias_and_column((struct syntax *)c->parsed);
 }
 

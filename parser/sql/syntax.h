@@ -156,7 +156,6 @@ struct syntax_query *syntax_parse(struct analysis *an, const char *sql, size_t l
 struct syntax_query *syntax_parse_tokens(struct analysis *an, token_list tokens,
                                          struct syntax_dialect dialect);
 
-/* Likewise for the definition of one of Kylin's computed columns. */
-const struct syntax *syntax_parse_computed(struct analysis *an, const char *definition);
-/* The same from any thread, with its names as ALIAS.COLUMN. NULL if it cannot be read. */
+/* The definition of one of Kylin's computed columns, with its names as ALIAS.COLUMN. NULL if it
+ * cannot be read. For any thread. */
 const struct syntax *syntax_try_computed(struct arena *arena, const char *definition);

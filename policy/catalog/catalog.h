@@ -143,6 +143,8 @@ void catalog_unref(struct catalog *cat);          /* accepts NULL */
 size_t catalog_model_count(const struct catalog *cat);
 const struct catalog_model *catalog_model_at(const struct catalog *cat, size_t i);
 
+bool catalog_has_dimension(const struct catalog_index *index, int column);
+
 /* The position of a column in model->columns, or -1. Ignores the case of name. */
 int catalog_find_column(const struct catalog_model *model, int table, const char *name);
 

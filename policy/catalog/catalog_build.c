@@ -1,6 +1,8 @@
 /* Builds a model step by step, or sets it aside. */
 #include "policy/catalog/catalog_draft.h"
 
+#include "common/json_member.h"
+
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,23 +45,12 @@ const char *draft_upper(struct draft *d, const char *text, size_t len)
     return copy;
 }
 
-const char *catalog_text(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-int64_t draft_integer(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 bool catalog_model_is_served(const json_t *model, struct error *why)
 {
-    const char *status = catalog_text(model, "status");
-    const char *type = catalog_text(model, "model_type");
+    const char *status = member_text(model, "status");
+    const char *type = member_text(model, "model_type");
     /* Only 0 and 1 keep an index's rows by segment. */
-    json_int_t storage = draft_integer(model, "storage_type");
+    json_int_t storage = member_integer(model, "storage_type");
 
     if (json_is_true(json_object_get(model, "model_broken")) || strcmp(status, "BROKEN") == 0)
         error_set(why, "Kylin reports it as broken");
@@ -67,7 +58,7 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
         error_set(why, "it is offline in Kylin");
     else if (strcmp(status, "ONLINE") != 0 && strcmp(status, "WARNING") != 0)
         error_set(why, "Kylin gives it the unknown status \"%s\"", status);
-    else if ((*type && strcmp(type, "BATCH") != 0) || *catalog_text(model, "fusion_id") ||
+    else if ((*type && strcmp(type, "BATCH") != 0) || *member_text(model, "fusion_id") ||
              json_is_true(json_object_get(model, "is_streaming")))
         error_set(why, "it is a streaming or hybrid model, and only batch models are used");
     else if (storage != 0 && storage != 1)
@@ -85,7 +76,7 @@ bool catalog_model_is_served(const json_t *model, struct error *why)
 
 static const char *setting_of(const struct draft *d, const char *key)
 {
-    return catalog_text(json_object_get(d->input->project, "override_kylin_properties"), key);
+    return member_text(json_object_get(d->input->project, "override_kylin_properties"), key);
 }
 
 /* As Java's Boolean.parseBoolean reads it. */
@@ -105,7 +96,7 @@ static void read_identity(struct draft *d)
 {
     struct catalog_project *project = draft_array(d, 1, sizeof *project);
     *project = (struct catalog_project){
-        .name = short_copy(d, catalog_text(d->input->project, "name")),
+        .name = short_copy(d, member_text(d->input->project, "name")),
         .count_column_as_star =
             flag_of(d, "kylin.query.replace-count-column-with-count-star", false),
         .vacant_indexes = strcasestr(setting_of(d, "kylin.query.index-match-rules"),
@@ -115,8 +106,8 @@ static void read_identity(struct draft *d)
     const char *zone = zone_name_if_changing(d->input->zone);
     project->changing_zone = zone ? draft_copy(d, zone) : NULL;
     d->model->project = project;
-    d->model->uuid = short_copy(d, catalog_text(d->input->model, "uuid"));
-    d->model->name = short_copy(d, catalog_text(d->input->model, "alias"));
+    d->model->uuid = short_copy(d, member_text(d->input->model, "uuid"));
+    d->model->name = short_copy(d, member_text(d->input->model, "alias"));
 }
 
 /* Settings under which Kylin leaves rows out and its reply does not say so. */
@@ -142,7 +133,7 @@ static void check_project(struct draft *d)
 static void read_filter(struct draft *d)
 {
     const json_t *value = json_object_get(d->input->model, "filter_condition");
-    const char *filter = catalog_text(d->input->model, "filter_condition");
+    const char *filter = member_text(d->input->model, "filter_condition");
 
     if (value && !json_is_string(value) && !json_is_null(value))
         draft_fail(d, "its filter is not text");
@@ -172,7 +163,7 @@ static bool read_model(struct draft *d)
 
 static void name_fact_table(struct draft *d)
 {
-    const char *fact = catalog_text(d->input->model, "fact_table");
+    const char *fact = member_text(d->input->model, "fact_table");
     const char *dot = strchr(fact, '.');
     if (!dot || strlen(fact) > MAX_NAME)
         return;

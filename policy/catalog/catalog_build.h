@@ -28,9 +28,6 @@ const struct catalog_model *catalog_model_build(const struct catalog_input *inpu
 const struct catalog_model *catalog_model_ref(const struct catalog_model *model); /* any thread */
 void catalog_model_unref(const struct catalog_model *model);                      /* accepts NULL */
 
-/* The string at key; empty if there is none. */
-const char *catalog_text(const json_t *object, const char *key);
-
 /* Whether an entry of /models is worth fetching indexes and segments for. If not, says why. */
 bool catalog_model_is_served(const json_t *model, struct error *why);
 

@@ -29,9 +29,6 @@ void *draft_array(struct draft *d, size_t count, size_t size);
 const char *draft_copy(struct draft *d, const char *text);
 const char *draft_upper(struct draft *d, const char *text, size_t len);
 
-/* The integer at key; 0 if there is none. */
-int64_t draft_integer(const json_t *object, const char *key);
-
 /* A column's or a measure's type, from Kylin's spelling. */
 struct sql_type draft_type(const char *text);
 

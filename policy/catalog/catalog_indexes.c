@@ -1,6 +1,8 @@
 /* A model's measures and indexes. */
 #include "policy/catalog/catalog_draft.h"
 
+#include "common/json_member.h"
+
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,17 +29,17 @@ static enum catalog_function classify(const json_t *function, size_t columns)
     size_t count = json_array_size(parameters), i = 0;
 
     while (i < COUNT_OF(known) &&
-           g_ascii_strcasecmp(known[i].name, catalog_text(function, "expression")) != 0)
+           g_ascii_strcasecmp(known[i].name, member_text(function, "expression")) != 0)
         i++;
     if (i == COUNT_OF(known) || (known[i].unary && count > 1))
         return CATALOG_OTHER;
     if (columns == 0) {
-        const char *constant = catalog_text(json_array_get(parameters, 0), "value");
+        const char *constant = member_text(json_array_get(parameters, 0), "value");
         return known[i].function == CATALOG_COUNT && strcmp(constant, "1") == 0 ? CATALOG_COUNT_ALL
                                                                                 : CATALOG_OTHER;
     }
     if (known[i].function == CATALOG_DISTINCT_APPROX &&
-        g_ascii_strcasecmp(catalog_text(function, "returntype"), "bitmap") == 0)
+        g_ascii_strcasecmp(member_text(function, "returntype"), "bitmap") == 0)
         return CATALOG_DISTINCT_EXACT;
     return known[i].function;
 }
@@ -49,19 +51,19 @@ static void read_measure(struct draft *d, const json_t *entry, struct catalog_me
     int *columns = draft_array(d, json_array_size(parameters), sizeof *columns);
     size_t count = 0, i;
 
-    measure->name = draft_copy(d, catalog_text(entry, "name"));
+    measure->name = draft_copy(d, member_text(entry, "name"));
     json_array_foreach (parameters, i, parameter) {
-        if (strcmp(catalog_text(parameter, "type"), "column") != 0)
+        if (strcmp(member_text(parameter, "type"), "column") != 0)
             continue;
-        columns[count] = draft_column(d, catalog_text(parameter, "value"));
+        columns[count] = draft_column(d, member_text(parameter, "value"));
         if (columns[count++] < 0)
             draft_fail(d, "its measure %s reads the unknown column %s", measure->name,
-                       catalog_text(parameter, "value"));
+                       member_text(parameter, "value"));
     }
     measure->function = classify(function, count);
     measure->columns = columns;
     measure->column_count = count;
-    measure->type = draft_type(catalog_text(function, "returntype"));
+    measure->type = draft_type(member_text(function, "returntype"));
 }
 
 static void read_measures(struct draft *d)
@@ -71,7 +73,7 @@ static void read_measures(struct draft *d)
     size_t count = 0, i;
 
     json_array_foreach (listed, i, entry) {
-        const char *name = catalog_text(entry, "name");
+        const char *name = member_text(entry, "name");
         if (json_is_true(json_object_get(entry, "tomb")))
             continue;
         /* Indexes name their measures, so either could be meant. */
@@ -92,10 +94,10 @@ static void mark_columns(const struct draft *d, bool *deleted)
 
     for (int tombs = 1; tombs >= 0; tombs--)
         json_array_foreach (listed, i, entry) {
-            int column = draft_column(d, catalog_text(entry, "column"));
-            if (column >= 0 && (strcmp(catalog_text(entry, "status"), "TOMB") == 0) == tombs)
+            int column = draft_column(d, member_text(entry, "column"));
+            if (column >= 0 && (strcmp(member_text(entry, "status"), "TOMB") == 0) == tombs)
                 deleted[column] = tombs;
-            if (column >= 0 && strcmp(catalog_text(entry, "status"), "DIMENSION") == 0)
+            if (column >= 0 && strcmp(member_text(entry, "status"), "DIMENSION") == 0)
                 ((struct catalog_column *)d->model->columns)[column].dimension = true;
         }
 }
@@ -103,6 +105,12 @@ static void mark_columns(const struct draft *d, bool *deleted)
 static int by_value(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
+}
+
+bool catalog_has_dimension(const struct catalog_index *index, int column)
+{
+    return index->dimension_count &&
+           bsearch(&column, index->dimensions, index->dimension_count, sizeof column, by_value);
 }
 
 /* Sorts, drops repeats and returns the new count. */
@@ -125,12 +133,12 @@ static bool read_index(const struct draft *d, const bool *deleted, const json_t 
     size_t dimension_count = 0, i;
 
     json_array_foreach (order, i, item) {
-        const char *key = catalog_text(item, "key"), *kind = catalog_text(item, "value");
+        const char *key = member_text(item, "key"), *kind = member_text(item, "value");
         const json_t *measure = json_object_get(d->measures, key);
         int column = strcmp(kind, "column") == 0 ? draft_column(d, key) : -1;
         if (column >= 0)
             ((struct catalog_column *)d->model->columns)[column].cardinality =
-                draft_integer(item, "cardinality");
+                member_integer(item, "cardinality");
         if (column >= 0 && !deleted[column])
             slots[dimension_count++] = column;
         else if (measure && strcmp(kind, "measure") == 0)
@@ -139,12 +147,12 @@ static bool read_index(const struct draft *d, const bool *deleted, const json_t 
             return false;
     }
     *index = (struct catalog_index){
-        .id = draft_integer(entry, "id"),
+        .id = member_integer(entry, "id"),
         .dimensions = slots,
         .dimension_count = make_set(slots, dimension_count),
         .measures = measures,
         .measure_count = make_set(measures, json_array_size(order) - dimension_count),
-        .bytes = draft_integer(entry, "data_size"),
+        .bytes = member_integer(entry, "data_size"),
     };
     index->detail = index->id >= FIRST_TABLE_INDEX;
     return index->id > 0 && json_array_size(order) > 0;

@@ -1,5 +1,6 @@
 /* How a model is partitioned, and which partition values each segment holds. */
 #include "common/civil.h"
+#include "common/json_member.h"
 #include "policy/catalog/catalog_draft.h"
 #include "policy/catalog/partition_format.h"
 
@@ -31,7 +32,7 @@ int64_t draft_millis(int64_t millis)
 
 bool catalog_segment_is_read(const json_t *segment)
 {
-    const char *status = catalog_text(segment, "status");
+    const char *status = member_text(segment, "status");
     return strcmp(status, "READY") == 0 || strcmp(status, "WARNING") == 0;
 }
 
@@ -50,8 +51,8 @@ static const char *find_format(const char *pattern, enum sql_type_id type)
 static void read_partition_column(struct draft *d, struct partition_format *format)
 {
     const json_t *desc = json_object_get(d->input->model, "partition_desc");
-    const char *name = catalog_text(desc, "partition_date_column");
-    const char *pattern = catalog_text(desc, "partition_date_format");
+    const char *name = member_text(desc, "partition_date_column");
+    const char *pattern = member_text(desc, "partition_date_format");
 
     if (!*name)
         return;
@@ -170,7 +171,7 @@ static void read_built_parts(struct draft *d, struct catalog_segment *segment)
     g_autoptr(GHashTable) built = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     json_array_foreach (json_object_get(d->input->parts, segment->id), i, entry) {
         /* While a part is refreshed, its old rows are read. */
-        const char *status = catalog_text(entry, "status");
+        const char *status = member_text(entry, "status");
         gint64 id = part_id(entry);
         if (id >= 0 && (strcmp(status, "ONLINE") == 0 || strcmp(status, "REFRESHING") == 0))
             g_hash_table_add(built, g_memdup2(&id, sizeof id));
@@ -191,7 +192,7 @@ static int64_t last_definition(const struct draft *d)
     size_t i;
 
     json_array_foreach (d->input->indexes, i, index)
-        last = MAX(last, draft_integer(index, "last_modified"));
+        last = MAX(last, member_integer(index, "last_modified"));
     return draft_millis(last);
 }
 
@@ -201,15 +202,15 @@ static void read_segment(struct draft *d, const struct partition_format *format,
 {
     const json_t *rows = json_object_get(entry, "source_count");
 
-    segment->id = draft_copy(d, catalog_text(entry, "id"));
-    segment->name = draft_copy(d, catalog_text(entry, "name"));
+    segment->id = draft_copy(d, member_text(entry, "id"));
+    segment->name = draft_copy(d, member_text(entry, "name"));
     if (!*segment->id)
         draft_fail(d, "segment %s has no id", segment->name);
-    segment->created_at = draft_millis(draft_integer(entry, "create_time_utc"));
-    segment->built_at = draft_millis(draft_integer(entry, "last_build_time"));
+    segment->created_at = draft_millis(member_integer(entry, "create_time_utc"));
+    segment->built_at = draft_millis(member_integer(entry, "last_build_time"));
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
-    bool warning = strcmp(catalog_text(entry, "status"), "WARNING") == 0;
+    bool warning = strcmp(member_text(entry, "status"), "WARNING") == 0;
     segment->recounted = warning || indexes_defined_at > segment->created_at;
     /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
     segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
@@ -240,9 +241,9 @@ void draft_segments(struct draft *d)
     json_array_foreach (d->input->segments, i, entry) {
         if (catalog_segment_is_read(entry))
             read_segment(d, &format, entry, indexes_defined_at, &segments[count++]);
-        else if (strcmp(catalog_text(entry, "status"), "NEW") != 0)
-            draft_fail(d, "segment %s has the unknown status \"%s\"", catalog_text(entry, "name"),
-                       catalog_text(entry, "status"));
+        else if (strcmp(member_text(entry, "status"), "NEW") != 0)
+            draft_fail(d, "segment %s has the unknown status \"%s\"", member_text(entry, "name"),
+                       member_text(entry, "status"));
     }
     qsort(segments, count, sizeof *segments, by_range);
     for (i = 1; i < count; i++)

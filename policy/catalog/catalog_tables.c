@@ -1,6 +1,7 @@
 /* A model's tables, their columns and the joins between them. */
 #include "policy/catalog/catalog_draft.h"
 
+#include "common/json_member.h"
 #include "parser/sql/syntax.h"
 
 #include <glib.h>
@@ -24,8 +25,8 @@ static bool make_key(char key[KEY_SIZE], const char *first, const char *second)
 bool catalog_tables_add(json_t *tables, json_t *table)
 {
     char key[KEY_SIZE];
-    return *catalog_text(table, "name") &&
-           make_key(key, catalog_text(table, "database"), catalog_text(table, "name")) &&
+    return *member_text(table, "name") &&
+           make_key(key, member_text(table, "database"), member_text(table, "name")) &&
            json_object_set(tables, key, table) == 0;
 }
 
@@ -72,7 +73,7 @@ static const json_t *describe(const struct draft *d, const struct catalog_table 
     if (json_object_get(d->input->tables, key))
         return json_object_get(d->input->tables, key);
     json_array_foreach (json_object_get(d->input->model, "simplified_tables"), i, entry)
-        if (g_ascii_strcasecmp(catalog_text(entry, "table"), key) == 0)
+        if (g_ascii_strcasecmp(member_text(entry, "table"), key) == 0)
             return entry;
     return NULL;
 }
@@ -95,25 +96,25 @@ static void name_table(struct draft *d, struct catalog_table *table, const char 
     if (json_array_size(json_object_get(entry, "columns")) == 0)
         draft_fail(d, "Kylin lists no columns for its table %s", identity);
     d->model->table_count++;
-    if (!*catalog_text(entry, "last_snapshot_path"))
+    if (!*member_text(entry, "last_snapshot_path"))
         return;
     table->has_snapshot = true;
-    table->snapshot_at = draft_millis(draft_integer(entry, "snapshot_last_modified"));
+    table->snapshot_at = draft_millis(member_integer(entry, "snapshot_last_modified"));
 }
 
 static void read_join(struct draft *d, struct catalog_table *table, const json_t *entry)
 {
     const json_t *join = json_object_get(entry, "join");
     const json_t *condition = json_object_get(join, "non_equi_join_condition");
-    const char *type = catalog_text(join, "type");
+    const char *type = member_text(join, "type");
 
-    name_table(d, table, catalog_text(entry, "table"), catalog_text(entry, "alias"));
+    name_table(d, table, member_text(entry, "table"), member_text(entry, "alias"));
     table->left = g_ascii_strcasecmp(type, "LEFT") == 0;
     if (!table->left && g_ascii_strcasecmp(type, "INNER") != 0)
         draft_fail(d, "the join of %s has the unknown type \"%s\"", table->alias, type);
     table->non_equi = condition && !json_is_null(condition);
-    table->flattened = g_ascii_strcasecmp(catalog_text(entry, "flattenable"), "normalized") != 0;
-    table->to_many = g_str_has_suffix(catalog_text(entry, "join_relation_type"), "_TO_MANY");
+    table->flattened = g_ascii_strcasecmp(member_text(entry, "flattenable"), "normalized") != 0;
+    table->to_many = g_str_has_suffix(member_text(entry, "join_relation_type"), "_TO_MANY");
 }
 
 /* The position of the table that this one is joined to, or -1 if that has none yet. */
@@ -121,7 +122,7 @@ static int find_parent(const struct draft *d, const json_t *entry)
 {
     const json_t *join = json_object_get(entry, "join");
     const char *key = json_string_value(json_array_get(json_object_get(join, "foreign_key"), 0));
-    const char *alias = key ? without_database(key) : catalog_text(join, "foreign_table");
+    const char *alias = key ? without_database(key) : member_text(join, "foreign_table");
     return find_alias(d->model, alias, strcspn(alias, "."));
 }
 
@@ -141,7 +142,7 @@ static void order_tables(struct draft *d, struct catalog_table *tables, const js
             struct catalog_table *table = &tables[d->model->table_count];
             table->parent = find_parent(d, entry);
             if (table->parent < 0) {
-                orphan = catalog_text(entry, "table");
+                orphan = member_text(entry, "table");
                 continue;
             }
             entries[d->model->table_count] = entry;
@@ -196,20 +197,20 @@ static void read_columns(struct draft *d)
         const json_t *listed = json_object_get(describe(d, &model->tables[t]), "columns");
         json_array_foreach (listed, i, entry) {
             if (json_is_true(json_object_get(entry, "is_computed_column")) ||
-                *catalog_text(entry, "cc_expr"))
+                *member_text(entry, "cc_expr"))
                 continue;
-            add_column(d, columns, t, catalog_text(entry, "name"), catalog_text(entry, "datatype"),
+            add_column(d, columns, t, member_text(entry, "name"), member_text(entry, "datatype"),
                        NULL);
         }
     }
     json_array_foreach (computed, i, entry) {
-        const char *name = catalog_text(entry, "columnName");
-        const char *alias = catalog_text(entry, "tableAlias");
+        const char *name = member_text(entry, "columnName");
+        const char *alias = member_text(entry, "tableAlias");
         int table = *alias ? find_alias(model, alias, strlen(alias)) : 0;
-        if (table < 0 || !*catalog_text(entry, "expression"))
+        if (table < 0 || !*member_text(entry, "expression"))
             draft_fail(d, "its computed column %s has no table or no expression", name);
-        add_column(d, columns, table, name, catalog_text(entry, "datatype"),
-                   catalog_text(entry, "expression"));
+        add_column(d, columns, table, name, member_text(entry, "datatype"),
+                   member_text(entry, "expression"));
     }
 }
 
@@ -251,7 +252,7 @@ void draft_tables(struct draft *d)
     tables[0] = (struct catalog_table){.parent = -1, .flattened = true};
 
     /* Kylin names the fact table's columns by the table, whatever fact_table_alias says. */
-    name_table(d, &tables[0], catalog_text(d->input->model, "fact_table"), "");
+    name_table(d, &tables[0], member_text(d->input->model, "fact_table"), "");
     order_tables(d, tables, joins, entries);
     read_columns(d);
     draft_column_slots(d);

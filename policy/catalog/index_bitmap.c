@@ -55,22 +55,14 @@ static void mark_column(const struct marking *m, enum index_bitmap_use use, int 
         mark(m, use, g_array_index(m->inputs, uint32_t, i));
 }
 
-static bool has_dimension(const struct catalog_index *index, int column)
-{
-    for (size_t i = 0; i < index->dimension_count; i++)
-        if (index->dimensions[i] == column)
-            return true;
-    return false;
-}
-
 static void mark_join(const struct marking *m, const struct catalog_index *index, int t)
 {
     const struct catalog_table *table = &m->model->tables[t];
     bool derivable = table->has_snapshot;
 
     for (const struct catalog_key *key = table->keys; key < table->keys + table->key_count; key++) {
-        bool foreign = has_dimension(index, key->foreign);
-        if (foreign || has_dimension(index, key->primary))
+        bool foreign = catalog_has_dimension(index, key->foreign);
+        if (foreign || catalog_has_dimension(index, key->primary))
             mark_column(m, INDEX_BITMAP_STORES, foreign ? key->primary : key->foreign);
         derivable &= foreign;
     }

@@ -18,9 +18,8 @@ static void get_advice(struct api_call *call)
                                       .arg = call};
     struct error err;
 
-    if (!api_query_time(call, "since", ADVISOR_DEFAULT_SINCE, &request.since) ||
-        !api_query_number(call, "limit", 1, ADVISOR_MAX_PROPOSALS, &request.limit) ||
-        !has_kylin(call))
+    if (!api_query_since(call, ADVISOR_DEFAULT_SINCE, &request.since) ||
+        !api_query_number(call, "limit", ADVISOR_MAX_PROPOSALS, &request.limit) || !has_kylin(call))
         return;
     request.history_path = api_synced_history(call);
     request.sources = accelerator_sources(parts->accelerator);

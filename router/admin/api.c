@@ -191,23 +191,22 @@ const char *api_header(const struct api_call *call, const char *name)
     return g_hash_table_lookup(call->headers, key);
 }
 
-bool api_query_number(struct api_call *call, const char *name, int64_t min, int64_t max,
-                      int64_t *out)
+bool api_query_number(struct api_call *call, const char *name, int64_t max, int64_t *out)
 {
     const char *text = api_query(call, name);
 
-    return !text || g_ascii_string_to_signed(text, 10, min, max, out, NULL) ||
-           api_fail(call, API_BAD_REQUEST, "%s must be a whole number from %" PRId64 " to %" PRId64,
-                    name, min, max);
+    return !text || g_ascii_string_to_signed(text, 10, 1, max, out, NULL) ||
+           api_fail(call, API_BAD_REQUEST, "%s must be a whole number from 1 to %" PRId64, name,
+                    max);
 }
 
-bool api_query_time(struct api_call *call, const char *name, const char *fallback, int64_t *out)
+bool api_query_since(struct api_call *call, const char *fallback, int64_t *out)
 {
-    const char *text = api_query(call, name);
+    const char *text = api_query(call, "since");
     struct period period;
     struct error err;
 
-    if (!time_parse(name, text ? text : fallback, clock_unix_us(), &period, &err))
+    if (!time_parse("since", text ? text : fallback, clock_unix_us(), &period, &err))
         return api_fail(call, API_BAD_REQUEST, "%s", err.text);
     *out = MAX(period.from, 1); /* 0 would mean no time at all */
     return true;

@@ -101,12 +101,12 @@ const char *api_path_value(const struct api_call *call, const char *name);
 const char *api_query(const struct api_call *call, const char *name);  /* NULL if absent or empty */
 const char *api_header(const struct api_call *call, const char *name); /* raw; NULL if absent */
 
-/* Leaves *out alone if the parameter is absent. On a bad value, answers 400 and returns false. */
-bool api_query_number(struct api_call *call, const char *name, int64_t min, int64_t max,
-                      int64_t *out);
+/* From 1 to max. Leaves *out alone if the parameter is absent. On a bad value, answers 400 and
+ * returns false. */
+bool api_query_number(struct api_call *call, const char *name, int64_t max, int64_t *out);
 
-/* A time or an age, as Unix time. On a bad value, answers 400 and returns false. */
-bool api_query_time(struct api_call *call, const char *name, const char *fallback, int64_t *out);
+/* `since`, a time or an age, as Unix time. On a bad value, answers 400 and returns false. */
+bool api_query_since(struct api_call *call, const char *fallback, int64_t *out);
 
 /* Reads a body that is a JSON object, as json_unpack() would; an empty body counts as `{}`. On a
  * mismatch, answers 400 and returns false. */

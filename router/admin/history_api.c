@@ -74,8 +74,8 @@ static void get_history(struct api_call *call)
                             .end = &end};
     struct error err;
 
-    if (!api_query_number(call, "limit", 1, MAX_ITEMS, &search.limit) ||
-        !api_query_number(call, "before", 1, INT64_MAX, &search.before) ||
+    if (!api_query_number(call, "limit", MAX_ITEMS, &search.limit) ||
+        !api_query_number(call, "before", INT64_MAX, &search.before) ||
         !read_filters(call, &search))
         return;
     if (!filter_set_order(&search, "order", api_query(call, "order"), &err)) {
@@ -121,8 +121,7 @@ static void get_fingerprints(struct api_call *call)
     size_t order = 0;
     struct error err;
 
-    if (!api_query_number(call, "limit", 1, MAX_GROUPS, &search.limit) ||
-        !read_filters(call, &search))
+    if (!api_query_number(call, "limit", MAX_GROUPS, &search.limit) || !read_filters(call, &search))
         return;
     while (name && order < COUNT_OF(orders) && strcmp(name, orders[order]) != 0)
         order++;

@@ -18,7 +18,7 @@ static bool open_view(struct api_call *call, struct view *view)
     const struct admin_parts *parts = call->parts;
     struct error err;
 
-    if (!api_query_time(call, "since", "7d", &view->since))
+    if (!api_query_since(call, "7d", &view->since))
         return false;
     view->hits = hits_read(api_synced_history(call), view->since, &err);
     if (!view->hits)

@@ -259,8 +259,8 @@ void replay_answer(struct api_call *call, const struct ruleset *draft)
     struct search search = {.found = replay_row, .give_up = should_give_up, .arg = &r};
     struct error err;
 
-    if (!api_query_time(call, "since", "24h", &search.from) ||
-        !api_query_number(call, "limit", 1, MAX_STATEMENTS, &r.limit))
+    if (!api_query_since(call, "24h", &search.from) ||
+        !api_query_number(call, "limit", MAX_STATEMENTS, &r.limit))
         return;
     struct ruleset *current = policy_store_current(parts->policy_runtime->store);
     r.current = current;

@@ -1,5 +1,6 @@
 #include "common/clock.h"
 #include "common/escape.h"
+#include "common/json_member.h"
 #include "router/cli/cli.h"
 #include "router/history/time_parse.h"
 #include "router/upkeep/advisor.h"
@@ -17,21 +18,10 @@ enum {
     SHOWN_UNUSED = 20,
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-static long long number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static char *describe_load(const json_t *object, const char *count_key, const char *time_key)
 {
-    long long count = number_at(object, count_key);
-    double ms = (double)number_at(object, time_key) / US_PER_MS;
+    long long count = member_integer(object, count_key);
+    double ms = (double)member_integer(object, time_key) / US_PER_MS;
 
     return g_strdup_printf("%lld %s, %.1f %s", count, count == 1 ? "query" : "queries",
                            ms < 1000 ? ms : ms / 1000, ms < 1000 ? "ms" : "s");
@@ -40,7 +30,8 @@ static char *describe_load(const json_t *object, const char *count_key, const ch
 static void print_shape(const json_t *shape)
 {
     g_autofree char *load = describe_load(shape, "queries", "starrocks_us");
-    g_autofree char *sql = g_strstrip(g_strdelimit(g_strdup(text_at(shape, "sql")), "\t\r\n", ' '));
+    g_autofree char *sql =
+        g_strstrip(g_strdelimit(g_strdup(member_text(shape, "sql")), "\t\r\n", ' '));
     size_t len = escape_cut(sql, strlen(sql), SQL_WIDTH);
 
     cli_print_line("   %s: %.*s%s", load, (int)len, sql, sql[len] ? "…" : "");
@@ -51,7 +42,7 @@ static void print_request(const json_t *request)
     const json_t *body = json_object_get(request, "body");
     g_autofree char *text = json_object_size(body) ? json_dumps(body, JSON_COMPACT) : NULL;
 
-    cli_print_line("   %s %s", text_at(request, "method"), text_at(request, "path"));
+    cli_print_line("   %s %s", member_text(request, "method"), member_text(request, "path"));
     if (text)
         cli_print_line("     %s", text);
 }
@@ -62,8 +53,8 @@ static void print_proposal(size_t rank, const json_t *proposal)
     const json_t *shapes = json_object_get(proposal, "fingerprints"), *item;
     size_t i;
 
-    cli_print_line("%zu. Model %s.%s: %s", rank, text_at(proposal, "project"),
-                   text_at(proposal, "model"), text_at(proposal, "summary"));
+    cli_print_line("%zu. Model %s.%s: %s", rank, member_text(proposal, "project"),
+                   member_text(proposal, "model"), member_text(proposal, "summary"));
     cli_print_line("   Would take over %s, such as", load);
     for (i = 0; i < MIN(json_array_size(shapes), SHOWN_SHAPES); i++)
         print_shape(json_array_get(shapes, i));
@@ -80,9 +71,9 @@ static void print_unused(const json_t *unused)
         printf("\nIndexes that no query through turnout read:\n");
     for (size_t i = 0; i < MIN(count, SHOWN_UNUSED); i++) {
         const json_t *item = json_array_get(unused, i);
-        g_autofree char *size = g_format_size((guint64)number_at(item, "bytes"));
-        cli_print_line("   %s.%s, index %lld, %s", text_at(item, "project"), text_at(item, "model"),
-                       number_at(item, "index"), size);
+        g_autofree char *size = g_format_size((guint64)member_integer(item, "bytes"));
+        cli_print_line("   %s.%s, index %lld, %s", member_text(item, "project"),
+                       member_text(item, "model"), member_integer(item, "index"), size);
     }
     if (count > SHOWN_UNUSED)
         printf("   and %zu more; --json lists them\n", count - SHOWN_UNUSED);
@@ -94,7 +85,7 @@ static void print_advice(const json_t *advice)
     const json_t *proposals = json_object_get(advice, "proposals"), *item;
     size_t i;
 
-    printf("Missed since %.16s UTC: %s on StarRocks.%s\n\n", text_at(advice, "since"), load,
+    printf("Missed since %.16s UTC: %s on StarRocks.%s\n\n", member_text(advice, "since"), load,
            json_is_true(json_object_get(advice, "complete")) ? ""
                                                              : " Only the heaviest were examined.");
     json_array_foreach (proposals, i, item)
@@ -102,15 +93,16 @@ static void print_advice(const json_t *advice)
     if (json_array_size(proposals))
         cli_print_line(
             "Send each request with 'Accept: %s', or apply a proposal in the dashboard.",
-            text_at(json_array_get(json_object_get(json_array_get(proposals, 0), "requests"), 0),
-                    "accept"));
+            member_text(
+                json_array_get(json_object_get(json_array_get(proposals, 0), "requests"), 0),
+                "accept"));
     else
         printf("No build would move a query to Kylin.\n");
     json_array_foreach (json_object_get(advice, "obstacles"), i, item) {
         if (i == 0)
             printf("\nMisses that no build would move:\n");
         print_shape(item);
-        cli_print_line("     %s: %s", text_at(item, "reason"), text_at(item, "detail"));
+        cli_print_line("     %s: %s", member_text(item, "reason"), member_text(item, "detail"));
     }
     print_unused(json_object_get(advice, "unused"));
 }

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/escape.h"
 #include "common/input.h"
+#include "common/json_member.h"
 #include "common/suggest.h"
 #include "router/config/policy_schema.h"
 
@@ -65,11 +66,6 @@ static char *keep(struct builder *b, const json_t *text)
     size_t len = json_string_length(text);
 
     return text ? memcpy(allocate(b, len, 1), json_string_value(text), len) : NULL;
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
 }
 
 static int64_t number_of(const json_t *object, const char *key, int64_t fallback)
@@ -192,15 +188,15 @@ static bool read_window(struct builder *b, const json_t *time, struct rule_windo
     window->days = bits_of(json_object_get(time, "days"), "sun mon tue wed thu fri sat");
     if (!window->days)
         window->days = 0x7f;
-    window->from = minutes_of(text_of(time, "from"));
-    window->to = minutes_of(text_of(time, "to"));
+    window->from = minutes_of(member_text_or_null(time, "from"));
+    window->to = minutes_of(member_text_or_null(time, "to"));
     if (window->from == 24 * 60)
         return fail(b, "match.time.from", "a day starts at 00:00");
     if (window->from == window->to)
         return fail(b, "match.time.to", "the window closes as it opens");
-    window->zone = zone_open(text_of(time, "zone"));
+    window->zone = zone_open(member_text_or_null(time, "zone"));
     return window->zone ||
-           fail(b, "match.time.zone", "'%s' is not a time zone", text_of(time, "zone"));
+           fail(b, "match.time.zone", "'%s' is not a time zone", member_text_or_null(time, "zone"));
 }
 
 static bool read_match(struct builder *b, const json_t *json, struct rule_match *match)
@@ -273,7 +269,8 @@ static bool read_action(struct builder *b, const json_t *json, struct rule *rule
         {"approximate", RULE_APPROXIMATE},
         {"split", RULE_SPLIT},
     };
-    const char *preferred = text_of(json, "prefer"), *required = text_of(json, "require");
+    const char *preferred = member_text_or_null(json, "prefer"),
+               *required = member_text_or_null(json, "require");
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!json_object_get(json, keys[i].key))
@@ -286,14 +283,14 @@ static bool read_action(struct builder *b, const json_t *json, struct rule *rule
     if (preferred || required)
         rule->engine = (preferred ? RULE_PREFER_KYLIN : RULE_REQUIRE_KYLIN) +
                        place_of(preferred ? preferred : required, "kylin starrocks");
-    if (text_of(json, "freshness"))
-        rule->freshness = place_of(text_of(json, "freshness"), "strict tolerate trust");
+    if (member_text_or_null(json, "freshness"))
+        rule->freshness = place_of(member_text_or_null(json, "freshness"), "strict tolerate trust");
     rule->refusal = keep(b, json_object_get(json, "refuse"));
     rule->time_limit = number_of(json, "time_limit", 0);
     rule->row_limit = number_of(json, "row_limit", 0);
     rule->approximate = json_is_true(json_object_get(json, "approximate"));
     rule->split = json_is_true(json_object_get(json, "split"));
-    return find_queue(b, text_of(json, "queue"), rule);
+    return find_queue(b, member_text_or_null(json, "queue"), rule);
 }
 
 static bool read_rules(struct builder *b, const json_t *list)
@@ -371,7 +368,8 @@ static bool check_idle_queues(struct builder *b, const json_t *list)
     const struct ruleset *ruleset = b->ruleset;
 
     for (size_t i = 0; i < json_array_size(list); i++) {
-        struct suggestion suggestion = {.typed = text_of(json_array_get(list, i), "name")};
+        struct suggestion suggestion = {.typed =
+                                            member_text_or_null(json_array_get(list, i), "name")};
         bool named = false;
         for (size_t j = 0; j < QUEUE_BUILT_IN; j++)
             suggest_consider(&suggestion, built_in[j].name);
@@ -396,15 +394,15 @@ static void read_sections(struct ruleset *ruleset, const json_t *document)
     const json_t *breaker = json_object_get(document, "breaker");
 
     ruleset->guards = (struct guard_config){
-        .jni = place_of(text_of(json_object_get(guards, "jni"), "action"), actions),
-        .wide = place_of(text_of(wide, "action"), actions),
+        .jni = place_of(member_text_or_null(json_object_get(guards, "jni"), "action"), actions),
+        .wide = place_of(member_text_or_null(wide, "action"), actions),
         .columns = number_of(wide, "columns", 0),
         .max_limit = number_of(wide, "max_limit", 0),
-        .unless =
-            place_of(text_of(wide, "unless"), "limit_or_filter limit filter limit_and_filter"),
+        .unless = place_of(member_text_or_null(wide, "unless"),
+                           "limit_or_filter limit filter limit_and_filter"),
     };
     ruleset->routing = (struct routing_config){
-        .adaptive = strcmp(text_of(routing, "mode"), "adaptive") == 0,
+        .adaptive = strcmp(member_text_or_null(routing, "mode"), "adaptive") == 0,
         .split = json_is_true(json_object_get(routing, "split")),
         .explore = json_number_value(json_object_get(routing, "explore")),
         .margin = json_number_value(json_object_get(routing, "margin")),
@@ -454,7 +452,7 @@ static const char *advice_for(const char *text, size_t len, const json_error_t *
 /* Before the schema, which would blame the first key that a later format has added. */
 static bool check_version(const json_t *document, struct policy_problem *problem)
 {
-    json_int_t version = json_integer_value(json_object_get(document, "version"));
+    json_int_t version = member_integer(document, "version");
 
     if (version <= FORMAT)
         return true;

@@ -1,5 +1,6 @@
 #include "router/config/policy_schema.h"
 
+#include "common/json_member.h"
 #include "common/suggest.h"
 #include "router/config/settings_value.h"
 
@@ -15,11 +16,6 @@ static PRINTF_LIKE(2, 3) bool fail(struct policy_problem *problem, const char *f
     error_vset(&problem->cause, format, args);
     va_end(args);
     return false;
-}
-
-static const char *text_of(const json_t *schema, const char *key)
-{
-    return json_string_value(json_object_get(schema, key));
 }
 
 static bool parse_duration(const char *text, int64_t *out, struct error *err)
@@ -116,7 +112,7 @@ static bool check_object(const json_t *schema, json_t *object, struct policy_pro
 
 static bool check_array(const json_t *schema, json_t *array, struct policy_problem *problem)
 {
-    json_int_t most = json_integer_value(json_object_get(schema, "maxItems"));
+    json_int_t most = member_integer(schema, "maxItems");
     json_t *item;
     size_t i;
 
@@ -132,10 +128,10 @@ static bool check_array(const json_t *schema, json_t *array, struct policy_probl
 
 static bool check_string(const json_t *schema, const char *text, struct policy_problem *problem)
 {
-    const char *pattern = text_of(schema, "pattern");
-    json_int_t most = json_integer_value(json_object_get(schema, "maxLength"));
+    const char *pattern = member_text_or_null(schema, "pattern");
+    json_int_t most = member_integer(schema, "maxLength");
 
-    if (text_of(schema, "format"))
+    if (member_text_or_null(schema, "format"))
         return parse_duration(text, &(int64_t){0}, &problem->cause);
     if (!*text && json_object_get(schema, "minLength"))
         return fail(problem, "it is empty");
@@ -182,7 +178,7 @@ static bool check_choice(const json_t *choices, const json_t *value, struct poli
 
 static bool check(const json_t *schema, json_t *value, struct policy_problem *problem)
 {
-    const char *type = text_of(schema, "type");
+    const char *type = member_text_or_null(schema, "type");
     const json_t *choices = json_object_get(schema, "enum");
     double number = json_number_value(value);
 
@@ -198,7 +194,7 @@ static bool check(const json_t *schema, json_t *value, struct policy_problem *pr
         return json_is_boolean(value) || fail(problem, "expected true or false, without quotes");
     if (strcmp(type, "string") == 0)
         return json_is_string(value) ? check_string(schema, json_string_value(value), problem)
-               : text_of(schema, "format")
+               : member_text_or_null(schema, "format")
                    ? fail(problem, "expected a duration in quotes, such as \"30s\"")
                    : fail(problem, "expected text, in quotes");
     if (!json_is_number(value))

@@ -2,6 +2,7 @@
 
 #include "common/address.h"
 #include "common/clock.h"
+#include "common/json_member.h"
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
@@ -161,19 +162,13 @@ static long put(struct stream_load *load, const char *url, struct curl_slist *he
     return status;
 }
 
-static const char *text_of(const json_t *reply, const char *key)
-{
-    const char *text = json_string_value(json_object_get(reply, key));
-    return text ? text : "";
-}
-
 /* A failure, too, comes with status 200. */
 static bool judge(const struct stream_load *load, long http_status, const char *body, int64_t count,
                   struct error *err)
 {
     json_auto_t *reply = json_loads(body ? body : "", 0, NULL);
-    const char *status = text_of(reply, "Status"), *details = text_of(reply, "ErrorURL");
-    json_int_t loaded = json_integer_value(json_object_get(reply, "NumberLoadedRows"));
+    const char *status = member_text(reply, "Status"), *details = member_text(reply, "ErrorURL");
+    json_int_t loaded = member_integer(reply, "NumberLoadedRows");
     bool committed = strcmp(status, "Success") == 0 || strcmp(status, "Publish Timeout") == 0;
     bool known = strcmp(status, "Label Already Exists") == 0;
 
@@ -183,13 +178,13 @@ static bool judge(const struct stream_load *load, long http_status, const char *
     else if (http_status != STATUS_OK || !reply)
         error_set(err, "the answer, with HTTP status %ld, is not that of a Stream Load",
                   http_status);
-    else if (known && strcmp(text_of(reply, "ExistingJobStatus"), "FINISHED") != 0)
+    else if (known && strcmp(member_text(reply, "ExistingJobStatus"), "FINISHED") != 0)
         error_set(err, "StarRocks is still busy with an earlier try of this load");
     else if (committed && loaded != count)
         error_set(err, "StarRocks loaded %lld of %" PRId64 " rows", loaded, count);
     else if (!committed && !known)
-        error_set(err, "StarRocks refused the load: %s%s%s%s", text_of(reply, "Message"),
-                  text_of(reply, "msg"), *details ? "; see " : "", details);
+        error_set(err, "StarRocks refused the load: %s%s%s%s", member_text(reply, "Message"),
+                  member_text(reply, "msg"), *details ? "; see " : "", details);
     else
         return true;
     return false;

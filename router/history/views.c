@@ -371,13 +371,13 @@ static json_t *describe_miss(const struct group *shape, struct db *db)
     return add_sample(json, db, of[TALLY_LAST_GOOD_ID], columns, COUNT_OF(columns));
 }
 
-json_t *views_misses(const char *path, int64_t from, int64_t to, int64_t limit, struct error *err)
+json_t *views_misses(const char *path, int64_t from, int64_t limit, struct error *err)
 {
     struct db *db = begin_view(path, err);
 
     if (!db)
         return NULL;
-    GHashTable *shapes = totals_sum(db, FACET_SHAPE, totals_widen(from, to));
+    GHashTable *shapes = totals_sum(db, FACET_SHAPE, totals_widen(from, 0));
     return finish_view(list_groups(db, shapes, TALLY_STARROCKS, limit, describe_miss), db, path,
                        err);
 }

@@ -40,4 +40,4 @@ json_t *views_hits(const char *path, int64_t from, int64_t to, struct error *err
  *
  * [{"fingerprint", "engine", "reason", "count", "starrocks_us", "last_seen", "query_id", "catalog",
  *   "database", "user", "detail", "sql", "parameters": null or [string or null]}] */
-json_t *views_misses(const char *path, int64_t from, int64_t to, int64_t limit, struct error *err);
+json_t *views_misses(const char *path, int64_t from, int64_t limit, struct error *err);

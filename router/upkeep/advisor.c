@@ -1,6 +1,7 @@
 #include "router/upkeep/advisor.h"
 
 #include "common/clock.h"
+#include "common/json_member.h"
 #include "router/history/views.h"
 #include "router/runtime/json_values.h"
 #include "router/upkeep/advice_json.h"
@@ -43,12 +44,6 @@ static bool give_up(void *arg)
     return over;
 }
 
-static const char *text_at(const json_t *entry, const char *key)
-{
-    const char *text = json_string_value(json_object_get(entry, key));
-    return text ? text : "";
-}
-
 /* Not by a rule, an override, the connection's state or a failure: no build changes those. */
 static bool missed_by_plan(const char *code)
 {
@@ -65,11 +60,11 @@ static bool analyse(struct run *run, json_t *entry)
 {
     struct miss *miss = &run->shapes[run->shape_count].miss;
 
-    if (!missed_by_plan(text_at(entry, "reason")) ||
+    if (!missed_by_plan(member_text(entry, "reason")) ||
         !route_names_fact_table(&miss->query.statement, run->request->sources))
         return false;
-    miss->count = json_integer_value(json_object_get(entry, "count"));
-    miss->cost = json_integer_value(json_object_get(entry, "starrocks_us"));
+    miss->count = member_integer(entry, "count");
+    miss->cost = member_integer(entry, "starrocks_us");
     run->missed_count += miss->count;
     run->missed_cost += miss->cost;
     run->incomplete |= run->shape_count == MAX_ANALYSED;
@@ -84,10 +79,10 @@ static void add_shape(struct run *run, struct plan_request request, json_t *entr
 {
     struct shape *shape = &run->shapes[run->shape_count];
 
-    request.sql = text_at(entry, "sql");
+    request.sql = member_text(entry, "sql");
     *shape = (struct shape){.miss.query = {.request = request,
-                                           .catalog = text_at(entry, "catalog"),
-                                           .database = text_at(entry, "database")},
+                                           .catalog = member_text(entry, "catalog"),
+                                           .database = member_text(entry, "database")},
                             .entry = entry};
     simulate_start(&shape->miss.query);
     if (analyse(run, entry))
@@ -98,8 +93,8 @@ static void add_shape(struct run *run, struct plan_request request, json_t *entr
 
 static json_t *describe_shape(const struct shape *shape)
 {
-    return json_pack("{ss,ss,sI,sI}", "fingerprint", text_at(shape->entry, "fingerprint"), "sql",
-                     shape->miss.query.request.sql, "queries", (json_int_t)shape->miss.count,
+    return json_pack("{ss,ss,sI,sI}", "fingerprint", member_text(shape->entry, "fingerprint"),
+                     "sql", shape->miss.query.request.sql, "queries", (json_int_t)shape->miss.count,
                      "starrocks_us", (json_int_t)shape->miss.cost);
 }
 
@@ -130,7 +125,7 @@ static json_t *list_obstacles(const struct run *run)
         if (miss->prospect != MISS_UNFIXABLE)
             continue;
         json_t *item = describe_shape(&run->shapes[i]);
-        const char *then = text_at(run->shapes[i].entry, "reason");
+        const char *then = member_text(run->shapes[i].entry, "reason");
         const char *now = reason_code(miss->verdict.reason);
         bool text_lost = (miss->verdict.reason == REASON_PARSE_ERROR ||
                           miss->verdict.reason == REASON_UNSUPPORTED_SYNTAX) &&
@@ -213,7 +208,7 @@ json_t *advisor_run(const struct advisor_request *request, struct error *err)
 
     error_set(err, "Kylin's time zone is unknown");
     json_t *misses =
-        zone ? views_misses(request->history_path, request->since, 0, MAX_SHAPES, err) : NULL;
+        zone ? views_misses(request->history_path, request->since, MAX_SHAPES, err) : NULL;
     struct hits *hits = misses ? hits_read(request->history_path, request->since, err) : NULL;
     json_t *advice = NULL;
 

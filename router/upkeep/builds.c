@@ -3,6 +3,7 @@
 #include "backends/kylin/jobs.h"
 #include "common/background.h"
 #include "common/clock.h"
+#include "common/json_member.h"
 #include "common/lru.h"
 #include "router/runtime/json_values.h"
 
@@ -55,11 +56,6 @@ struct builds {
     GQueue jobs;        /* newest first */
 };
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static bool same_at(const json_t *a, const json_t *b, const char *key)
 {
     return json_equal(json_object_get(a, key), json_object_get(b, key));
@@ -69,9 +65,10 @@ static void record(const struct builds *b, const struct job *job, const char *ve
                    const char *requests, const char *failure)
 {
     g_autofree char *what = g_strdup_printf(
-        "%s proposal %s for model %s.%s: %s%s%s", verb, text_at(job->proposal, "id"),
-        text_at(job->proposal, "project"), text_at(job->proposal, "model"),
-        text_at(job->proposal, "summary"), requests ? "\n" : "", requests ? requests : "");
+        "%s proposal %s for model %s.%s: %s%s%s", verb, member_text_or_null(job->proposal, "id"),
+        member_text_or_null(job->proposal, "project"), member_text_or_null(job->proposal, "model"),
+        member_text_or_null(job->proposal, "summary"), requests ? "\n" : "",
+        requests ? requests : "");
 
     history_record(b->history, &(struct history_entry){.time = clock_unix_us(),
                                                        .kind = HISTORY_KIND_POLICY,
@@ -91,7 +88,7 @@ static void free_offer(void *data)
 
 static void withdraw(struct builds *b, const struct job *job)
 {
-    const char *id = text_at(job->proposal, "id");
+    const char *id = member_text_or_null(job->proposal, "id");
 
     lru_remove(b->offers, id, strlen(id));
 }
@@ -114,14 +111,14 @@ static void end(struct builds *b, struct job *job, const char *failure)
 static bool may_add_group(struct builds *b, const json_t *proposal, struct error *err)
 {
     struct catalog *catalog = kylin_loader_catalog(b->accelerator->loader, NULL);
-    const char *project = text_at(proposal, "project");
+    const char *project = member_text_or_null(proposal, "project");
     bool safe = false;
 
     error_set(err, "the model is no longer in Kylin");
     for (size_t i = 0; catalog && i < catalog_model_count(catalog); i++) {
         const struct catalog_model *model = catalog_model_at(catalog, i);
         if (strcmp(model->project->name, project) == 0 &&
-            strcmp(model->name, text_at(proposal, "model")) == 0)
+            strcmp(model->name, member_text_or_null(proposal, "model")) == 0)
             safe = kylin_jobs_may_add_group(b->accelerator->cluster, b->fetcher, project,
                                             model->uuid, err);
     }
@@ -132,13 +129,14 @@ static bool may_add_group(struct builds *b, const json_t *proposal, struct error
 
 static void send_next(struct builds *b, struct job *job, const json_t *request)
 {
-    const char *path = text_at(request, "path") + strlen("/kylin/api");
+    const char *path = member_text_or_null(request, "path") + strlen("/kylin/api");
     struct error err;
     json_t *ids = NULL;
 
     if (strcmp(path, KYLIN_ADD_GROUP_PATH) != 0 || may_add_group(b, job->proposal, &err))
-        ids = kylin_jobs_start(b->accelerator->cluster, b->fetcher, text_at(request, "method"),
-                               path, json_object_get(request, "body"), &err);
+        ids = kylin_jobs_start(b->accelerator->cluster, b->fetcher,
+                               member_text_or_null(request, "method"), path,
+                               json_object_get(request, "body"), &err);
     if (!ids) {
         end(b, job, err.text);
         return;
@@ -157,9 +155,9 @@ static void follow(struct builds *b, struct job *job, size_t request_count)
 {
     double progress = 0;
     struct error err;
-    enum kylin_job_state state =
-        kylin_jobs_ask(b->accelerator->cluster, b->fetcher, text_at(job->proposal, "project"),
-                       job->kylin_jobs->pdata[job->done], &progress, &err);
+    enum kylin_job_state state = kylin_jobs_ask(b->accelerator->cluster, b->fetcher,
+                                                member_text_or_null(job->proposal, "project"),
+                                                job->kylin_jobs->pdata[job->done], &progress, &err);
     int64_t now = clock_steady_us();
 
     if (state == KYLIN_JOB_FAILED ||
@@ -274,7 +272,7 @@ void builds_offer(struct builds *b, const json_t *proposals)
     for (size_t i = 0; i < json_array_size(proposals); i++) {
         struct offer offer = {json_deep_copy(json_array_get(proposals, i)), clock_steady_us()};
         json_object_del(offer.proposal, "fingerprints");
-        const char *id = text_at(offer.proposal, "id");
+        const char *id = member_text_or_null(offer.proposal, "id");
         lru_put(b->offers, id, strlen(id), g_memdup2(&offer, sizeof offer), 1);
     }
     g_mutex_unlock(&b->lock);
@@ -287,15 +285,15 @@ static json_t *describe(const struct job *job)
 
     for (unsigned i = 0; i < job->kylin_jobs->len; i++)
         json_array_append_new(ids, json_string(job->kylin_jobs->pdata[i]));
-    return json_pack("{ss,ss,ss,ss,so,so,so,ss,sf,so,so}", "id", text_at(p, "id"), "summary",
-                     text_at(p, "summary"), "project", text_at(p, "project"), "model",
-                     text_at(p, "model"), "author", value_text(job->author), "started_at",
-                     value_time(job->started_at), "ended_at", value_time(job->ended_at), "state",
-                     !job->ended_at ? "running"
-                     : job->failed  ? "failed"
-                                    : "finished",
-                     "progress", job->progress, "kylin_jobs", ids, "error",
-                     value_text(job->trouble.text));
+    return json_pack(
+        "{ss,ss,ss,ss,so,so,so,ss,sf,so,so}", "id", member_text_or_null(p, "id"), "summary",
+        member_text_or_null(p, "summary"), "project", member_text_or_null(p, "project"), "model",
+        member_text_or_null(p, "model"), "author", value_text(job->author), "started_at",
+        value_time(job->started_at), "ended_at", value_time(job->ended_at), "state",
+        !job->ended_at ? "running"
+        : job->failed  ? "failed"
+                       : "finished",
+        "progress", job->progress, "kylin_jobs", ids, "error", value_text(job->trouble.text));
 }
 
 /* Kylin refuses two jobs on one segment, and the second proposal may no longer be needed. */
@@ -311,7 +309,7 @@ static bool make_room(struct builds *b, const json_t *proposal, struct error *er
         if (!job->ended_at && same_at(job->proposal, proposal, "project") &&
             same_at(job->proposal, proposal, "model")) {
             error_set(err, "a job for model %s is running; wait for it",
-                      text_at(proposal, "model"));
+                      member_text_or_null(proposal, "model"));
             return false;
         }
     }

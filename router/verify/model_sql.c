@@ -250,22 +250,14 @@ void model_sql_add_groups(struct model_sql *m, const struct catalog_index *index
         model_sql_add_column(m, i ? ", " : " GROUP BY ", index->dimensions[i]);
 }
 
-static bool has_dimension(const struct catalog_index *index, int column)
-{
-    for (size_t i = 0; i < index->dimension_count; i++)
-        if (index->dimensions[i] == column)
-            return true;
-    return false;
-}
-
 bool model_sql_can_filter(const struct catalog_model *model, const struct catalog_index *index)
 {
     for (size_t t = 1; t < model->table_count; t++) {
         const struct catalog_table *join = &model->tables[t];
         for (size_t k = 0; !join->left && join->flattened && k < join->key_count; k++)
             if (join->keys[k].foreign == model->partition_column &&
-                has_dimension(index, join->keys[k].primary))
+                catalog_has_dimension(index, join->keys[k].primary))
                 return true;
     }
-    return has_dimension(index, model->partition_column);
+    return catalog_has_dimension(index, model->partition_column);
 }

@@ -273,7 +273,7 @@ static void test_totals_equal_the_records(void **state)
                    "{'rule': 'tenth', 'hits': 900}");
     assert_int_equal(member(json_array_get(json_object_get(hits, "indexes"), 0), "hits"),
                      file_number("SELECT count(*) FROM history WHERE `index` = 2"));
-    json_auto_t *misses = views_misses(history_settings.path, 0, 0, 2, &err);
+    json_auto_t *misses = views_misses(history_settings.path, 0, 2, &err);
     assert_int_equal(json_array_size(misses), 2);
     assert_members(json_array_get(misses, 0), "{'user': 'user13', 'reason': 'missing_measure'}");
     assert_int_equal(member(json_array_get(misses, 0), "starrocks_us"),

@@ -12,8 +12,7 @@ static bool is_stored(const struct catalog_model *model, int column)
     bool found = model->columns[column].dimension || column == model->partition_column;
 
     for (size_t i = 0; !found && i < model->index_count; i++)
-        for (size_t k = 0; k < model->indexes[i].dimension_count; k++)
-            found |= model->indexes[i].dimensions[k] == column;
+        found = catalog_has_dimension(&model->indexes[i], column);
     for (size_t i = 0; i < model->measure_count; i++)
         for (size_t k = 0; k < model->measures[i].column_count; k++)
             found |= model->measures[i].columns[k] == column;

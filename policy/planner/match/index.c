@@ -5,7 +5,6 @@
 #include "policy/planner/match/segment_pruning.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 struct check {
     const struct cover_context *context;
@@ -17,17 +16,6 @@ struct check {
     enum reason reason;
     const struct expr *culprit;
 };
-
-static int compare_ints(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-static bool is_dimension(const struct catalog_index *index, int column)
-{
-    return index->dimension_count &&
-           bsearch(&column, index->dimensions, index->dimension_count, sizeof column, compare_ints);
-}
 
 static bool has_equivalent(const struct check *c, int column)
 {
@@ -45,7 +33,7 @@ static bool is_derivable(const struct check *c, int column)
     const struct catalog_table *table = &c->match->model->tables[t];
 
     for (size_t i = 0; i < table->key_count; i++)
-        if (!is_dimension(c->index, table->keys[i].foreign) ||
+        if (!catalog_has_dimension(c->index, table->keys[i].foreign) ||
             (table->keys[i].primary == column && !table->left && table->flattened))
             return false;
     return t != 0;
@@ -68,7 +56,7 @@ static bool has_column(struct check *c, const struct expr *e)
 
     if (column < 0 || (e->op == OP_COLUMN && !match_type_fits(model, column, e->type)))
         return false;
-    if (is_dimension(c->index, column))
+    if (catalog_has_dimension(c->index, column))
         return true;
 
     int t = model->columns[column].table;
@@ -103,7 +91,7 @@ static const struct expr *over_dimensions(void *context, const struct expr *e)
         return has_column(c, e) ? e : NULL;
     }
     int computed = has_computed_dimension(c) ? match_computed(c->match, e) : -1;
-    if (computed >= 0 && is_dimension(c->index, computed))
+    if (computed >= 0 && catalog_has_dimension(c->index, computed))
         return computed_column(c->match, computed, e);
     const struct expr *direct = expr_map(c->match->an, e, over_dimensions, c);
     return direct || !e->definition ? direct : over_dimensions(c, e->definition);
@@ -214,7 +202,7 @@ bool index_stores(const struct match *m, const struct expr *e)
     for (size_t i = 0; i < m->model->index_count; i++) {
         const struct catalog_index *index = &m->model->indexes[i];
         if (aggregate ? has_measure(m, index, function_of(e), e) || has_estimate(m, index, e)
-                      : column >= 0 && !index->detail && is_dimension(index, column))
+                      : column >= 0 && !index->detail && catalog_has_dimension(index, column))
             return true;
     }
     return false;
