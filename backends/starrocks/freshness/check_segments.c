@@ -179,7 +179,7 @@ static struct tally add_up(struct check *c, const struct segment *s, const struc
                            bool report)
 {
     size_t width = c->model->part_column_count;
-    g_autofree const char **values = g_new(const char *, width + 1);
+    const char **values = g_new(const char *, width + 1);
     struct tally tally = {0, 0};
     bool undefined = false;
 
@@ -196,6 +196,7 @@ static struct tally add_up(struct check *c, const struct segment *s, const struc
         }
         undefined |= width && !part;
     }
+    g_free(values);
     /* The values are the table's data, which the reader of a detail may have no right to. */
     if (undefined && report)
         check_fault(c, (struct place){s->place.range, FRESHNESS_OTHER_PARTS, 0, false},

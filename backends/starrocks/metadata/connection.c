@@ -320,10 +320,19 @@ static struct rows *run(struct connection *conn, const char *sql, int64_t timeou
     return NULL;
 }
 
+/* Frees the result of a statement whose rows do not matter. */
+static bool succeeded(struct rows *rows)
+{
+    bool ran = rows != NULL;
+
+    rows_free(rows);
+    return ran;
+}
+
 static bool set_own_variables(struct connection *conn, struct error *err)
 {
     int64_t timeout = conn->config->connect_timeout;
-    rows_auto_t *known = run(conn, "SHOW VARIABLES", timeout, err);
+    struct rows *known = run(conn, "SHOW VARIABLES", timeout, err);
     g_autoptr(GString) sql = g_string_new("SET autocommit = 1");
 
     if (!known)
@@ -333,8 +342,8 @@ static bool set_own_variables(struct connection *conn, struct error *err)
             if (g_strcmp0(rows_at(known, i, 0), own_variables[v].name) == 0)
                 g_string_append_printf(sql, ", %s = %s", own_variables[v].name,
                                        own_variables[v].value);
-    rows_auto_t *done = run(conn, sql->str, timeout, err);
-    return done != NULL;
+    rows_free(known);
+    return succeeded(run(conn, sql->str, timeout, err));
 }
 
 static bool connect_any(struct connection *conn, struct error *err)
@@ -386,8 +395,7 @@ struct rows *connection_query(struct connection *conn, const char *sql, int64_t 
 bool connection_execute(struct connection *conn, const char *sql, int64_t timeout,
                         struct error *err)
 {
-    rows_auto_t *rows = connection_query(conn, sql, timeout, err);
-    return rows != NULL;
+    return succeeded(connection_query(conn, sql, timeout, err));
 }
 
 struct rows *connection_query_synced(struct connection *conn, const char *sql, int64_t timeout,
