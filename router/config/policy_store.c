@@ -22,8 +22,7 @@ static const struct policy_change from_file = {.author = "(file)"};
 struct policy_store {
     const struct settings *settings;
     struct history *history;
-    void (*applied)(void *arg, const struct ruleset *ruleset);
-    void *arg;
+    struct policy_observer observer;
     char *path, *folder;
     _Atomic uint64_t rejections;
 
@@ -42,17 +41,39 @@ static char *path_of(const struct settings *settings)
                                  : g_build_filename(settings->data_dir, "policy.json", NULL);
 }
 
-/* A file that the settings name must exist: a slip there would drop every refusal. */
-static char *read_file(const struct settings *settings, size_t *len, struct error *err)
+static char *folder_of(const struct settings *settings)
 {
-    g_autofree char *path = path_of(settings);
+    return g_build_filename(settings->data_dir, "policy-versions", NULL);
+}
+
+/* The number is 0 if there is none, and the text NULL if it cannot be read. */
+static struct policy_version newest_version(const char *folder)
+{
+    g_autoptr(GArray) numbers = policy_versions_numbers(folder);
+    struct policy_version version = {0};
+
+    if (numbers->len) {
+        version.number = g_array_index(numbers, int64_t, numbers->len - 1);
+        policy_versions_read(folder, version.number, &version);
+    }
+    return version;
+}
+
+/* A start without a file also makes a version, which is no policy to lose. */
+static bool is_policy(const struct policy_version *version)
+{
+    return version->number && g_strcmp0(version->text, policy_default_text) != 0;
+}
+
+static bool is_missing(const char *path)
+{
+    return access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+static char *read_file(const char *path, size_t *len, struct error *err)
+{
     buf_auto_t file = {.limit = POLICY_MAX_BYTES};
 
-    if (!settings->policy_file && access(path, F_OK) != 0 &&
-        (errno == ENOENT || errno == ENOTDIR)) {
-        *len = strlen(policy_default_text);
-        return g_strdup(policy_default_text);
-    }
     if (!input_read(path, &file, err))
         return NULL;
     size_t mark = input_mark_length(file.data, file.len);
@@ -60,13 +81,25 @@ static char *read_file(const struct settings *settings, size_t *len, struct erro
     return g_memdup2(file.data + mark, *len + 1);
 }
 
-static struct ruleset *load(const struct settings *settings, char **text, struct error *err)
+/* The file may be missing only if the settings name none and the last version is no policy: a slip
+ * would otherwise drop every refusal. */
+static struct ruleset *load(const struct settings *settings, const struct policy_version *last,
+                            char **text, struct error *err)
 {
     g_autofree char *path = path_of(settings);
     struct policy_problem problem;
-    size_t len = 0;
+    size_t len = strlen(policy_default_text);
+    bool missing = is_missing(path);
 
-    if (!(*text = read_file(settings, &len, err)))
+    if (missing && is_policy(last)) {
+        error_set(
+            err, "cannot read %s: %s; restore it, or write {\"rules\": []} there to have no policy",
+            path, strerror(ENOENT));
+        return NULL;
+    }
+    *text = missing && !settings->policy_file ? g_strdup(policy_default_text)
+                                              : read_file(path, &len, err);
+    if (!*text)
         return NULL;
     struct ruleset *ruleset = policy_read(*text, len, &problem);
     if (!ruleset)
@@ -76,9 +109,12 @@ static struct ruleset *load(const struct settings *settings, char **text, struct
 
 struct ruleset *policy_store_peek(const struct settings *settings, struct error *err)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = NULL, *folder = folder_of(settings);
+    struct policy_version last = newest_version(folder);
+    struct ruleset *ruleset = load(settings, &last, &text, err);
 
-    return load(settings, &text, err);
+    policy_version_clear(&last);
+    return ruleset;
 }
 
 const char *policy_caveat(const struct settings *settings, const struct ruleset *ruleset)
@@ -145,7 +181,7 @@ static void enforce(struct policy_store *store, struct ruleset *ruleset,
     share_counters(ruleset, old);
     policy_version_clear(&store->version);
     store->version = version;
-    store->applied(store->arg, ruleset);
+    store->observer.applied(store->observer.arg, ruleset);
     g_mutex_lock(&store->lock);
     store->ruleset = ruleset;
     store->number = version.number;
@@ -179,26 +215,32 @@ static void announce(struct policy_store *store, const struct policy_change *cha
     tell_history(store, change, what, NULL);
 }
 
+/* A restart goes on with the version that it left. */
+static void resume(struct policy_store *store, struct ruleset *ruleset)
+{
+    struct policy_version version = store->version;
+
+    store->version = (struct policy_version){0};
+    enforce(store, ruleset, version);
+}
+
 static bool reload(struct policy_store *store, struct error *err)
 {
     g_autofree char *text = NULL;
-    struct ruleset *ruleset = load(store->settings, &text, err);
-    struct policy_version version = store->version;
+    struct ruleset *ruleset = load(store->settings, &store->version, &text, err);
     struct error trouble;
 
     if (!ruleset)
         return false;
     if (g_strcmp0(text, store->version.text) == 0) {
-        if (store->ruleset) {
+        if (store->ruleset)
             ruleset_unref(ruleset);
-        } else { /* a restart goes on with the version that it left */
-            store->version = (struct policy_version){0};
-            enforce(store, ruleset, version);
-        }
+        else
+            resume(store, ruleset);
         return true;
     }
-    bool untouched = !version.number && strcmp(text, policy_default_text) == 0;
-    version = next_version(store, text, strlen(text), &from_file);
+    bool untouched = !store->version.number && strcmp(text, policy_default_text) == 0;
+    struct policy_version version = next_version(store, text, strlen(text), &from_file);
     /* The file is the authority: a full disk must not keep a new refusal out of force. */
     if (!policy_versions_write(store->folder, &version, &trouble))
         log_warning("policy: %s", trouble.text);
@@ -208,39 +250,65 @@ static bool reload(struct policy_store *store, struct error *err)
     return true;
 }
 
+static void reject_file(struct policy_store *store, const struct error *cause)
+{
+    store->rejections++;
+    store->observer.file_checked(store->observer.arg, cause->text);
+    tell_history(store, &from_file, "reload the policy", cause->text);
+}
+
 bool policy_store_reload(struct policy_store *store, struct error *err)
 {
     g_mutex_lock(&store->changing);
     bool ok = reload(store, err);
+    if (ok)
+        store->observer.file_checked(store->observer.arg, NULL);
+    else
+        reject_file(store, err);
     g_mutex_unlock(&store->changing);
-    if (!ok) {
-        store->rejections++;
-        tell_history(store, &from_file, "reload the policy", err->text);
-    }
     return ok;
 }
 
+static bool is_missing_or_blank(const char *path)
+{
+    size_t len = 0;
+    g_autofree char *text = read_file(path, &len, &(struct error){0});
+
+    return text ? strspn(text, " \t\r\n") == len : is_missing(path);
+}
+
+/* Never an older version than the last: that could lack a refusal. */
+static bool resume_without_file(struct policy_store *store, const struct error *cause)
+{
+    const char *text = store->version.text;
+
+    if (!text || !is_policy(&store->version) || !is_missing_or_blank(store->path))
+        return false;
+    struct ruleset *ruleset = policy_read(text, strlen(text), &(struct policy_problem){0});
+    if (!ruleset)
+        return false;
+    log_error("the policy was not loaded, and version %" PRId64 " stays in force: %s",
+              store->version.number, cause->text);
+    resume(store, ruleset);
+    reject_file(store, cause);
+    return true;
+}
+
 struct policy_store *policy_store_open(const struct settings *settings, struct history *history,
-                                       void (*applied)(void *arg, const struct ruleset *ruleset),
-                                       void *arg, struct error *err)
+                                       struct policy_observer observer, struct error *err)
 {
     struct policy_store *store = g_new0(struct policy_store, 1);
 
     store->settings = settings;
     store->history = history;
-    store->applied = applied;
-    store->arg = arg;
+    store->observer = observer;
     store->path = path_of(settings);
-    store->folder = g_build_filename(settings->data_dir, "policy-versions", NULL);
+    store->folder = folder_of(settings);
+    store->version = newest_version(store->folder);
     g_mutex_init(&store->changing);
     g_mutex_init(&store->lock);
 
-    g_autoptr(GArray) numbers = policy_versions_numbers(store->folder);
-    if (numbers->len) {
-        store->version.number = g_array_index(numbers, int64_t, numbers->len - 1);
-        policy_versions_read(store->folder, store->version.number, &store->version);
-    }
-    if (reload(store, err))
+    if (reload(store, err) || resume_without_file(store, err))
         return store;
     policy_store_close(store);
     return NULL;
@@ -288,9 +356,9 @@ uint64_t policy_store_rejections(const struct policy_store *store)
 static enum policy_outcome check_file(struct policy_store *store, struct error *cause)
 {
     size_t len = 0;
-    g_autofree char *text = read_file(store->settings, &len, cause);
+    g_autofree char *text = read_file(store->path, &len, cause);
 
-    if (!text || strcmp(text, store->version.text) == 0 || strcmp(text, policy_default_text) == 0)
+    if (!text || strcmp(text, store->version.text) == 0)
         return POLICY_APPLIED;
     struct ruleset *edited = policy_read(text, len, &(struct policy_problem){0});
     if (edited) {
@@ -362,6 +430,8 @@ enum policy_outcome policy_store_put(struct policy_store *store, const char *tex
     g_mutex_lock(&store->changing);
     enum policy_outcome outcome = change_to(store, text, len, change, problem);
     *number = store->version.number;
+    if (outcome == POLICY_APPLIED)
+        store->observer.file_checked(store->observer.arg, NULL);
     g_mutex_unlock(&store->changing);
     if (outcome != POLICY_APPLIED)
         tell_history(store, change, "change the policy", problem->cause.text);

@@ -38,11 +38,18 @@ enum policy_outcome {
 
 struct policy_store;
 
-/* Reads the file, if there is one. applied() is told of each policy that comes into force, the
- * first included. On failure, returns NULL and fills err. */
+struct policy_observer {
+    /* Is told of each policy that comes into force, the first included. */
+    void (*applied)(void *arg, const struct ruleset *ruleset);
+    /* Is told why the file was rejected, or NULL once it holds the policy in force. */
+    void (*file_checked)(void *arg, const char *failure);
+    void *arg;
+};
+
+/* Reads the file, if there is one. If it held a policy and is now missing or blank, it is rejected
+ * and the last version comes into force. On failure, returns NULL and fills err. */
 struct policy_store *policy_store_open(const struct settings *settings, struct history *history,
-                                       void (*applied)(void *arg, const struct ruleset *ruleset),
-                                       void *arg, struct error *err);
+                                       struct policy_observer observer, struct error *err);
 void policy_store_close(struct policy_store *store); /* accepts NULL */
 
 /* The caller calls ruleset_unref(). Never waits for the disk. */

@@ -3,6 +3,7 @@
 #include "backends/starrocks/metadata/table_cache.h"
 #include "policy/rules/adaptive.h"
 #include "router/runtime/accelerator.h"
+#include "router/runtime/problems.h"
 
 static void on_policy(void *arg, const struct ruleset *ruleset)
 {
@@ -11,8 +12,16 @@ static void on_policy(void *arg, const struct ruleset *ruleset)
     admission_configure(policy_runtime->admission, ruleset->queues, ruleset->queue_count);
 }
 
+static void on_file_checked(void *arg, const char *failure)
+{
+    const struct policy_runtime *policy_runtime = arg;
+
+    problems_note(policy_runtime->problems, PROBLEM_POLICY, "", failure);
+}
+
 struct policy_runtime *policy_runtime_start(const struct settings *settings,
-                                            struct history *history, struct error *err)
+                                            struct history *history, struct problems *problems,
+                                            struct error *err)
 {
     struct policy_runtime *policy_runtime = g_new0(struct policy_runtime, 1);
     struct connection_frontend frontends[SETTINGS_MAX_FRONTENDS];
@@ -21,7 +30,10 @@ struct policy_runtime *policy_runtime_start(const struct settings *settings,
     g_mutex_init(&policy_runtime->breaker.lock);
     policy_runtime->admission = admission_new();
     policy_runtime->adaptive = adaptive_new();
-    policy_runtime->store = policy_store_open(settings, history, on_policy, policy_runtime, err);
+    policy_runtime->problems = problems;
+    policy_runtime->store = policy_store_open(
+        settings, history, (struct policy_observer){on_policy, on_file_checked, policy_runtime},
+        err);
     if (policy_runtime->store && config.user)
         policy_runtime->tables = table_cache_start(&config, err);
     if (policy_runtime->store && (policy_runtime->tables || !config.user))

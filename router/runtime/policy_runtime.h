@@ -19,15 +19,17 @@ enum policy_event {
 struct policy_runtime {
     struct policy_store *store;
     struct admission *admission;
+    struct problems *problems;
     struct breaker breaker;
     struct adaptive *adaptive;
     struct table_cache *tables; /* NULL without a StarRocks account, and the guards are then off */
     _Atomic uint64_t events[POLICY_EVENT_COUNT];
 };
 
-/* Borrows both. On failure, returns NULL and fills err. */
+/* Borrows all three. On failure, returns NULL and fills err. */
 struct policy_runtime *policy_runtime_start(const struct settings *settings,
-                                            struct history *history, struct error *err);
+                                            struct history *history, struct problems *problems,
+                                            struct error *err);
 void policy_runtime_stop(
     struct policy_runtime *policy_runtime); /* after the workers; accepts NULL */
 

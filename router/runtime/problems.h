@@ -20,6 +20,7 @@
     X(SELF_CHECK, "self_check", 1, "operations cannot be compared between the engines") \
     X(OPERATIONS, "operations", 1, "Kylin computes some operations otherwise than StarRocks") \
     X(QUARANTINE, "quarantine", 1, "the list of quarantines cannot be read") \
+    X(POLICY, "policy", 1, "the policy's file cannot be loaded, so the last good policy stays") \
     /* end */
 /* clang-format on */
 

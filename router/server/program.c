@@ -115,7 +115,8 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
     if (!open_ports(p, inherited, err))
         return false;
     p->history = history_open(&settings->history, inherited != NULL, err);
-    p->policy_runtime = p->history ? policy_runtime_start(settings, p->history, err) : NULL;
+    p->policy_runtime =
+        p->history ? policy_runtime_start(settings, p->history, p->problems, err) : NULL;
     if (!p->policy_runtime || (settings->kylin.node_count > 0 && !start_kylin(p, err)))
         return false;
     p->server = server_start(

@@ -8,6 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from integration import raw_client as raw
+from integration.api import Api
 from integration.harness import (
     ROOT,
     error_of,
@@ -266,6 +267,70 @@ def test_a_bad_file_is_named_and_the_old_policy_stays(start_relay, tmp_path):
             assert checked.returncode == 1
             assert told in checked.stderr
     turnout.stop()
+    path.write_text('{"rules": [')
+    assert turnout.run("serve").returncode == 1
+
+
+def policy_problems(turnout):
+    return [
+        p["detail"] for p in Api(turnout).get("/api/status")["problems"] if p["check"] == "policy"
+    ]
+
+
+def refusal_holds(turnout):
+    with RawClient(turnout).log_in() as client:
+        return client.query("SELECT 1 FROM supplier").error == POLICY
+
+
+@pytest.mark.parametrize(
+    ("named", "text", "told"),
+    [
+        (False, None, "No such file"),
+        (False, "", "is empty"),
+        (False, " \n", "policy.json:2:1"),
+        (True, None, "No such file"),
+    ],
+)
+def test_a_policy_outlives_its_file(start_relay, tmp_path, named, text, told):
+    save(tmp_path / "named.json")
+    turnout = start_relay({"policy_file": str(tmp_path / "named.json")} if named else {})
+    path = tmp_path / "named.json" if named else turnout.folder / "data" / "policy.json"
+    enforce(turnout, rule(NO, table="supplier"))
+    path.unlink() if text is None else path.write_text(text)
+
+    turnout.reload()
+    turnout.wait_for_log("reloaded")
+    assert refusal_holds(turnout)
+    assert told in policy_problems(turnout)[0]
+    checked = turnout.run("check")
+    assert (checked.returncode, told in checked.stderr) == (1, True)
+
+    turnout.stop()
+    turnout.start()
+    assert refusal_holds(turnout)
+    assert told in policy_problems(turnout)[0]
+    assert "the policy was not loaded, and version 2 stays in force" in turnout.log
+
+    enforce(turnout, rule(NO, table="supplier"))
+    assert policy_problems(turnout) == []
+    assert turnout.run("check").returncode == 0
+    path.write_text('{"rules": []}')
+    turnout.reload()
+    wait_for(lambda: not refusal_holds(turnout), "the empty policy")
+
+
+def test_no_file_is_needed_until_there_has_been_a_policy(start_relay):
+    turnout = start_relay()
+    turnout.stop()
+    turnout.start().reload()
+    turnout.wait_for_log("reloaded")
+    assert policy_problems(turnout) == []
+    assert turnout.run("check").returncode == 0
+
+    enforce(turnout, rule(NO, table="supplier"))
+    turnout.stop()
+    (turnout.folder / "data" / "policy.json").unlink()
+    (turnout.folder / "data" / "policy-versions" / "000002.json").write_text("damaged")
     assert turnout.run("serve").returncode == 1
 
 

@@ -19,6 +19,7 @@ from integration.audit_table import audit_table_fixture  # noqa: F401
 from integration.freshness import SALES, scene_fixture, total  # noqa: F401
 from integration.harness import BINARY, address, free_port, last_route, query, wait_for
 from integration.load import Load
+from integration.policies import POLICY, enforce, rule
 from integration.raw_client import RawClient
 from integration.test_shadow import BY_CHANNEL, REPLAY, Watch
 
@@ -254,3 +255,15 @@ def test_sigusr2_starts_the_successor_and_systemd_hears_of_it(start_relay):
             with suppress(ProcessLookupError):
                 signal.pidfd_send_signal(successor, signal.SIGKILL)
             os.close(successor)
+
+
+def test_a_successor_keeps_a_policy_whose_file_is_gone(start_relay, succeed):
+    turnout = start_relay()
+    enforce(turnout, rule({"refuse": "no"}, table="supplier"))
+    (turnout.folder / "data/policy.json").unlink()
+    successor = succeed(turnout)
+    wait_for_ready(turnout, successor.pid)
+    wait_for(lambda: not turnout.running, "the old process to end")
+    with RawClient(turnout).log_in() as client:
+        assert client.query("SELECT 1 FROM supplier").error == POLICY
+    stop(successor)
