@@ -50,7 +50,7 @@ enum route_fact step_apply_rules(struct route *r)
                 : FACT_NONE;
 }
 
-/* By name, which is an order that a reload does not change. */
+/* By key, which is an order that a reload does not change. */
 enum route_fact step_wait_in_rule_queues(struct route *r)
 {
     const struct ruleset *ruleset = r->in.ruleset;
@@ -58,7 +58,7 @@ enum route_fact step_wait_in_rule_queues(struct route *r)
 
     for (size_t i = QUEUE_BUILT_IN; i < ruleset->queue_count; i++)
         if (r->rules.queues[i] && r->facts.places[i] != PLACE_HELD &&
-            (!next || strcmp(ruleset->queues[i].name, ruleset->queues[next].name) < 0))
+            (!next || strcmp(ruleset->queues[i].key, ruleset->queues[next].key) < 0))
             next = i;
     return next && r->in.purpose == ROUTE_TO_RUN ? step_enter_queue(r, next) : FACT_NONE;
 }

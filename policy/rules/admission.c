@@ -13,14 +13,15 @@ struct queue_user {
 
 struct queue {
     struct queue_status status;
-    bool listed;
+    char key[QUEUE_KEY_SIZE];
+    bool listed;       /* in the policy in force */
     GHashTable *users; /* by name */
     GQueue turns;      /* the one who has gone longest without a place comes first */
 };
 
 struct admission {
     GMutex lock;
-    GHashTable *queues; /* by name */
+    GHashTable *queues; /* by key */
 };
 
 static void queue_free(void *arg)
@@ -112,6 +113,24 @@ static gboolean is_finished(void *name, void *value, void *unused)
     return !queue->listed && !g_hash_table_size(queue->users);
 }
 
+static struct queue *define(struct admission *admission, const struct queue_limits *limits)
+{
+    struct queue *queue = g_hash_table_lookup(admission->queues, limits->key);
+
+    if (!queue) {
+        queue = g_new0(struct queue, 1);
+        queue->users = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+        g_strlcpy(queue->key, limits->key, sizeof queue->key);
+        g_hash_table_insert(admission->queues, queue->key, queue);
+    }
+    g_strlcpy(queue->status.name, limits->name, sizeof queue->status.name);
+    queue->status.max_running = limits->max_running;
+    queue->status.max_running_per_user = limits->max_running_per_user;
+    queue->status.max_waiting = limits->max_waiting;
+    queue->status.max_wait = limits->max_wait;
+    return queue;
+}
+
 void admission_configure(struct admission *admission, const struct queue_limits *queues,
                          size_t count)
 {
@@ -120,23 +139,10 @@ void admission_configure(struct admission *admission, const struct queue_limits 
 
     g_mutex_lock(&admission->lock);
     g_hash_table_iter_init(&iter, admission->queues);
-    while (g_hash_table_iter_next(&iter, NULL, (void **)&queue)) {
+    while (g_hash_table_iter_next(&iter, NULL, (void **)&queue))
         queue->listed = false;
-        queue->status.max_running = queue->status.max_running_per_user = 0;
-    }
-    for (const struct queue_limits *limits = queues; limits < queues + count; limits++) {
-        if (!(queue = g_hash_table_lookup(admission->queues, limits->name))) {
-            queue = g_new0(struct queue, 1);
-            queue->users = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-            g_strlcpy(queue->status.name, limits->name, sizeof queue->status.name);
-            g_hash_table_insert(admission->queues, queue->status.name, queue);
-        }
-        queue->listed = true;
-        queue->status.max_running = limits->max_running;
-        queue->status.max_running_per_user = limits->max_running_per_user;
-        queue->status.max_waiting = limits->max_waiting;
-        queue->status.max_wait = limits->max_wait;
-    }
+    for (size_t i = 0; i < count; i++)
+        define(admission, &queues[i])->listed = true;
     g_hash_table_iter_init(&iter, admission->queues);
     while (g_hash_table_iter_next(&iter, NULL, (void **)&queue))
         fill(queue);
@@ -201,15 +207,12 @@ static void enter(struct queue *queue, const char *name, struct ticket *ticket)
     }
 }
 
-enum ticket_state admission_enter(struct admission *admission, const char *queue, const char *user,
-                                  struct ticket *ticket)
+enum ticket_state admission_enter(struct admission *admission, const struct queue_limits *queue,
+                                  const char *user, struct ticket *ticket)
 {
     g_mutex_lock(&admission->lock);
-    struct queue *found = g_hash_table_lookup(admission->queues, queue);
-    if (found)
-        enter(found, user, ticket);
-    else
-        ticket->state = TICKET_RUNNING;
+    struct queue *found = g_hash_table_lookup(admission->queues, queue->key);
+    enter(found ? found : define(admission, queue), user, ticket);
     enum ticket_state state = ticket->state;
     g_mutex_unlock(&admission->lock);
     return state;
@@ -250,7 +253,7 @@ size_t admission_status(struct admission *admission, struct queue_status out[QUE
     g_mutex_lock(&admission->lock);
     g_hash_table_iter_init(&iter, admission->queues);
     while (g_hash_table_iter_next(&iter, NULL, (void **)&queue))
-        if (queue->status.max_running || queue->status.max_running_per_user)
+        if (queue->listed && (queue->status.max_running || queue->status.max_running_per_user))
             out[count++] = queue->status;
     g_mutex_unlock(&admission->lock);
     qsort(out, count, sizeof *out, by_name);

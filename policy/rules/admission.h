@@ -36,16 +36,17 @@ struct admission;
 struct admission *admission_new(void);
 void admission_free(struct admission *admission); /* once all have left; accepts NULL */
 
-/* Queues keep their occupants by name. One that is no longer listed lets all of its waiters run. */
+/* Queues keep their occupants by key. One that is no longer listed keeps its limits for the
+ * statements that began under it. */
 void admission_configure(struct admission *admission, const struct queue_limits *queues,
                          size_t count);
 
-/* A queue that does not exist admits everyone. */
-enum ticket_state admission_enter(struct admission *admission, const char *queue, const char *user,
-                                  struct ticket *ticket);
+/* The given limits count only for a queue that has been removed and forgotten since. */
+enum ticket_state admission_enter(struct admission *admission, const struct queue_limits *queue,
+                                  const char *user, struct ticket *ticket);
 
 /* From any state to TICKET_UNUSED. wake() does not run afterwards. */
 void admission_leave(struct admission *admission, struct ticket *ticket, bool timed_out);
 
-/* The queues that have a limit. Returns how many. */
+/* The listed queues that have a limit. Returns how many. */
 size_t admission_status(struct admission *admission, struct queue_status out[QUEUE_MAX]);

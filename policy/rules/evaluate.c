@@ -214,19 +214,17 @@ static bool restrict_by(const struct ruleset *ruleset, const struct rule *rule,
     return restricts;
 }
 
-/* A requirement is a kind of refusal, so a preference for another table does not displace it. */
-static bool choose_engine(const struct rule *rule, enum match match, struct rule_result *out)
+/* A requirement is a kind of refusal, so it beats a preference wherever the two stand. */
+static void choose_engine(const struct rule *rule, enum match match, struct rule_result *out)
 {
     const struct rule *held = out->by[RULE_ENGINE];
-    bool takes = rule_requires(rule) ? !held || !rule_requires(held) : !held && match == YES;
 
-    if (takes)
+    if (rule_requires(rule) ? !held || !rule_requires(held) : !held && match == YES)
         out->by[RULE_ENGINE] = rule;
-    return takes;
 }
 
 /* open has a bit for each action that no rule has yet decided for the use. Returns whether this
- * rule decided any. */
+ * rule decided any but the engine, which a later rule may still take from it. */
 static bool apply(const struct ruleset *ruleset, const struct rule *rule,
                   const struct statement_use *use, enum match match, unsigned *open,
                   struct rule_result *out)
@@ -241,15 +239,23 @@ static bool apply(const struct ruleset *ruleset, const struct rule *rule,
             if (use->works || action == RULE_REFUSAL || action == RULE_TIME_LIMIT)
                 hit |= restrict_by(ruleset, rule, action, out) || match == YES;
         } else if (reads && action == RULE_ENGINE) {
-            hit |= choose_engine(rule, match, out);
+            choose_engine(rule, match, out);
         } else if (reads && !out->by[action] && match == YES) {
             out->by[action] = rule;
             hit = true;
         }
-        if (match == YES)
+        if (match == YES && (action != RULE_ENGINE || rule_requires(rule)))
             *open &= ~bit;
     }
     return hit;
+}
+
+static void note_hit(const struct ruleset *ruleset, const struct rule *rule,
+                     struct rule_result *out)
+{
+    size_t r = (size_t)(rule - ruleset->rules);
+
+    out->hits[r / 64] |= UINT64_C(1) << r % 64;
 }
 
 /* With `uncovered`, the rules that await a model are left out. */
@@ -278,7 +284,7 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
             enum match match =
                 rule->actions & open[i] ? match_use(&rule->match, models, statement, use) : NO;
             if (match != NO && apply(ruleset, rule, use, MIN(match, caller), &open[i], out))
-                out->hits[r / 64] |= UINT64_C(1) << r % 64;
+                note_hit(ruleset, rule, out);
         }
     }
 }
@@ -295,16 +301,17 @@ void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *fact
 
     judge_rules(ruleset, facts, false, out);
     const struct rule *held = out->by[RULE_ENGINE];
-    if (facts->model || !ruleset->uses_models || !held ||
-        (rule_requires(held) && !rule_awaits_model(held)))
+    if (!held)
+        return;
+    note_hit(ruleset, held, out);
+    if (facts->model || !rule_requires(held) || !rule_awaits_model(held))
         return;
     /* The model may not answer, so its rule must not hide a later one that requires Kylin. */
     judge_rules(ruleset, facts, true, &uncovered);
     if (engine_of(uncovered.by[RULE_ENGINE]) != RULE_REQUIRE_KYLIN)
         return;
-    size_t r = (size_t)(uncovered.by[RULE_ENGINE] - ruleset->rules);
-    out->by[RULE_ENGINE] = &ruleset->rules[r];
-    out->hits[r / 64] |= UINT64_C(1) << r % 64;
+    out->by[RULE_ENGINE] = uncovered.by[RULE_ENGINE];
+    note_hit(ruleset, out->by[RULE_ENGINE], out);
 }
 
 bool rule_result_hit(const struct rule_result *rule_result, size_t rule)
@@ -355,5 +362,5 @@ const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rul
 bool rule_lifts(const struct rule *for_plan, const struct rule *before)
 {
     return for_plan && before && before->engine == RULE_REQUIRE_KYLIN && for_plan < before &&
-           rule_awaits_model(for_plan);
+           rule_requires(for_plan) && rule_awaits_model(for_plan);
 }

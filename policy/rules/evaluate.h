@@ -4,7 +4,7 @@
  * Refusals, queues and limits are decided for each use of a statement by itself, by the first rule
  * that matches it, and the strictest outcome holds. So naming one more table never loosens
  * anything. A rule that only might match, because a name is unknown, restricts and does not exempt.
- * The engine is decided for each use too, and a requirement beats a preference. The other actions
+ * The engine is decided for each use too, and any requirement beats a preference. The other actions
  * come from the first rule that matches any use. */
 #pragma once
 
@@ -55,5 +55,5 @@ const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rul
                                        const struct plan *plan);
 
 /* Whether the plan's rule sets aside a requirement of Kylin that held before there was a plan, by
- * being an earlier rule about the model. Either may be NULL. */
+ * being an earlier requirement about the model. Either may be NULL. */
 bool rule_lifts(const struct rule *for_plan, const struct rule *before);

@@ -11,6 +11,7 @@
 enum {
     RULESET_MAX_RULES = 1000,
     RULESET_NAME_SIZE = 4 * 64 + 1, /* of a rule or a queue */
+    QUEUE_KEY_SIZE = RULESET_NAME_SIZE + 8,
 };
 
 /* The first entries of ruleset->queues. */
@@ -28,6 +29,7 @@ struct queue_limits {
     const char *name;
     int64_t max_running, max_running_per_user; /* 0 for no limit */
     int64_t max_waiting, max_wait;
+    char key[QUEUE_KEY_SIZE]; /* stands for it in every policy, even if its name changes */
 };
 
 static inline bool queue_is_limited(const struct queue_limits *queue)
@@ -153,6 +155,10 @@ struct ruleset {
 
 struct ruleset *ruleset_ref(struct ruleset *ruleset);
 void ruleset_unref(struct ruleset *ruleset); /* accepts NULL */
+
+/* Gives each queue the key that it had in the old policy, under this name or another. Call it
+ * before the ruleset is shared. */
+void ruleset_inherit_queues(struct ruleset *ruleset, const struct ruleset *old);
 
 /* The JSON Schema of policy.json. */
 extern const char ruleset_schema[];

@@ -20,11 +20,11 @@ enum {
 const char policy_default_text[] = "{\n  \"version\": 1,\n  \"rules\": []\n}\n";
 
 static const struct queue_limits built_in[QUEUE_BUILT_IN] = {
-    [QUEUE_USER] = {"user", 0, 0, 1000, US_PER_MINUTE},
-    [QUEUE_KYLIN] = {"kylin", 64, 0, 256, 5 * US_PER_SECOND},
-    [QUEUE_STARROCKS] = {"starrocks", 0, 0, 1000, US_PER_MINUTE},
-    [QUEUE_JNI] = {"jni", 4, 0, 1000, 5 * US_PER_MINUTE},
-    [QUEUE_WIDE] = {"wide", 2, 0, 1000, 5 * US_PER_MINUTE},
+    [QUEUE_USER] = {"user", 0, 0, 1000, US_PER_MINUTE, "user"},
+    [QUEUE_KYLIN] = {"kylin", 64, 0, 256, 5 * US_PER_SECOND, "kylin"},
+    [QUEUE_STARROCKS] = {"starrocks", 0, 0, 1000, US_PER_MINUTE, "starrocks"},
+    [QUEUE_JNI] = {"jni", 4, 0, 1000, 5 * US_PER_MINUTE, "jni"},
+    [QUEUE_WIDE] = {"wide", 2, 0, 1000, 5 * US_PER_MINUTE, "wide"},
 };
 
 /* Builds a ruleset from a document that the schema has passed. */
@@ -345,9 +345,10 @@ static bool read_queues(struct builder *b, const json_t *list)
                         given[at] ? "an earlier queue has the same name" : "none means no queue");
         given[at] = true;
         if (at == count)
-            queues[count++] = (struct queue_limits){name, 0, 0, 1000, US_PER_MINUTE};
+            queues[count++] = (struct queue_limits){name, 0, 0, 1000, US_PER_MINUTE, ""};
 
         struct queue_limits *queue = &queues[at];
+        g_strlcpy(queue->key, name, sizeof queue->key);
         queue->max_running = number_of(json, "max_running", queue->max_running);
         queue->max_running_per_user = number_of(json, "max_running_per_user", 0);
         queue->max_waiting = number_of(json, "max_waiting", queue->max_waiting);

@@ -179,6 +179,8 @@ static void enforce(struct policy_store *store, struct ruleset *ruleset,
     const char *caveat = policy_caveat(store->settings, ruleset);
 
     share_counters(ruleset, old);
+    if (old)
+        ruleset_inherit_queues(ruleset, old);
     policy_version_clear(&store->version);
     store->version = version;
     store->observer.applied(store->observer.arg, ruleset);

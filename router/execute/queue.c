@@ -20,7 +20,7 @@ bool queue_fetch_place(struct channel *ch)
         ticket->wake = channel_wake;
         ticket->arg = ch;
         cmd->queue.entered_at = clock_steady_us();
-        admission_enter(admission_of(ch), limits->name, ch->user, ticket);
+        admission_enter(admission_of(ch), limits, ch->user, ticket);
     }
 
     enum ticket_state state = ticket->state;

@@ -176,6 +176,28 @@ def test_a_queue_is_bounded_in_length_and_in_time(relay, stack, client):
     assert query(client, "SELECT COUNT(*) FROM dates").value == "2557"
 
 
+def test_a_renamed_queue_keeps_its_occupants(relay, starrocks, stack):
+    def define(**queues):
+        """Each rule's name, with its queue. The first one takes the statements."""
+        rules = [rule({"queue": queue}, name, table="supplier") for name, queue in queues.items()]
+        enforce(relay, *rules, queues=[{"name": q, "max_running": 1} for q in queues.values()])
+
+    define(r="old", other="idle")
+    clients = [start(stack, relay, HELD) for _ in range(3)]
+    wait_for_queue(relay, "old", 1, 2)
+    define(r="new", other="unused")
+    assert Api(relay).metrics()['turnout_queue_waiting{queue="new"}'] == 2
+    define(renamed="newer", other="unused")
+    clients.append(start(stack, relay, HELD))
+    wait_for_queue(relay, "newer", 1, 3)
+    define(renamed="newer", other="unused", third="old")
+    wait_for_queue(relay, "newer", 1, 3)
+    wait_for_queue(relay, "old", 0, 0)
+    assert wait_for(lambda: count_running(starrocks, "held"), "the statement") == 1
+    starrocks.clear_faults()
+    assert {client.read_result().value for client in clients} == {b"200"}
+
+
 def test_users_take_turns(relay, starrocks, stack):
     one_place(relay)
     users, clients = ["demo"] * 4 + ["admin"] * 2, []

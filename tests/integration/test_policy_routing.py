@@ -72,6 +72,20 @@ def test_a_preference_yields_to_the_client_and_a_requirement_does_not(scene):
     assert query(scene.client, "DESC sales").rows
 
 
+def test_a_requirement_beats_an_earlier_preference(scene):
+    needs = rule({"require": "kylin"}, table="sales")
+    enforce(scene.turnout, rule({"prefer": "starrocks"}, "first"), needs)
+    assert route_of(scene, COVERED) == ("kylin", "covered")
+    assert route_of(scene, RETURNS) == ("starrocks", "rule")
+    assert "the rule 'r' requires Kylin" in error_of(scene.client, UNCOVERED)[1]
+
+    for match in {"table": "sales"}, {"model": "sales"}:
+        needs = rule({"require": "starrocks"}, **match)
+        enforce(scene.turnout, rule({"prefer": "kylin"}, "first"), needs)
+        assert route_of(scene, COVERED) == ("starrocks", "rule")
+        assert "requires StarRocks" in error_of(scene.client, f"/* turnout:kylin */ {COVERED}")[1]
+
+
 def test_a_rule_on_a_model_sees_every_part_of_a_query(scene):
     both = f"{COVERED} UNION ALL {RETURNS}"
     assert route_of(scene, both) == ("kylin", "covered")
@@ -88,7 +102,7 @@ def test_a_rule_on_a_model_sees_every_part_of_a_query(scene):
     ("action", "route"),
     [
         ({"prefer": "kylin"}, ("kylin", "covered")),
-        ({"prefer": "starrocks"}, ("starrocks", "rule")),
+        ({"prefer": "starrocks"}, ("kylin", "covered")),
         ({"require": "starrocks"}, ("starrocks", "rule")),
     ],
 )

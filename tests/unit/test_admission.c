@@ -17,15 +17,16 @@ static void count_wake(void *wakes)
 
 static void set_limits(struct line *line, int64_t running, int64_t per_user, int64_t waiting)
 {
-    admission_configure(line->admission, &(struct queue_limits){"q", running, per_user, waiting, 0},
-                        1);
+    admission_configure(line->admission,
+                        &(struct queue_limits){"q", running, per_user, waiting, 0, "q"}, 1);
 }
 
 static enum ticket_state enter(struct line *line, size_t place, char user)
 {
     line->users[place] = user;
     line->tickets[place] = (struct ticket){.wake = count_wake, .arg = &line->wakes[place]};
-    return admission_enter(line->admission, "q", (char[]){user, 0}, &line->tickets[place]);
+    return admission_enter(line->admission, &(struct queue_limits){"q", 1, 0, 100, 0, "q"},
+                           (char[]){user, 0}, &line->tickets[place]);
 }
 
 /* A ticket for each letter, which is its user's name. */
@@ -128,9 +129,18 @@ static void test_a_reload_keeps_the_occupants(void **state)
     leave(line, 0);
     assert_states(line, ".RRWW");
     admission_configure(line->admission, NULL, 0);
-    assert_states(line, ".RRRR");
-    set_limits(line, 4, 0, 100);
+    assert_states(line, ".RRWW");
+    assert_int_equal(admission_status(line->admission, (struct queue_status[QUEUE_MAX]){0}), 0);
+    leave(line, 1);
+    assert_states(line, "..RRW");
+    set_limits(line, 3, 0, 100);
     assert_int_equal(enter(line, 0, 'b'), TICKET_WAITING);
+}
+
+static void test_a_removed_queue_holds_the_statements_that_reach_it_late(void **state)
+{
+    enter_all(*state, "aa");
+    assert_states(*state, "RW");
 }
 
 static void test_no_order_of_events_passes_a_limit_or_wastes_a_place(void **state)
@@ -170,6 +180,7 @@ int main(void)
         line_test(test_a_user_at_the_limit_holds_up_nobody),
         line_test(test_one_user_cannot_fill_the_waiting_room),
         line_test(test_a_reload_keeps_the_occupants),
+        line_test(test_a_removed_queue_holds_the_statements_that_reach_it_late),
         line_test(test_no_order_of_events_passes_a_limit_or_wastes_a_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,7 +46,8 @@ static void assert_rules_of_version_1(const struct rule *r)
     assert_int_equal(r[2].match.kinds, 1 << USE_QUERY | 1 << USE_INSERT);
     assert_true(window->days == (1 << 1 | 1 << 5) && window->from == 510 && window->to == 1080);
     assert_int_equal(zone_to_civil(window->zone, 0), 8 * US_PER_HOUR);
-    assert_queue(r[2].queue, (struct queue_limits){"ad hoc", 8, 2, 50, 30 * US_PER_SECOND});
+    assert_queue(r[2].queue,
+                 (struct queue_limits){"ad hoc", 8, 2, 50, 30 * US_PER_SECOND, "ad hoc"});
     assert_true(r[2].time_limit == 2 * US_PER_MINUTE && r[2].row_limit == 100000);
 
     assert_string_equal(r[3].name, "仪表板");
@@ -66,7 +67,7 @@ static void assert_is_version_1(const char *text)
     assert_int_equal(p->rule_count, 5);
     assert_rules_of_version_1(p->rules);
     assert_queue(&p->queues[QUEUE_JNI],
-                 (struct queue_limits){"jni", 3, 0, 1000, 5 * US_PER_MINUTE});
+                 (struct queue_limits){"jni", 3, 0, 1000, 5 * US_PER_MINUTE, "jni"});
     assert_true(p->guards.jni == GUARD_WARN && p->guards.wide == GUARD_REFUSE);
     assert_true(p->guards.columns == 300 && p->guards.max_limit == 1000);
     assert_int_equal(p->guards.unless, GUARD_LIMIT_AND_FILTER);

@@ -179,7 +179,7 @@ static void test_a_preference_does_not_displace_a_requirement(void **state)
         "{'name': 'likes', 'match': {'table': ['a']}, 'action': {'prefer': 'starrocks'}},"
         "{'name': 'needs', 'match': {'table': ['a', 'b']}, 'action': {'require': 'kylin'}}";
     static const char *const cases[][2] = {
-        {"SELECT 1 FROM a", "likes"},
+        {"SELECT 1 FROM a", "needs"},
         {"SELECT 1 FROM a, b", "needs"},
         {"EXECUTE unknown", "needs"},
         {"INSERT INTO b VALUES (1)", ""},
