@@ -53,6 +53,7 @@ static void read_peer(struct api_call *call, struct evhttp_connection *connectio
     g_strlcpy(peer.host, host, sizeof peer.host);
     peer.port = port;
     address_format(&peer, call->client);
+    g_strlcpy(call->host, host, sizeof call->host);
     g_strlcpy(call->network, host, sizeof call->network);
     if (inet_pton(AF_INET6, host, &v6) == 1 && !IN6_IS_ADDR_V4MAPPED(&v6)) {
         memset(v6.s6_addr + 8, 0, 8);

@@ -47,6 +47,7 @@ struct api_call {
     struct identity who;             /* empty on a route for API_ANYONE */
     bool by_token;                   /* as a Bearer header, not through a session */
     char client[ADDRESS_TEXT_SIZE];  /* host:port */
+    char host[ADDRESS_HOST_SIZE];    /* its IP address alone */
     char network[ADDRESS_TEXT_SIZE]; /* what one guesser controls: an IPv4 address, or a /64 */
     bool secure;                     /* the connection has TLS */
     const char *method;              /* GET for HEAD */

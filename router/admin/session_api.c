@@ -1,3 +1,4 @@
+#include "backends/starrocks/relay/account.h"
 #include "common/clock.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
@@ -117,9 +118,24 @@ enum login {
     LOGIN_NO_ANSWER,
 };
 
-static enum login log_in_at(const struct settings *settings, const struct address *address,
+/* StarRocks has matched the account's host against turnout's address, and not the browser's. */
+static bool is_for_client(struct connection *connection, const char *account, const char *client,
+                          int64_t timeout)
+{
+    enum account_match match = account_match(account, client);
+    g_autofree char *question = account_existence_question(account);
+    struct error answer;
+
+    if (match != ACCOUNT_DIFFERS)
+        return match == ACCOUNT_MATCHES || account_resolves_to(account, client);
+    return question && !connection_execute(connection, question, timeout, &answer) &&
+           connection_was_refused(connection) && account_is_ephemeral(account, answer.text);
+}
+
+static enum login log_in_at(const struct api_call *call, const struct address *address,
                             const char *user, const char *password, struct error *err)
 {
+    const struct settings *settings = call->parts->settings;
     const struct settings_starrocks *starrocks = &settings->starrocks;
     struct connection_config config = connection_config_for(starrocks, user, password);
 
@@ -134,15 +150,23 @@ static enum login log_in_at(const struct settings *settings, const struct addres
     error_set(err, "out of file descriptors");
     if (!connection)
         return LOGIN_NO_ANSWER;
-    bool in = connection_execute(connection, "SELECT 1", starrocks->connect_timeout, err);
+    /* MySQL takes StarRocks' hint too, and MariaDB ignores it. */
+    rows_auto_t *rows =
+        connection_query(connection, account_question(false), starrocks->connect_timeout, err);
     unsigned code = connection_login_error(connection);
+    const char *account = rows ? rows_at(rows, 0, 0) : NULL;
+    bool in = account && is_for_client(connection, account, call->host, starrocks->connect_timeout);
     connection_free(connection);
     if (code == CR_PLUGIN_NOT_ALLOWED)
         error_set(err, "StarRocks asks for the password itself, as it does for LDAP; that needs "
                        "admin.tls, verified starrocks.tls or clients.allow_cleartext_login");
     if (in)
         return LOGIN_OK;
-    if (code == ER_ACCESS_DENIED_ERROR || code == STARROCKS_AUTHENTICATION_FAILED)
+    if (account)
+        error_set(err, "the account %s is not for the client's address", account);
+    else if (rows)
+        error_set(err, "StarRocks does not tell the account");
+    if (rows || code == ER_ACCESS_DENIED_ERROR || code == STARROCKS_AUTHENTICATION_FAILED)
         return LOGIN_WRONG;
     return code && (code < CR_MIN_ERROR || code > CR_MAX_ERROR) ? LOGIN_REFUSED : LOGIN_NO_ANSWER;
 }
@@ -157,8 +181,8 @@ static enum login log_in(struct api_call *call, const char *user, const char *pa
     error_set(err, "the sign-in was stopped");
     for (unsigned i = 0; i < frontends->len && outcome == LOGIN_NO_ANSWER && !api_should_stop(call);
          i++)
-        outcome = log_in_at(call->parts->settings, &g_array_index(frontends, struct address, i),
-                            user, password, err);
+        outcome =
+            log_in_at(call, &g_array_index(frontends, struct address, i), user, password, err);
     return outcome;
 }
 

@@ -61,8 +61,9 @@ struct client {
     struct wire_endpoints endpoints;
     char address[INET6_ADDRSTRLEN + 8];
     bool greeted;
-    struct login *login;          /* while one is under way */
-    struct wire_login negotiated; /* its spans are not kept */
+    struct login *login;           /* while one is under way */
+    struct host_check *host_check; /* part of the login, while CLIENT_AUTH_HOST */
+    struct wire_login negotiated;  /* its spans are not kept */
     char *application;
     struct registry_entry entry;
 

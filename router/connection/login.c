@@ -1,7 +1,9 @@
 #include "router/connection/login.h"
 
+#include "common/log.h"
 #include "common/tls.h"
 #include "router/connection/disconnect.h"
+#include "router/connection/host_check.h"
 #include "router/connection/prepared.h"
 #include "router/connection/record.h"
 #include "router/connection/sha2.h"
@@ -31,6 +33,10 @@ struct login {
     struct buf change;   /* the argument of COM_CHANGE_USER, if that began this login */
     bool password_next;  /* the client is about to send it, and only one leg has TLS */
     struct buf password; /* while StarRocks is asked for its public key */
+
+    bool has_proof; /* the client's last one was not empty */
+    struct buf ok;  /* StarRocks' consent, which the client gets once the host has been checked */
+    struct host_check host_check;
 };
 
 static void forget_password(struct login *login)
@@ -46,6 +52,7 @@ void login_free(struct login *login)
         return;
     forget_password(login);
     buf_free(&login->change);
+    buf_free(&login->ok);
     g_free(login);
 }
 
@@ -66,7 +73,7 @@ static void connect_link(struct client *c)
 {
     client_advance(c, EVENT_CONNECT);
     c->login = g_new0(struct login, 1);
-    c->login->change.limit = c->login->password.limit = MAX_MESSAGE;
+    c->login->change.limit = c->login->password.limit = c->login->ok.limit = MAX_MESSAGE;
     link_connect(&c->channel.link, c->channel.shared->frontends, &c->channel.worker->loop,
                  &c->endpoints, c->channel.worker->handler->run, c);
 }
@@ -229,6 +236,7 @@ static void send_login(struct client *c, struct wire_login request)
                                         .max_packet = request.max_packet,
                                         .charset = request.charset};
     c->channel.link.deprecate_eof = request.capabilities & WIRE_CAP_DEPRECATE_EOF;
+    c->login->has_proof = request.auth.len;
     session_use(&c->channel, request.database);
     if (tls) {
         request.capabilities |= WIRE_CAP_TLS;
@@ -356,6 +364,7 @@ bool login_read_client(struct client *c)
 
     if (read != WIRE_READ_OK)
         return read == WIRE_READ_BAD;
+    login->has_proof = payload.len;
     if (login->password_next && !c->channel.stream.ssl) {
         take_encrypted_password(c, payload);
     } else if (login->password_next) {
@@ -369,16 +378,24 @@ bool login_read_client(struct client *c)
     return true;
 }
 
-static void succeed(struct client *c, struct wire_span ok)
+static void end_login(struct client *c)
 {
+    login_free(c->login);
+    c->login = NULL;
+    c->host_check = NULL;
+}
+
+static void succeed(struct client *c)
+{
+    struct wire_span ok = wire_span_of(&c->login->ok);
     struct wire_reader r = wire_reader_of(ok);
 
     wire_get_int(&r, 1);
     wire_get_lenenc(&r);
     wire_get_lenenc(&r);
     c->channel.session.status = (uint16_t)wire_get_int(&r, 2) & WIRE_STATUS_LASTING;
-    login_free(c->login);
-    c->login = NULL;
+    c->channel.link.reply = (struct wire_reply){0};
+    buf_free(&c->channel.link.collected);
 
     c->entry.worker = c->channel.worker;
     c->entry.client_id = c->channel.id;
@@ -389,6 +406,36 @@ static void succeed(struct client *c, struct wire_span ok)
     c->entry.asked_id = false;
     registry_add(&c->channel.shared->registry, &c->entry);
     pass_to_client(c, ok, EVENT_LOG_IN);
+    end_login(c);
+}
+
+/* The client hears what StarRocks says to a wrong password, so that it cannot try passwords from
+ * where the account is closed. The log and the history get the cause. */
+static void refuse_host(struct client *c)
+{
+    const char *cause = c->host_check->cause.text;
+    struct wire_error error;
+
+    log_event(LOG_LEVEL_INFO, "login refused", LOG_NUMBER("connection", c->channel.id),
+              LOG_TEXT("client", c->address), LOG_TEXT("cause", cause));
+    channel_set_error(&error, ERROR_ACCESS_DENIED, "%s", cause);
+    record_failed_login(c, &error);
+    snprintf(error.message, sizeof error.message,
+             "Access denied for user '%s' (using password: %s)", c->channel.user,
+             c->login->has_proof ? "YES" : "NO");
+    end_login(c);
+    disconnect_with(c, error);
+}
+
+bool login_check_host(struct client *c)
+{
+    if (!host_check_step(c))
+        return false;
+    if (c->host_check->stage == HOST_CHECK_PASSED)
+        succeed(c);
+    else
+        refuse_host(c);
+    return true;
 }
 
 static void switch_plugin(struct client *c, struct wire_span payload)
@@ -449,7 +496,9 @@ bool login_read_backend(struct client *c)
         wire_parse_error(payload, &error);
         disconnect_with(c, error);
     } else if (payload.data[0] == WIRE_OK) {
-        succeed(c, payload);
+        buf_add(&c->login->ok, payload.data, payload.len);
+        c->host_check = &c->login->host_check;
+        client_advance(c, EVENT_CHECK_HOST);
     } else if (payload.data[0] == WIRE_EOF) {
         switch_plugin(c, payload);
     } else if (payload.data[0] == WIRE_MORE_AUTH && c->login->sha2) {

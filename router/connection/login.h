@@ -1,4 +1,5 @@
-/* The relayed login. StarRocks alone judges it; turnout keeps no password. */
+/* The relayed login. StarRocks judges it, and turnout keeps no password. Only the account's host is
+ * left to check. */
 #pragma once
 
 #include "router/connection/client.h"
@@ -17,3 +18,4 @@ bool login_greet(struct client *c);
 bool login_read_request(struct client *c);
 bool login_read_backend(struct client *c);
 bool login_read_client(struct client *c);
+bool login_check_host(struct client *c);

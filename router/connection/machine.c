@@ -122,6 +122,7 @@ static bool (*const steps[CLIENT_STATE_COUNT])(struct client *) = {
     [CLIENT_LOGIN] = login_read_request,
     [CLIENT_AUTH_BACKEND] = login_read_backend,
     [CLIENT_AUTH_CLIENT] = login_read_client,
+    [CLIENT_AUTH_HOST] = login_check_host,
     [CLIENT_IDLE] = step_idle,
     [CLIENT_SKIPPING] = dispatch_skip,
     [CLIENT_ROUTING] = step_routing,

@@ -2,6 +2,8 @@
  *
  *   PROXY_HEADER -> CONNECTING -> LOGIN -> AUTH_BACKEND <-> AUTH_CLIENT
  *                       ^                       |
+ *                       |                   AUTH_HOST
+ *                       |                       |
  *                       +---- change of user -- IDLE <--------------------------+
  *                                               |                               |
  *                                               +-> ROUTING <-> RELAYING -------+
@@ -19,6 +21,7 @@ enum client_state {
     CLIENT_LOGIN,        /* for the client's first message */
     CLIENT_AUTH_BACKEND, /* for StarRocks' next word on the login */
     CLIENT_AUTH_CLIENT,  /* for the client's */
+    CLIENT_AUTH_HOST,    /* for the check of the account's host */
     CLIENT_IDLE,
     CLIENT_SKIPPING,  /* a command that is too large, so that the client can hear the error */
     CLIENT_ROUTING,   /* fetches the facts that route_decide() asks for */
@@ -36,6 +39,7 @@ enum client_event {
     EVENT_GREET,
     EVENT_AWAIT_BACKEND,
     EVENT_AWAIT_CLIENT,
+    EVENT_CHECK_HOST,
     EVENT_LOG_IN,
     EVENT_SKIP,
     EVENT_ROUTE, /* also anew, after a split has failed */

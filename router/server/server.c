@@ -1,9 +1,11 @@
 #include "router/server/server.h"
 
 #include "common/clock.h"
+#include "common/thread_pool.h"
 #include "common/tls.h"
 #include "parser/wire/error_codes.h"
 #include "router/cache/answers.h"
+#include "router/connection/host_check.h"
 #include "router/connection/machine.h"
 #include "router/connection/sha2.h"
 #include "router/history/query_ids.h"
@@ -180,6 +182,10 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
         error_set(err, "cannot make an RSA key for logins");
         goto fail;
     }
+    if (!(shared->lookups = host_check_pool_new())) {
+        error_set(err, "cannot start the threads that resolve accounts' domains");
+        goto fail;
+    }
     shared->frontends = new_frontends(&settings->starrocks, err);
     if (!shared->frontends || !server_reload(server, settings, err))
         goto fail;
@@ -229,6 +235,7 @@ void server_stop(struct server *server, int64_t grace_us)
         worker_join(server->shared.workers[i]);
     query_ids_stop(server->query_ids);
     frontends_free(server->shared.frontends); /* its threads post to the workers */
+    thread_pool_free(server->shared.lookups); /* likewise */
     for (size_t i = 0; i < server->shared.worker_count; i++)
         worker_free(server->shared.workers[i]);
 

@@ -186,7 +186,8 @@ class MariaDB:
         """Makes an account for both MariaDB and the StarRocks stand-in.
 
         A grant reads like "SELECT ON ssb.*". Only the stand-in heeds `plugin`, where
-        "mysql_clear_password" makes an LDAP-like account, and `host`, a LIKE pattern.
+        "mysql_clear_password" makes an LDAP-like account, and `host`: a LIKE pattern, a
+        "[domain]", or "" for a user of a security integration.
         """
         self.execute("CREATE OR REPLACE USER %s IDENTIFIED BY %s", (name, password))
         self.execute(

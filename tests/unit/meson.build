@@ -11,6 +11,7 @@ support = static_library('support', dependencies: [core, cmocka], sources: [
 
 # A name stands for test_<name>.c. Tests run from the root of the repository.
 unit_tests = [
+  'account',
   'answers',
   'calendar',
   'lexer',

@@ -15,14 +15,14 @@ static void test_the_ways_through_a_connection(void **state)
         {"a login",
          CLIENT_PROXY_HEADER,
          CLIENT_IDLE,
-         4,
-         {EVENT_CONNECT, EVENT_GREET, EVENT_AWAIT_BACKEND, EVENT_LOG_IN}},
+         5,
+         {EVENT_CONNECT, EVENT_GREET, EVENT_AWAIT_BACKEND, EVENT_CHECK_HOST, EVENT_LOG_IN}},
         {"a change of user, which has no greeting",
          CLIENT_IDLE,
          CLIENT_IDLE,
-         5,
+         6,
          {EVENT_CONNECT, EVENT_AWAIT_BACKEND, EVENT_AWAIT_CLIENT, EVENT_AWAIT_BACKEND,
-          EVENT_LOG_IN}},
+          EVENT_CHECK_HOST, EVENT_LOG_IN}},
         {"a relayed query", CLIENT_IDLE, CLIENT_IDLE, 3, {EVENT_ROUTE, EVENT_RELAY, EVENT_FINISH}},
         {"Kylin's answer", CLIENT_IDLE, CLIENT_IDLE, 3, {EVENT_ROUTE, EVENT_ANSWER, EVENT_FINISH}},
         {"a refusal", CLIENT_IDLE, CLIENT_IDLE, 2, {EVENT_ROUTE, EVENT_FINISH}},
@@ -73,7 +73,9 @@ static void test_only_starrocks_lets_a_client_in(void **state)
         for (enum client_event event = 0; event < EVENT_COUNT; event++) {
             enum client_state to = state_after(from, event);
             assert_int_equal(to >= CLIENT_IDLE && to != CLIENT_CLOSING,
-                             from == CLIENT_AUTH_BACKEND && event == EVENT_LOG_IN);
+                             from == CLIENT_AUTH_HOST && event == EVENT_LOG_IN);
+            assert_int_equal(to == CLIENT_AUTH_HOST,
+                             from == CLIENT_AUTH_BACKEND && event == EVENT_CHECK_HOST);
         }
     }
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'account.c',
   'blacklist.c',
   'frontends.c',
   'greeting_check.c',

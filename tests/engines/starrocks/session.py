@@ -1,6 +1,7 @@
 """One connection's identity and state, and the running of SQL on its behalf."""
 
 import asyncio
+import ipaddress
 import re
 import uuid
 from collections.abc import AsyncIterator, Sequence
@@ -37,16 +38,43 @@ class Account:
     host: str
 
     def __str__(self) -> str:
-        return f"'{self.name}'@'{self.host}'"
+        host = f"['{self.host[1:-1]}']" if self.host.startswith("[") else f"'{self.host}'"
+        return f"'{self.name}'@{host}"
+
+
+def _as_java_spells(peer: str) -> str:
+    address = ipaddress.ip_address(peer)
+    if isinstance(address, ipaddress.IPv4Address):
+        return peer
+    groups = (f"{int(group, 16):x}" for group in address.exploded.split(":"))
+    return str(address.ipv4_mapped or ":".join(groups))
+
+
+async def _admits(host: str, peer: str) -> bool:
+    """A pattern is matched against the address alone, and a [domain] against its addresses."""
+    if not host.startswith("["):
+        pattern = re.escape(host).replace("%", ".*").replace("_", ".")
+        return bool(re.fullmatch(pattern, peer, re.I))
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host[1:-1], None)
+    except OSError:
+        return False
+    return peer in {_as_java_spells(str(entry[4][0])) for entry in found}
 
 
 async def find_account(cluster: Cluster, name: str, peer: str | None = None) -> Account | None:
+    """Without a host, it is a user of a security integration, who has no stored account."""
     rows = await cluster.root.run(
-        f"SELECT * FROM {STANDIN_DATABASE}.accounts WHERE name = %s AND IFNULL(%s LIKE host, 1)",
-        name,
-        peer,
+        f"SELECT * FROM {STANDIN_DATABASE}.accounts WHERE name = %s", name
     )
-    return Account(*rows[0]) if rows else None
+    if not rows:
+        return None
+    account = Account(*rows[0])
+    if peer is None:
+        return account if account.host else None
+    if not account.host:
+        return replace(account, host=_as_java_spells(peer))
+    return account if await _admits(account.host, _as_java_spells(peer)) else None
 
 
 @dataclass

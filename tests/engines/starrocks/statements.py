@@ -225,6 +225,18 @@ async def grant(session: Session, match: Match) -> Reply:
     return await session.forward(f"{what} {match[2]} {match[3]}{match[4] or ''}")
 
 
+@handles(r"SHOW AUTHENTICATION FOR (<word>)@(<word>)")
+async def show_authentication(session: Session, match: Match) -> Reply:
+    wanted = f"'{_value(match[1])}'@'{_value(match[2])}'"
+    account = await find_account(session.cluster, _value(match[1]))
+    if not account or str(account) != wanted:
+        raise SqlError(f"Getting analyzing error. Detail message: cannot find user {wanted}!.")
+    if account != session.account:
+        raise session.denied("GRANT", "SYSTEM")
+    row = wanted, "Yes" if account.password else "No", account.plugin.upper(), None
+    return table(["UserIdentity", "Password", "AuthPlugin", "UserForAuthPlugin"], [row])
+
+
 @handles(r"SHOW CATALOGS")
 async def show_catalogs(session: Session, match: Match) -> Reply:
     rows = [(name, c.type.capitalize(), None) for name, c in session.cluster.catalogs.items()]
