@@ -28,48 +28,48 @@ void ruleset_unref(struct ruleset *ruleset)
 }
 
 /* Which queue of the old policy each of the new one continues. */
-struct succession {
+struct queue_pairs {
     const struct queue_limits *before[QUEUE_MAX]; /* by the place in the new policy */
     bool continued[QUEUE_MAX];                    /* by the place in the old one */
 };
 
-static void pair(struct succession *s, const struct ruleset *old, size_t from, size_t to)
+static void pair(struct queue_pairs *pairs, const struct ruleset *old, size_t from, size_t to)
 {
-    if (s->continued[from] || s->before[to])
+    if (pairs->continued[from] || pairs->before[to])
         return;
-    s->continued[from] = true;
-    s->before[to] = &old->queues[from];
+    pairs->continued[from] = true;
+    pairs->before[to] = &old->queues[from];
 }
 
-static void pair_by_rule(struct succession *s, const struct ruleset *ruleset,
+static void pair_by_rule(struct queue_pairs *pairs, const struct ruleset *ruleset,
                          const struct ruleset *old)
 {
     for (const struct rule *a = old->rules; a < old->rules + old->rule_count; a++)
         for (size_t i = 0; a->queue && i < ruleset->rule_count; i++) {
             const struct rule *b = &ruleset->rules[i];
             if (b->queue && strcmp(a->name, b->name) == 0)
-                pair(s, old, (size_t)(a->queue - old->queues),
+                pair(pairs, old, (size_t)(a->queue - old->queues),
                      (size_t)(b->queue - ruleset->queues));
         }
 }
 
-static void pair_the_last_two(struct succession *s, const struct ruleset *ruleset,
+static void pair_the_last_two(struct queue_pairs *pairs, const struct ruleset *ruleset,
                               const struct ruleset *old)
 {
     size_t from = 0, to = 0, gone = 0, added = 0;
 
     for (size_t i = 0; i < old->queue_count; i++)
-        if (!s->continued[i]) {
+        if (!pairs->continued[i]) {
             from = i;
             gone++;
         }
     for (size_t i = 0; i < ruleset->queue_count; i++)
-        if (!s->before[i]) {
+        if (!pairs->before[i]) {
             to = i;
             added++;
         }
     if (gone == 1 && added == 1)
-        pair(s, old, from, to);
+        pair(pairs, old, from, to);
 }
 
 static bool shares_key(const struct ruleset *ruleset, const struct queue_limits *queue)
@@ -83,22 +83,22 @@ static bool shares_key(const struct ruleset *ruleset, const struct queue_limits 
 void ruleset_inherit_queues(struct ruleset *ruleset, const struct ruleset *old)
 {
     struct queue_limits *queues = (struct queue_limits *)ruleset->queues; /* not shared yet */
-    struct succession s = {0};
+    struct queue_pairs pairs = {0};
 
     for (size_t from = 0; from < old->queue_count; from++)
         for (size_t to = 0; to < ruleset->queue_count; to++)
             if (strcmp(old->queues[from].name, ruleset->queues[to].name) == 0)
-                pair(&s, old, from, to);
-    pair_by_rule(&s, ruleset, old);
-    pair_the_last_two(&s, ruleset, old);
+                pair(&pairs, old, from, to);
+    pair_by_rule(&pairs, ruleset, old);
+    pair_the_last_two(&pairs, ruleset, old);
 
     for (size_t i = 0; i < ruleset->queue_count; i++)
-        if (s.before[i])
-            g_strlcpy(queues[i].key, s.before[i]->key, QUEUE_KEY_SIZE);
+        if (pairs.before[i])
+            g_strlcpy(queues[i].key, pairs.before[i]->key, QUEUE_KEY_SIZE);
     /* A new queue may have the name that a renamed one began with. */
     for (size_t i = 0; i < ruleset->queue_count; i++) {
         struct queue_limits *queue = &queues[i];
-        for (int n = 1; !s.before[i] && shares_key(ruleset, queue); n++)
+        for (int n = 1; !pairs.before[i] && shares_key(ruleset, queue); n++)
             g_snprintf(queue->key, sizeof queue->key, "%s %d", queue->name, n);
     }
 }
