@@ -9,6 +9,8 @@
 #include <glib.h>
 #include <string.h>
 
+#define CLOCK_MARGIN (3 * US_PER_SECOND) /* the clocks are compared in whole seconds */
+
 enum {
     MAX_WITH_EVIDENCE = 500, /* further indexes are held all the same */
 };
@@ -176,13 +178,12 @@ static void add_entry(struct quarantine *q, const struct quarantine_finding *fin
     while (quarantine_entry_find(q->entries, id) >= 0);
     quarantine_set_add(q->set, model->uuid, finding->index);
     if (json_array_append_new(
-            q->entries,
-            json_pack("{ss ss ss ss ss sI ss so so?}", "id", id, "time",
-                      log_format_time(clock_unix_us(), time), "project", model->project->name,
-                      "model", model->name, "model_uuid", model->uuid, "index",
-                      (json_int_t)finding->index, "detail", detail, "segments",
-                      suspect_segments_new(model, finding->segments), "evidence",
-                      with_evidence ? json_deep_copy(finding->evidence) : NULL)) != 0)
+            q->entries, json_pack("{ss ss ss ss ss sI ss so so?}", "id", id, "time",
+                                  log_format_time(clock_unix_us(), time), "project",
+                                  model->project->name, "model", model->name, "model_uuid",
+                                  model->uuid, "index", (json_int_t)finding->index, "detail",
+                                  detail, "segments", suspect_segments_new(model), "evidence",
+                                  with_evidence ? json_deep_copy(finding->evidence) : NULL)) != 0)
         return;
 
     struct quarantine_entry e = entry_at(q, json_array_size(q->entries) - 1);
@@ -261,8 +262,17 @@ static const struct catalog_model *find_model(const struct catalog *catalog,
     return NULL;
 }
 
+/* A segment that Kylin dates later than this Unix time is newer than the quarantine. */
+static int64_t newer_after(const struct quarantine_entry *e, int64_t kylin_ahead)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(e->time, NULL);
+
+    return time ? g_date_time_to_unix(time) * US_PER_SECOND + kylin_ahead + CLOCK_MARGIN
+                : INT64_MAX;
+}
+
 /* A model that is absent or set aside shows no segments, which says nothing about its data. */
-static void follow(struct quarantine *q, struct catalog *catalog)
+static void follow(struct quarantine *q, struct catalog *catalog, int64_t kylin_ahead)
 {
     static const struct quarantine_operator itself = {.name = "turnout",
                                                       .note = "the index has been rebuilt"};
@@ -272,7 +282,8 @@ static void follow(struct quarantine *q, struct catalog *catalog)
         const struct catalog_model *model = find_model(catalog, &e);
         if (!model || model->problem)
             continue;
-        q->unsaved |= suspect_segments_follow(e.segments, model, e.index);
+        q->unsaved |=
+            suspect_segments_follow(e.segments, model, e.index, newer_after(&e, kylin_ahead));
         if (suspect_segments_are_cleared(e.segments)) {
             remove_entry(q, i, "lifted", &itself);
             q->stats.lifted++;
@@ -291,13 +302,13 @@ static bool carry_out(void *arg, const char *id, const char *operator_name, cons
     return quarantine_release(arg, id, &who, &err) != QUARANTINE_NOT_SAVED;
 }
 
-void quarantine_tend(struct quarantine *q, struct catalog *catalog)
+void quarantine_tend(struct quarantine *q, struct catalog *catalog, int64_t kylin_ahead)
 {
     g_mutex_lock(&q->lock);
     if (!q->entries)
         load(q);
     if (q->entries && catalog && catalog != q->followed)
-        follow(q, catalog);
+        follow(q, catalog, kylin_ahead);
     if (q->unsaved || (json_array_size(q->entries) && !quarantine_file_exists(q->data_dir)))
         save(q);
     g_mutex_unlock(&q->lock);

@@ -62,9 +62,8 @@ void quarantine_stats(struct quarantine *q, struct quarantine_stats *stats);
 struct quarantine_finding {
     const struct catalog_model *model;
     int64_t index;
-    const bool *segments; /* for each of model->segments: did the answer read it? */
-    const char *detail;   /* a sentence that quotes no data */
-    json_t *evidence;     /* borrowed */
+    const char *detail; /* a sentence that quotes no data */
+    json_t *evidence;   /* borrowed */
 };
 
 /* Holds the index at once, even if the file cannot be written. */
@@ -72,5 +71,5 @@ void quarantine_add(struct quarantine *q, const struct quarantine_finding *findi
 
 /* Call about once a second. Lifts what has been rebuilt, carries out the releases that the command
  * line has asked for, and tries a file again that could not be read or written. catalog may be
- * NULL. */
-void quarantine_tend(struct quarantine *q, struct catalog *catalog);
+ * NULL. kylin_ahead is the most that Kylin's clock may be ahead of ours. */
+void quarantine_tend(struct quarantine *q, struct catalog *catalog, int64_t kylin_ahead);

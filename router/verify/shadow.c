@@ -123,8 +123,10 @@ static void *maintain_quarantine(void *arg)
     struct accelerator *accelerator = shadow->checker.client->accelerator;
 
     do {
-        struct catalog *catalog = kylin_loader_catalog(accelerator->loader, NULL);
-        quarantine_tend(shadow->checker.quarantine, catalog);
+        struct kylin_loader_status status;
+        struct catalog *catalog = kylin_loader_catalog(accelerator->loader, &status);
+        quarantine_tend(shadow->checker.quarantine, catalog,
+                        MAX(status.clock_ahead, 0) + accelerator->monitor_config.clock_skew);
         catalog_unref(catalog);
 
         struct quarantine_stats stats;

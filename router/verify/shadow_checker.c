@@ -139,11 +139,8 @@ static bool *segments_of(const struct plan_read *read)
 static void quarantine_index(struct sample_check *t, const struct plan_read *read,
                              const char *detail, json_t *evidence)
 {
-    g_autofree bool *segments = segments_of(read);
-
-    quarantine_add(
-        t->checker->quarantine,
-        &(struct quarantine_finding){read->source->model, read->index, segments, detail, evidence});
+    quarantine_add(t->checker->quarantine, &(struct quarantine_finding){
+                                               read->source->model, read->index, detail, evidence});
 }
 
 /* Totals read all of each segment, through every join of the build. */

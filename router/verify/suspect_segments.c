@@ -44,13 +44,12 @@ static bool read_suspect(const json_t *json, struct suspect *s)
            read_bound(end, INT64_MAX, &s->range.end);
 }
 
-json_t *suspect_segments_new(const struct catalog_model *model, const bool *chosen)
+json_t *suspect_segments_new(const struct catalog_model *model)
 {
     json_t *suspects = json_array();
 
     for (size_t i = 0; i < model->segment_count; i++)
-        if (chosen[i])
-            json_array_append_new(suspects, suspect_json(&model->segments[i]));
+        json_array_append_new(suspects, suspect_json(&model->segments[i]));
     return suspects;
 }
 
@@ -91,16 +90,60 @@ static void follow(json_t *json, const struct suspect *s, const struct catalog_s
     json_object_set_new(json, "gone", json_boolean(!now));
     if (!now)
         return;
-    if (strcmp(now->id, s->id) == 0)
-        /* The time of the last build also moves when another index is built. */
-        json_object_set_new(json, "rebuilt", json_boolean(s->gone && now->built_at > s->built_at));
-    else if (!s->gone && is_wider(now->range, s->range))
+    bool same = strcmp(now->id, s->id) == 0;
+    if (same && s->gone)
+        json_object_set_new(json, "rebuilt", json_boolean(now->built_at > s->built_at));
+    else if (same) /* The time of the last build also moves when another index is built. */
+        json_object_set_new(json, "built_us", json_integer(MAX(s->built_at, now->built_at)));
+    else if ((!s->gone || now->may_be_merged) && is_wider(now->range, s->range))
         json_object_update_new(json, suspect_json(now));
     else
         json_object_set_new(json, "rebuilt", json_boolean(now->created_at >= s->created_at));
 }
 
-bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model, int64_t index)
+static int by_start(const void *left, const void *right)
+{
+    int64_t a = ((const struct range *)left)->start, b = ((const struct range *)right)->start;
+    return (a > b) - (a < b);
+}
+
+/* Whether the ranges, which are sorted by start, leave no part of this one out. */
+static bool covers(const GArray *ranges, struct range range)
+{
+    for (size_t i = 0; i < ranges->len && range.start < range.end; i++) {
+        struct range next = g_array_index(ranges, struct range, i);
+        if (next.start <= range.start)
+            range.start = MAX(range.start, next.end);
+    }
+    return range.start >= range.end;
+}
+
+/* A segment that the array does not account for is suspect too, unless it has been built from the
+ * source since. A catalog can lack one for a moment, and turnout 0.1.0 listed only those that the
+ * wrong answer read. */
+static void add_unlisted(json_t *suspects, const struct catalog_model *model, const bool *built,
+                         int64_t since)
+{
+    g_autoptr(GArray) listed = g_array_new(false, false, sizeof(struct range));
+    struct suspect s;
+
+    for (size_t i = 0; i < json_array_size(suspects); i++)
+        if (read_suspect(json_array_get(suspects, i), &s))
+            g_array_append_val(listed, s.range);
+    g_array_sort(listed, by_start);
+    for (size_t i = 0; i < model->segment_count; i++) {
+        const struct catalog_segment *segment = &model->segments[i];
+        if ((segment->created_at > since && !segment->may_be_merged) ||
+            covers(listed, segment->range))
+            continue;
+        json_t *json = suspect_json(segment);
+        json_object_set_new(json, "gone", json_boolean(!built || !built[i]));
+        json_array_append_new(suspects, json);
+    }
+}
+
+bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model, int64_t index,
+                             int64_t since)
 {
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
     json_auto_t *before = json_deep_copy(suspects);
@@ -123,6 +166,7 @@ bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model
     for (i = json_array_size(suspects); i > 1; i--) /* the parts of a merge are now alike */
         if (json_equal(json_array_get(suspects, i - 1), json_array_get(suspects, i - 2)))
             json_array_remove(suspects, i - 1);
+    add_unlisted(suspects, model, built, since);
     return !json_equal(before, suspects);
 }
 

@@ -75,6 +75,12 @@ def quarantined(scene, sql=BY_CHANNEL, changes=None):
     return watch
 
 
+def to_rebuild(watch):
+    """The years of the segments that the one quarantine waits for."""
+    segments = [segment for entry in watch.held() for segment in entry["segments"]]
+    return sorted(int(segment["start"][:4]) for segment in segments if not segment["rebuilt"])
+
+
 def restart(scene):
     scene.turnout.kill()
     scene.turnout.start().wait_for_kylin()
@@ -132,7 +138,7 @@ def test_a_corrupted_index_is_quarantined_until_it_is_rebuilt(scene):
 
     (entry,) = watch.held()
     assert (entry["model"], entry["index"]) == ("sales", 1)
-    assert [segment["start"] for segment in entry["segments"]] == ["1996-01-01"]
+    assert to_rebuild(watch) == [1995, 1996, 1997, 1998]
     evidence = entry["evidence"]
     assert (evidence["query_id"], evidence["user"]) == (watch.route.query_id, "demo")
     assert evidence["sql"] == sql
@@ -148,11 +154,12 @@ def test_a_corrupted_index_is_quarantined_until_it_is_rebuilt(scene):
     scene.assert_refused(total(), "quarantined")
     assert watch.held() == [entry]
 
-    # Rebuilding a segment that the wrong answer did not read proves nothing.
-    loads = scene.turnout.log.count("loaded Kylin's catalog")
-    scene.box.refresh_segments("sales", "1995-06-01")
-    scene.turnout.wait_for_log("loaded Kylin's catalog", loads + 1)
-    scene.assert_refused(total(), "quarantined")
+    # The segments that the wrong answer did not read are just as corrupt.
+    scene.box.refresh_segments("sales", "1996-06-01")
+    wait_for(lambda: 1996 not in to_rebuild(watch), "the refresh")
+    restart(scene)
+    assert to_rebuild(watch) == [1995, 1997, 1998]
+    scene.assert_saved(total(), "quarantined")
 
     scene.box.refresh_segments("sales")
     scene.assert_on_kylin(total())
@@ -162,6 +169,29 @@ def test_a_corrupted_index_is_quarantined_until_it_is_rebuilt(scene):
         "version": 1,
         "quarantines": [],
     }
+
+
+def test_a_stored_entry_with_only_the_sampled_segment_waits_for_all(scene):
+    """turnout 0.1.0 listed only the segments that the wrong answer read."""
+    watch = quarantined(scene, total(in_year(1996)))
+    (entry,) = watch.held()
+    entry["segments"] = [s for s in entry["segments"] if s["start"] == "1996-01-01"]
+    scene.turnout.stop()
+    file = scene.turnout.folder / "data/quarantine.json"
+    file.write_text(json.dumps({"version": 1, "quarantines": [entry]}))
+    scene.box.refresh_segments("sales", "1996-06-01")
+
+    restart(scene)
+    wait_for(lambda: 1996 not in to_rebuild(watch), "the refresh")
+    assert to_rebuild(watch) == [1995, 1997, 1998]
+    assert {**watch.held()[0], "segments": None} == {**entry, "segments": None}
+    scene.assert_saved(total(), "quarantined")
+
+    scene.kylin.merge_segments("sales", scene.name)
+    wait_for(lambda: set(to_rebuild(watch)) <= {1995}, "the merge")
+    scene.assert_saved(total(), "quarantined")
+    scene.box.refresh_segments("sales")
+    scene.assert_on_kylin(total())
 
 
 def test_only_the_wrong_index_is_held(scene):
