@@ -1,6 +1,6 @@
 #include "router/connection/interrupt.h"
 
-#include "router/connection/disconnect.h"
+#include "router/connection/client.h"
 
 #include <string.h>
 
@@ -64,8 +64,6 @@ static void deliver(void *client, struct worker_mail *mail)
                       g_memdup2(request, sizeof *request));
     } else {
         answer(request, INTERRUPT_DONE, NULL);
-        if (c->state == CLIENT_ANSWERING) /* part of a row may be out, so no error can follow */
-            disconnect_because(c, ERROR_INTERRUPTED, "the query was killed");
     }
 }
 

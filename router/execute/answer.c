@@ -16,6 +16,7 @@ struct answer_request {
     struct answer_waiter waiter;
     int64_t found_at;
     struct evbuffer *unsent;
+    size_t sent;
     struct kylin_column columns[];
 };
 
@@ -295,15 +296,52 @@ struct answer *answer_compose(struct channel *ch)
     return a->answer;
 }
 
+/* Sends the rest of the row that has begun, and an error in place of all that follows it. False if
+ * the result's last packet has begun. */
+static bool cut_short(struct channel *ch)
+{
+    struct command *cmd = &ch->command;
+    struct answer_request *a = cmd->answer;
+    struct evbuffer *rows = evbuffer_new();
+    uint8_t header[WIRE_HEADER], seq = a->request.sequence;
+    size_t end = a->head.len, len = 0;
+    uint64_t count = 0;
+
+    answer_add_rows(a->answer, rows);
+    while ((end < a->sent || len == WIRE_FULL) &&
+           evbuffer_remove(rows, header, sizeof header) == WIRE_HEADER) {
+        len = wire_payload_len(header);
+        evbuffer_drain(rows, len);
+        end += WIRE_HEADER + len;
+        count += len < WIRE_FULL;
+        seq++;
+    }
+    evbuffer_free(rows);
+    if (end < a->sent)
+        return false;
+
+    len = end - a->sent;
+    if (len)
+        stream_write(&ch->stream, evbuffer_pullup(a->unsent, (ssize_t)len), len);
+    cmd->bytes += len;
+    cmd->rows = count;
+    ch->seq = seq;
+    channel_refuse(ch, ERROR_INTERRUPTED, "the query was killed");
+    return true;
+}
+
 enum link_progress answer_send(struct channel *ch)
 {
     struct evbuffer *unsent = ch->command.answer->unsent;
 
+    if (ch->command.route.facts.cancelled && cut_short(ch))
+        return LINK_DONE;
     for (size_t len; (len = MIN(evbuffer_get_length(unsent), STREAM_BLOCK));) {
         if (stream_unsent(&ch->stream) || ch->stream.ended)
             return LINK_WAITING;
         stream_write(&ch->stream, evbuffer_pullup(unsent, (ssize_t)len), len);
         evbuffer_drain(unsent, len);
+        ch->command.answer->sent += len;
         ch->command.bytes += len;
     }
     return LINK_DONE;

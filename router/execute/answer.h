@@ -12,7 +12,7 @@ bool answer_fetch(struct channel *ch);        /* FACT_ANSWER */
 /* For ROUTE_KYLIN: makes the reply ready, and returns the answer in it. */
 struct answer *answer_compose(struct channel *ch);
 
-/* Sends as much of that as the client takes. */
+/* Sends as much of that as the client takes. After a cancel, it ends the reply with an error. */
 enum link_progress answer_send(struct channel *ch);
 
 void answer_finish(struct channel *ch); /* when any command ends */

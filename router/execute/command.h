@@ -24,6 +24,7 @@ struct command_limit {
     int64_t started_at, waited_at_start, stopping_since;
     uint64_t rows_sent, bytes_sent;
     bool expired, cut, lifted;
+    bool killed;      /* the cut is a cancel's, and no limit's */
     bool unstoppable; /* the connection must be closed, with the command's error */
     uint8_t cut_seq;
 };

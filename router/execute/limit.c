@@ -27,6 +27,10 @@ void limit_blame(struct channel *ch)
     struct verdict *verdict = &cmd->route.verdict;
     struct policy_runtime *runtime = ch->shared->parts.policy_runtime;
 
+    if (limit->killed) {
+        channel_set_error(&cmd->error, ERROR_INTERRUPTED, "the query was killed");
+        return;
+    }
     if (verdict->reason == REASON_TIME_LIMIT || verdict->reason == REASON_ROW_LIMIT)
         return;
     if (limit->expired)
@@ -148,6 +152,17 @@ static bool only_reads(const struct statement *statement)
     return true;
 }
 
+/* StarRocks may have sent the whole result already, and its KILL then stops nothing. The rows are
+ * left alone if an error would hide the outcome of a later statement that changes something. */
+static bool has_cancelled_rows(const struct channel *ch)
+{
+    const struct command *cmd = &ch->command;
+    const struct wire_reply *reply = &ch->link.reply;
+
+    return cmd->route.facts.cancelled && reply->state == WIRE_REPLY_ROWS &&
+           (reply->results >= cmd->statement.count || only_reads(&cmd->statement));
+}
+
 /* Passes on whole packets up to the one at which the error belongs. A write that succeeds although
  * it was told to stop has taken effect, so the client is told that it has. */
 static void forward_to_cut(struct channel *ch)
@@ -162,7 +177,8 @@ static void forward_to_cut(struct channel *ch)
         size_t left = available - passed;
         bool between = wire_reply_between_messages(reply);
         limit->cut_seq = (uint8_t)(reply->seq + reply->seq_shift);
-        limit->cut = between && due;
+        limit->cut = between && (due || has_cancelled_rows(ch));
+        limit->killed = limit->cut && !limit->expired;
         if (limit->cut || left < (reply->packet_left ? 1 : WIRE_HEADER))
             break;
         size_t packet =
@@ -200,6 +216,8 @@ static enum link_progress finish_cut(struct channel *ch)
     if (progress != LINK_DONE)
         return progress;
 
+    if (limit->killed && reply->failed)
+        ch->command.error = reply->error;
     ch->seq = limit->cut_seq;
     channel_send_error(ch);
     reply->failed = true;
@@ -212,9 +230,11 @@ enum link_progress limit_forward(struct channel *ch)
     const struct command_limit *limit = &ch->command.limit;
     struct link *link = &ch->link;
 
-    if (!limit->rows && !limit->time)
+    if (!limit->rows && !limit->time && !ch->command.route.facts.cancelled)
         return link_forward(link, &ch->stream);
-    if (!limit->cut && stream_unsent(&ch->stream))
+    /* A cancel does not wait for the client to read, if at most one packet is still to pass. */
+    bool ending = has_cancelled_rows(ch) && !link->reply.continued;
+    if (!limit->cut && !ending && stream_unsent(&ch->stream))
         return LINK_WAITING;
     if (!limit->cut)
         forward_to_cut(ch);

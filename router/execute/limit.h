@@ -10,7 +10,8 @@ bool limit_start(struct channel *ch);
 /* From now on the time does not matter. May be repeated. */
 void limit_lift(struct channel *ch);
 
-/* Moves what has arrived of StarRocks' reply to the client, within any limits. */
+/* Moves what has arrived of StarRocks' reply to the client, within any limits. A cancel ends its
+ * rows as a limit does. */
 enum link_progress limit_forward(struct channel *ch);
 
 /* Sets the verdict and the error of a command that is past a limit. */

@@ -349,6 +349,20 @@ def test_a_killed_split_does_not_fall_back(served, box, starrocks, bare_kylin, e
         assert query(victim, "SELECT 1").value == "1"
 
 
+def test_a_cancelled_split_fails_although_starrocks_finishes_it(served, box, starrocks):
+    turnout, api = served[0], Api(served[0])
+    starrocks.replace(r"KILL QUERY \d+", "SET @killed = 1")
+    starrocks.set_fault("hang", "turnout_parts")
+    with box.connect(turnout) as victim, ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(error_of, victim, TOTAL)
+        wait_for(lambda: "turnout_parts" in str(starrocks.connections()), "the query")
+        (running,) = wait_for(lambda: api.get("/api/running")["items"], "the list")
+        api.post(f"/api/running/{running['query_id']}/cancel")
+        starrocks.clear_faults()
+        assert outcome.result(60)[0] == 1317
+        assert query(victim, "SELECT 1").value == "1"
+
+
 def test_a_large_answer_is_streamed(served):
     _, client, direct = served
     sql = "SELECT sold, REPEAT('x', 2000), SUM(amount) FROM sales GROUP BY 1"
