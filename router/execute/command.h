@@ -70,6 +70,7 @@ struct command {
     struct {
         uint64_t shape;
         int64_t chosen_at, waited_before;
+        enum breaker_pass user_pass; /* from the user's own breaker, until that has been told */
     } feedback;
     int64_t blacklist_asked_at;
     struct command_limit limit;

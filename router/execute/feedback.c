@@ -23,12 +23,31 @@ bool feedback_fetch_choice(struct channel *ch)
     return true;
 }
 
+/* A time limit says how long one user will wait, and nothing of what Kylin does for the others. So
+ * it counts in a breaker of that user's own, which holds back only queries that have a limit. */
+static struct breaker *user_breaker(const struct channel *ch, bool create)
+{
+    return ch->command.limit.time ? policy_runtime_user_breaker(runtime_of(ch), ch->user, create)
+                                  : NULL;
+}
+
+static bool is_open(struct breaker *breaker)
+{
+    return breaker && breaker_status(breaker).state != BREAKER_CLOSED;
+}
+
 bool feedback_fetch_breaker(struct channel *ch)
 {
-    struct route *route = &ch->command.route;
+    struct command *cmd = &ch->command;
+    struct route *route = &cmd->route;
+    const struct breaker_config *config = &route->in.ruleset->breaker;
+    struct breaker *own = user_breaker(ch, false);
+    int64_t now = clock_steady_us();
 
-    route->facts.breaker =
-        breaker_ask(&runtime_of(ch)->breaker, &route->in.ruleset->breaker, clock_steady_us());
+    cmd->feedback.user_pass = own ? breaker_ask(own, config, now) : BREAKER_PASSED;
+    route->facts.breaker = cmd->feedback.user_pass == BREAKER_DENIED
+                               ? BREAKER_DENIED
+                               : breaker_ask(&runtime_of(ch)->breaker, config, now);
     route_learn(route, FACT_BREAKER);
     return true;
 }
@@ -37,7 +56,9 @@ bool feedback_fetch_breaker_again(struct channel *ch)
 {
     struct command *cmd = &ch->command;
 
-    if (cmd->waited && breaker_status(&runtime_of(ch)->breaker).state != BREAKER_CLOSED)
+    if (cmd->waited &&
+        (is_open(&runtime_of(ch)->breaker) ||
+         (cmd->feedback.user_pass == BREAKER_PASSED && is_open(user_breaker(ch, false)))))
         cmd->route.facts.failure.reason = REASON_BREAKER_OPEN;
     else
         route_learn(&cmd->route, FACT_BREAKER_AGAIN);
@@ -50,10 +71,31 @@ static enum breaker_outcome outcome_of(const struct command *cmd)
 
     if (cmd->shared && !cmd->reports) /* one request counts once */
         return BREAKER_UNTRIED;
-    if (!cmd->kylin_us)
-        return cmd->tried_kylin && cmd->limit.expired ? BREAKER_FAILED : BREAKER_UNTRIED;
+    if (!cmd->kylin_us || cmd->on_kylin)
+        return BREAKER_UNTRIED;
     return reason == REASON_KYLIN_UNAVAILABLE || reason == REASON_KYLIN_TIMEOUT ? BREAKER_FAILED
                                                                                 : BREAKER_ANSWERED;
+}
+
+static void tell_user_breaker(struct channel *ch)
+{
+    struct command *cmd = &ch->command;
+    enum breaker_pass pass = cmd->feedback.user_pass;
+    bool expired = cmd->on_kylin && cmd->limit.expired;
+
+    cmd->feedback.user_pass = BREAKER_DENIED;
+    struct breaker *own = pass == BREAKER_DENIED ? NULL : user_breaker(ch, expired);
+    if (!own)
+        return;
+    enum breaker_outcome outcome = expired                               ? BREAKER_FAILED
+                                   : outcome_of(cmd) == BREAKER_ANSWERED ? BREAKER_ANSWERED
+                                                                         : BREAKER_UNTRIED;
+    if (breaker_report(own, &cmd->route.in.ruleset->breaker, pass, outcome, clock_steady_us()))
+        log_event(LOG_LEVEL_INFO,
+                  expired
+                      ? "Kylin keeps missing a user's time limit, so StarRocks answers that user"
+                      : "Kylin meets a user's time limit again",
+                  LOG_TEXT("user", ch->user));
 }
 
 static void tell_breaker(struct channel *ch)
@@ -61,6 +103,7 @@ static void tell_breaker(struct channel *ch)
     struct route *route = &ch->command.route;
     enum breaker_pass pass = route->facts.breaker;
 
+    tell_user_breaker(ch);
     if (pass == BREAKER_DENIED)
         return;
     route->facts.breaker = BREAKER_DENIED;

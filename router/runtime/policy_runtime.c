@@ -5,6 +5,10 @@
 #include "router/runtime/accelerator.h"
 #include "router/runtime/problems.h"
 
+enum {
+    MAX_USER_BREAKERS = 10000,
+};
+
 static void on_policy(void *arg, const struct ruleset *ruleset)
 {
     const struct policy_runtime *policy_runtime = arg;
@@ -19,6 +23,27 @@ static void on_file_checked(void *arg, const char *failure)
     problems_note(policy_runtime->problems, PROBLEM_POLICY, "", failure);
 }
 
+static void free_breaker(void *breaker)
+{
+    g_mutex_clear(&((struct breaker *)breaker)->lock);
+    g_free(breaker);
+}
+
+struct breaker *policy_runtime_user_breaker(struct policy_runtime *policy_runtime, const char *user,
+                                            bool create)
+{
+    g_mutex_lock(&policy_runtime->users_lock);
+    struct breaker *breaker = g_hash_table_lookup(policy_runtime->user_breakers, user);
+    if (!breaker && create &&
+        g_hash_table_size(policy_runtime->user_breakers) < MAX_USER_BREAKERS) {
+        breaker = g_new0(struct breaker, 1);
+        g_mutex_init(&breaker->lock);
+        g_hash_table_insert(policy_runtime->user_breakers, g_strdup(user), breaker);
+    }
+    g_mutex_unlock(&policy_runtime->users_lock);
+    return breaker;
+}
+
 struct policy_runtime *policy_runtime_start(const struct settings *settings,
                                             struct history *history, struct problems *problems,
                                             struct error *err)
@@ -28,6 +53,9 @@ struct policy_runtime *policy_runtime_start(const struct settings *settings,
     struct connection_config config = connection_config_of(&settings->starrocks, frontends);
 
     g_mutex_init(&policy_runtime->breaker.lock);
+    g_mutex_init(&policy_runtime->users_lock);
+    policy_runtime->user_breakers =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_breaker);
     policy_runtime->admission = admission_new();
     policy_runtime->adaptive = adaptive_new();
     policy_runtime->problems = problems;
@@ -61,6 +89,8 @@ void policy_runtime_stop(struct policy_runtime *policy_runtime)
     policy_store_close(policy_runtime->store);
     adaptive_free(policy_runtime->adaptive);
     admission_free(policy_runtime->admission);
+    g_hash_table_unref(policy_runtime->user_breakers);
+    g_mutex_clear(&policy_runtime->users_lock);
     g_mutex_clear(&policy_runtime->breaker.lock);
     g_free(policy_runtime);
 }

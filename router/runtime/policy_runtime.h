@@ -21,6 +21,8 @@ struct policy_runtime {
     struct admission *admission;
     struct problems *problems;
     struct breaker breaker;
+    GMutex users_lock;
+    GHashTable *user_breakers; /* see policy_runtime_user_breaker() */
     struct adaptive *adaptive;
     struct table_cache *tables; /* NULL without a StarRocks account, and the guards are then off */
     _Atomic uint64_t events[POLICY_EVENT_COUNT];
@@ -36,6 +38,11 @@ void policy_runtime_stop(
 /* Reads the policy file again, and takes the frontends and the account from newer settings. */
 bool policy_runtime_reload(struct policy_runtime *policy_runtime, const struct settings *settings,
                            struct error *err);
+
+/* The breaker that counts one user's time limits, from any thread. It lives as long as the runtime.
+ * NULL if the user has none and create is false, or if too many users have one. */
+struct breaker *policy_runtime_user_breaker(struct policy_runtime *policy_runtime, const char *user,
+                                            bool create);
 
 /* jni_guard, wide_guard, time_limit, row_limit */
 const char *policy_event_name(enum policy_event event);

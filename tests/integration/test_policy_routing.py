@@ -227,6 +227,30 @@ def test_the_breaker_spares_queries_a_silent_kylin_and_closes_again(scene):
     turnout.stop()
 
 
+def test_a_time_limit_opens_the_breaker_for_its_user_alone(scene):
+    turnout = scene.box.start_turnout({"kylin": {"timeout": "60s"}})
+    rules = rule({"time_limit": "1s"}, user="demo"), rule({"time_limit": "1m"}, "s", user="admin")
+    with scene.box.connect(turnout) as hasty, scene.box.connect(turnout, "admin") as other:
+
+        def reason(client):
+            assert len(query(client, COVERED).rows) == 4
+            return last_route(client).reason
+
+        wait_until_routed(hasty, COVERED)
+        assert reason(hasty) == "covered"
+        enforce(turnout, *rules, breaker={"failures": 2, "cooldown": "1h"})
+        scene.kylin.set_fault("hang")
+        assert [error_of(hasty, COVERED)[0] for _ in range(2)] == [TIME_LIMIT] * 2
+        scene.kylin.clear_faults()
+        assert [reason(other), reason(hasty)] == ["covered", "breaker_open"]
+        assert "the breaker has opened" not in turnout.log
+
+        enforce(turnout, *rules, breaker={"failures": 2, "cooldown": "100ms"})
+        wait_for(lambda: reason(hasty) == "covered", "a trial")
+        turnout.wait_for_log("meets a user's time limit again")
+    turnout.stop()
+
+
 def test_a_waiting_query_is_spared_once_the_breaker_opens(scene):
     sql = COVERED.replace("sales", f"{scene.name}.sales")
     turnout = scene.box.start_turnout({"kylin": {"timeout": "1s"}})
