@@ -40,6 +40,20 @@ static void send_last_error(struct client *c, const struct wire_error *error)
     channel_send(ch, &w);
 }
 
+/* Only if the frontend had the next word, or has hung up. StarRocks' error for a full frontend has
+ * no code of its own. */
+static void report_failed_login(const struct client *c, const struct wire_error *error)
+{
+    const struct link *link = &c->channel.link;
+
+    if (!link->frontend || (c->state != CLIENT_AUTH_BACKEND && !link->stream.ended))
+        return;
+    bool full = error->code == ERROR_TOO_MANY_CONNECTIONS ||
+                g_str_has_prefix(error->message, "Reach cluster-wide connection limit");
+    frontend_report_login(link->frontend, full ? FRONTEND_LOGIN_REFUSED : FRONTEND_LOGIN_FAILED,
+                          error->message);
+}
+
 void disconnect_with(struct client *c, struct wire_error error)
 {
     struct channel *ch = &c->channel;
@@ -54,8 +68,10 @@ void disconnect_with(struct client *c, struct wire_error error)
     /* StarRocks does not watch the socket while a statement runs. */
     if (running)
         frontend_kill(ch->link.frontend, ch->link.connection_id, false, NULL, NULL);
-    if (c->login)
+    if (c->login) {
+        report_failed_login(c, &error);
         record_failed_login(c, &error);
+    }
     if (c->state == CLIENT_SKIPPING)
         record_unread(c);
 

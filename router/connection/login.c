@@ -280,6 +280,8 @@ bool login_greet(struct client *c)
     c->login->backend_seq = 1;
     memcpy(c->login->nonce, greeting.nonce, WIRE_NONCE_SIZE);
     if (frontends_tls(c->channel.shared->frontends) && !(greeting.capabilities & WIRE_CAP_TLS)) {
+        frontend_report_login(c->channel.link.frontend, FRONTEND_LOGIN_REFUSED,
+                              "it does not offer TLS");
         disconnect_because(c, ERROR_TLS_REQUIRED, "the StarRocks frontend %s does not offer TLS",
                            frontend_name(c->channel.link.frontend));
         return true;
@@ -496,6 +498,7 @@ bool login_read_backend(struct client *c)
         wire_parse_error(payload, &error);
         disconnect_with(c, error);
     } else if (payload.data[0] == WIRE_OK) {
+        frontend_report_login(c->channel.link.frontend, FRONTEND_LOGIN_ACCEPTED, NULL);
         buf_add(&c->login->ok, payload.data, payload.len);
         c->host_check = &c->login->host_check;
         client_advance(c, EVENT_CHECK_HOST);

@@ -78,6 +78,56 @@ def test_least_busy_then_draining_then_failure(two):
         assert open_more(1)[0].query("SELECT 1").rows
 
 
+def try_login(stack, turnout):
+    """Whether a new client gets in. It stays connected."""
+    try:
+        return bool(stack.enter_context(RawClient(turnout)).log_in())
+    except ConnectionError:
+        return False
+
+
+def test_frontend_that_refuses_logins_is_passed_over_until_it_accepts_one(two):
+    turnout, full, other = two
+    wait_for(lambda: full.connections() and other.connections(), "the health checks")
+    full.set_fault("refuse_login")
+    with ExitStack() as stack:
+        # One client finds it out, and on a slow machine one or two more try it again.
+        assert sum(try_login(stack, turnout) for _ in range(20)) >= 17
+        assert "refuses logins: Reach cluster-wide connection limit" in turnout.log
+        full.clear_faults()
+
+        def is_back():
+            with turnout.connect():
+                return users(full)
+
+        wait_for(is_back, "a trial")
+        turnout.wait_for_log("accepts logins again")
+        assert all(try_login(stack, turnout) for _ in range(3))
+        assert len(users(full)) >= 3
+
+
+def test_frontend_that_refuses_logins_for_another_cause_is_passed_over(
+    start_relay, start_frontend, starrocks
+):
+    odd = start_frontend()
+    odd.configure(require_tls=True)
+    turnout = start_relay({"starrocks": {"frontends": [address(odd), address(starrocks)]}})
+    with ExitStack() as stack:
+        assert sum(try_login(stack, turnout) for _ in range(20)) >= 15
+
+
+def test_wrong_passwords_do_not_send_clients_to_a_full_frontend(two):
+    turnout, full, _ = two
+    full.set_fault("refuse_login")
+    with ExitStack() as stack:
+        wait_for(lambda: not try_login(stack, turnout), "a refusal")
+        for _ in range(8):
+            with RawClient(turnout) as client:
+                client.send_login(password="wrong")
+                assert error_code(client.read()) == 1045
+        assert sum(try_login(stack, turnout) for _ in range(10)) >= 8
+
+
 def test_frontend_that_dies_in_a_result_ends_it_with_an_error(start_relay, starrocks):
     starrocks.set_fault("drop_after_rows", "FROM part", rows=3)
     with RawClient(start_relay()).log_in() as client:

@@ -17,6 +17,14 @@
 /* A frontend that restarts hands out the same ids again, so an old kill must not be sent. */
 #define KILL_LIFETIME (5 * US_PER_SECOND)
 
+/* Between the clients that try a frontend which refuses logins. It doubles with each. */
+#define FIRST_LOGIN_PAUSE (5 * US_PER_SECOND)
+#define LONGEST_LOGIN_PAUSE US_PER_MINUTE
+
+enum {
+    MAX_FAILED_LOGINS = 3, /* in a row, before the frontend is suspected */
+};
+
 struct kill {
     uint32_t id;
     bool query;
@@ -46,6 +54,9 @@ struct frontend {
         HEALTH_DOWN
     } health;
     struct error trouble;
+    enum frontend_login logins; /* what the next one can expect */
+    unsigned failed_logins;
+    int64_t login_pause, login_trial_at;
     bool listed, drain;
     size_t connections;
     GQueue kills;   /* the one being sent stays at the head */
@@ -106,6 +117,28 @@ void frontend_report(struct frontend *frontend, const char *trouble)
         log_warning("StarRocks frontend %s is down: %s", frontend->name, trouble);
     else if (!trouble && was_down)
         log_info("StarRocks frontend %s is up again", frontend->name);
+}
+
+void frontend_report_login(struct frontend *frontend, enum frontend_login login, const char *cause)
+{
+    g_mutex_lock(&frontend->set->lock);
+    enum frontend_login before = frontend->logins;
+    if (login == FRONTEND_LOGIN_ACCEPTED) {
+        frontend->logins = login;
+        frontend->failed_logins = 0;
+    } else if (login == FRONTEND_LOGIN_REFUSED || ++frontend->failed_logins >= MAX_FAILED_LOGINS) {
+        frontend->logins = MAX(before, login);
+    }
+    if (before == FRONTEND_LOGIN_ACCEPTED && frontend->logins != before) {
+        frontend->login_pause = FIRST_LOGIN_PAUSE;
+        frontend->login_trial_at = clock_steady_us() + frontend->login_pause;
+    }
+    g_mutex_unlock(&frontend->set->lock);
+
+    if (login == FRONTEND_LOGIN_REFUSED && before != login)
+        log_warning("StarRocks frontend %s refuses logins: %s", frontend->name, cause);
+    else if (login == FRONTEND_LOGIN_ACCEPTED && before == FRONTEND_LOGIN_REFUSED)
+        log_info("StarRocks frontend %s accepts logins again", frontend->name);
 }
 
 static bool run(struct frontend *frontend, const char *sql, struct error *err)
@@ -449,10 +482,23 @@ bool frontends_ready(struct frontends *set)
     return ready;
 }
 
-static bool is_better(const struct frontend *a, const struct frontend *b)
+static bool is_due_for_trial(const struct frontend *frontend, int64_t now)
 {
-    bool a_down = a->health == HEALTH_DOWN, b_down = b->health == HEALTH_DOWN;
-    return a_down != b_down ? b_down : a->connections < b->connections;
+    return frontend->logins != FRONTEND_LOGIN_ACCEPTED && now >= frontend->login_trial_at;
+}
+
+/* The lower, the better. */
+static unsigned rank_of(const struct frontend *frontend, int64_t now)
+{
+    if (frontend->health == HEALTH_DOWN)
+        return FRONTEND_LOGIN_REFUSED + 1;
+    return is_due_for_trial(frontend, now) ? FRONTEND_LOGIN_ACCEPTED : frontend->logins;
+}
+
+static bool is_better(const struct frontend *a, const struct frontend *b, int64_t now)
+{
+    unsigned a_rank = rank_of(a, now), b_rank = rank_of(b, now);
+    return a_rank != b_rank ? a_rank < b_rank : a->connections < b->connections;
 }
 
 struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
@@ -460,19 +506,24 @@ struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
 {
     struct frontend *best = NULL;
     uint64_t best_bit = 0;
+    int64_t now = clock_steady_us();
 
     g_mutex_lock(&set->lock);
     for (size_t n = 0; n < set->count; n++) {
         size_t i = (set->turn + n) % set->count; /* equals take turns */
         struct frontend *frontend = set->items[i];
         if (takes_connections(frontend) && !(*tried >> i & 1) &&
-            (!best || is_better(frontend, best))) {
+            (!best || is_better(frontend, best, now))) {
             best = frontend;
             best_bit = UINT64_C(1) << i;
         }
     }
     set->turn++;
     *tried |= best_bit;
+    if (best && is_due_for_trial(best, now)) {
+        best->login_pause = MIN(2 * best->login_pause, LONGEST_LOGIN_PAUSE);
+        best->login_trial_at = now + best->login_pause;
+    }
     if (best) {
         best->connections++;
         *addresses = best->addresses;

@@ -68,13 +68,25 @@ struct frontend_addresses {
 struct frontend_addresses frontend_resolve(const char *host, uint16_t port);
 
 /* Counts a connection to the frontend that has the fewest, and adds it to `tried`, which starts at
- * zero. Unhealthy frontends come last. NULL when none is left. Call frontend_release(). */
+ * zero. Those that refuse logins come after the others, and unhealthy ones last. NULL when none is
+ * left. Call frontend_release(). */
 struct frontend *frontends_acquire(struct frontends *set, uint64_t *tried,
                                    struct frontend_addresses *addresses);
 void frontend_release(struct frontend *frontend); /* accepts NULL */
 
 /* What a connection attempt showed: trouble is NULL if the frontend answered. */
 void frontend_report(struct frontend *frontend, const char *trouble);
+
+/* How a client's login ended, from best to worst. */
+enum frontend_login {
+    FRONTEND_LOGIN_ACCEPTED,
+    FRONTEND_LOGIN_FAILED,  /* which may be the client's fault */
+    FRONTEND_LOGIN_REFUSED, /* as anybody's would be */
+};
+
+/* A frontend that refuses logins has the fewest connections, and would draw every new client. cause
+ * is logged for FRONTEND_LOGIN_REFUSED. */
+void frontend_report_login(struct frontend *frontend, enum frontend_login login, const char *cause);
 
 const char *frontend_host(const struct frontend *frontend);
 const char *frontend_name(const struct frontend *frontend); /* host:port */
