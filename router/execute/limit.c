@@ -153,13 +153,14 @@ static bool only_reads(const struct statement *statement)
 }
 
 /* StarRocks may have sent the whole result already, and its KILL then stops nothing. The rows are
- * left alone if an error would hide the outcome of a later statement that changes something. */
+ * left alone if an error would hide the outcome of a write, or of a later statement. */
 static bool has_cancelled_rows(const struct channel *ch)
 {
     const struct command *cmd = &ch->command;
     const struct wire_reply *reply = &ch->link.reply;
+    bool writes = cmd->statement.effects & (STATEMENT_WRITES | STATEMENT_WRITES_ANY);
 
-    return cmd->route.facts.cancelled && reply->state == WIRE_REPLY_ROWS &&
+    return cmd->route.facts.cancelled && reply->state == WIRE_REPLY_ROWS && !writes &&
            (reply->results >= cmd->statement.count || only_reads(&cmd->statement));
 }
 

@@ -1,5 +1,6 @@
 """Cancelling a result that its engine has finished, and that the client has yet to read."""
 
+import re
 import socket
 
 import pytest
@@ -49,6 +50,20 @@ def test_starrocks_rows_stop(start_relay, starrocks, way, before):
     with turnout.connect() as killer:
         record = cancel_unread(turnout, killer, sql, way)
     assert record["engine"] == "starrocks"
+
+
+@pytest.mark.parametrize("sql", ["SUBMIT TASK AS INSERT INTO part SELECT 1", "CALL load_part()"])
+def test_a_write_that_succeeds_keeps_its_rows(start_relay, starrocks, sql):
+    turnout = start_relay()
+    starrocks.replace(r"KILL QUERY \d+", "SET @killed = 1")
+    starrocks.replace(re.escape(sql), f"SELECT repeat('x', {WIDTH}) FROM lineorder LIMIT {ROWS}")
+    with turnout.connect() as killer, RawClient(turnout).log_in() as victim:
+        victim.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 16)
+        victim.send(raw.QUERY, sql)
+        victim.socket.recv(1, socket.MSG_PEEK)
+        query(killer, f"KILL QUERY {victim.id}")
+        (reply,) = victim.read_results()
+    assert (reply.error, len(reply.rows)) == (None, ROWS)
 
 
 def test_kylins_rows_stop(scene):
