@@ -85,17 +85,20 @@ static bool is_wider(struct range outer, struct range inner)
 }
 
 /* now is NULL unless the index is built in a segment in the suspect's place. */
-static void follow(json_t *json, const struct suspect *s, const struct catalog_segment *now)
+static void follow(json_t *json, const struct suspect *s, const struct catalog_segment *now,
+                   int64_t since)
 {
     json_object_set_new(json, "gone", json_boolean(!now));
     if (!now)
         return;
     bool same = strcmp(now->id, s->id) == 0;
+    /* A refresh that was under way when the fault was found may share it. */
+    bool begun_before = now->created_at >= s->created_at && now->created_at <= since;
     if (same && s->gone)
         json_object_set_new(json, "rebuilt", json_boolean(now->built_at > s->built_at));
     else if (same) /* The time of the last build also moves when another index is built. */
         json_object_set_new(json, "built_us", json_integer(MAX(s->built_at, now->built_at)));
-    else if ((!s->gone || now->may_be_merged) && is_wider(now->range, s->range))
+    else if (begun_before || ((!s->gone || now->may_be_merged) && is_wider(now->range, s->range)))
         json_object_update_new(json, suspect_json(now));
     else
         json_object_set_new(json, "rebuilt", json_boolean(now->created_at >= s->created_at));
@@ -161,7 +164,7 @@ bool suspect_segments_follow(json_t *suspects, const struct catalog_model *model
         if (!read_suspect(json, &s) || s.rebuilt)
             continue;
         ssize_t at = find_successor(&s, model, by_id);
-        follow(json, &s, at >= 0 && built && built[at] ? &model->segments[at] : NULL);
+        follow(json, &s, at >= 0 && built && built[at] ? &model->segments[at] : NULL, since);
     }
     for (i = json_array_size(suspects); i > 1; i--) /* the parts of a merge are now alike */
         if (json_equal(json_array_get(suspects, i - 1), json_array_get(suspects, i - 2)))

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -81,6 +81,12 @@ def to_rebuild(watch):
     return sorted(int(segment["start"][:4]) for segment in segments if not segment["rebuilt"])
 
 
+def wait_until_a_refresh_counts(entry):
+    """The clocks are compared in whole seconds, with three to spare."""
+    counts_from = datetime.fromisoformat(entry["time"]) + timedelta(seconds=5)
+    wait_for(lambda: datetime.now(UTC) > counts_from, "the margin between the clocks")
+
+
 def restart(scene):
     scene.turnout.kill()
     scene.turnout.start().wait_for_kylin()
@@ -155,6 +161,7 @@ def test_a_corrupted_index_is_quarantined_until_it_is_rebuilt(scene):
     assert watch.held() == [entry]
 
     # The segments that the wrong answer did not read are just as corrupt.
+    wait_until_a_refresh_counts(entry)
     scene.box.refresh_segments("sales", "1996-06-01")
     wait_for(lambda: 1996 not in to_rebuild(watch), "the refresh")
     restart(scene)
@@ -179,6 +186,7 @@ def test_a_stored_entry_with_only_the_sampled_segment_waits_for_all(scene):
     scene.turnout.stop()
     file = scene.turnout.folder / "data/quarantine.json"
     file.write_text(json.dumps({"version": 1, "quarantines": [entry]}))
+    wait_until_a_refresh_counts(entry)
     scene.box.refresh_segments("sales", "1996-06-01")
 
     restart(scene)
