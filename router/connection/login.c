@@ -411,8 +411,8 @@ static void succeed(struct client *c)
     end_login(c);
 }
 
-/* The client hears what StarRocks says to a wrong password, so that it cannot try passwords from
- * where the account is closed. The log and the history get the cause. */
+/* The client hears what StarRocks says to a wrong password. The log and the history get the cause.
+ */
 static void refuse_host(struct client *c)
 {
     const char *cause = c->host_check->cause.text;
