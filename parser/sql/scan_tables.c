@@ -42,7 +42,7 @@ struct reader {
     } expect;
     bool structural; /* the statement is about objects, so that more words lead to tables */
     bool drops;      /* it can do away with all that a database holds */
-    bool creates, alters, of_all_tables, of_dictionary, works, has_from, has_target;
+    bool creates, alters, of_all_tables, of_dictionary, is_workload, has_from, has_target;
     size_t excess; /* the open brackets past MAX_DEPTH */
     uint32_t result_width;
     const char *filter;
@@ -107,7 +107,7 @@ static void add_source(struct reader *r, const struct dotted_name *name)
                                         : !token_is(token_unquote(name->parts[name->count - 2]),
                                                     "information_schema");
     if (is_symbol(next, '(') && (select || !r->structural)) { /* a function that makes rows */
-        r->works = true;
+        r->is_workload = true;
         return;
     }
     if (select && (is_common(r, name) || (name->count == 1 && token_is(name->parts[0], "dual"))))
@@ -456,7 +456,7 @@ static void take_word(struct reader *r, struct token t)
     } else if (token_is(t, "overwrite") && r->w->kind == USE_INSERT && !level->selecting) {
         r->expect = EXPECT_TARGET;
     } else if (token_is_among(t, " sleep benchmark generate_series files ")) {
-        r->works |= is_symbol(r->w->tokens.next, '(');
+        r->is_workload |= is_symbol(r->w->tokens.next, '(');
     } else if (asks_for_diagnostics(r, t)) {
         r->w->out->uses_diagnostics = true;
     } else if (r->structural && !owner(r)) {
@@ -514,17 +514,17 @@ static void finish(struct reader *r, const char *end)
         w->effects |= STATEMENT_WRITES_ANY;
     for (size_t i = w->first_use; i < out->use_count; i++)
         has_kind |= out->uses[i].kind == w->kind;
-    if (!has_kind || r->works) {
+    if (!has_kind || r->is_workload) {
         struct statement_use *use = scan_add_use(w, w->kind, &(struct dotted_name){0}, false);
         if (use)
-            use->works = r->works;
+            use->is_workload = r->is_workload;
     }
     for (size_t i = w->first_use; i < out->use_count; i++) {
         struct statement_use *use = &out->uses[i];
         bool chatter = use->kind == USE_SHOW || use->kind == USE_SESSION ||
                        use->kind == USE_TRANSACTION ||
                        (use->kind == USE_QUERY && (!use->named || is_system(use->database)));
-        use->works = use->opaque || (!w->deferred && (use->works || !chatter));
+        use->is_workload = use->opaque || (!w->deferred && (use->is_workload || !chatter));
         /* StarRocks reads no column that the statement has no use for. */
         use->width = MIN(use->width, r->result_width);
         use->filter = r->filter;

@@ -60,8 +60,8 @@ static struct statement_use *append(struct statement *out)
 void scan_add_opaque(struct scan *w)
 {
     if (w->out->use_count <= STATEMENT_MAX_USES)
-        *append(w->out) =
-            (struct statement_use){.kind = USE_OTHER, .opaque = true, .named = true, .works = true};
+        *append(w->out) = (struct statement_use){
+            .kind = USE_OTHER, .opaque = true, .named = true, .is_workload = true};
 }
 
 struct statement_use *scan_add_use(struct scan *w, enum use_kind kind,
@@ -92,7 +92,7 @@ struct statement_use *scan_add_use(struct scan *w, enum use_kind kind,
 static bool are_alike(const struct statement_use *a, const struct statement_use *b)
 {
     return a->kind == b->kind && a->fingerprint == b->fingerprint && a->opaque == b->opaque &&
-           a->named == b->named && a->works == b->works && a->deferred == b->deferred &&
+           a->named == b->named && a->is_workload == b->is_workload && a->deferred == b->deferred &&
            a->written == b->written && a->width == b->width && a->limit == b->limit &&
            a->partitioned == b->partitioned && (a->width != UINT32_MAX || a->filter == b->filter) &&
            !g_strcmp0(a->table, b->table) && !g_strcmp0(a->database, b->database) &&

@@ -74,9 +74,9 @@ struct statement_use {
     bool named;  /* the next three mean something */
     /* NULL is unknown, and so could be any. table is "" for a database as such. */
     const char *catalog, *database, *table;
-    bool works;    /* more than the chatter of a driver */
-    bool deferred; /* only prepared or explained by this text */
-    bool written;  /* the table's rows may change; its name is then known */
+    bool is_workload; /* not just what a driver sends to set up or ping */
+    bool deferred;    /* only prepared or explained by this text */
+    bool written;     /* the table's rows may change; its name is then known */
     /* Of its statement, with and without hints, if the request asked for them. */
     uint64_t fingerprint, bare_fingerprint;
 

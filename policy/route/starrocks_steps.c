@@ -152,7 +152,7 @@ static bool wants_queue(const struct route *r, size_t queue)
 {
     const struct route_finding *guard = guard_of(r, queue);
 
-    return guard ? guard->action == GUARD_QUEUE || r->rules.queues[queue] : r->rules.works;
+    return guard ? guard->action == GUARD_QUEUE || r->rules.queues[queue] : r->rules.is_workload;
 }
 
 enum route_fact step_wait_for_starrocks(struct route *r)

@@ -229,14 +229,14 @@ static bool apply(const struct ruleset *ruleset, const struct rule *rule,
                   const struct statement_use *use, enum match match, unsigned *open,
                   struct rule_result *out)
 {
-    bool reads = use->works && (use->kind == USE_QUERY || use->opaque), hit = false;
+    bool reads = use->is_workload && (use->kind == USE_QUERY || use->opaque), hit = false;
 
     for (enum rule_action action = 0; action < RULE_ACTION_COUNT; action++) {
         unsigned bit = 1U << action;
         if (!(rule->actions & *open & bit))
             continue;
         if (bit & STRICTEST_ACTIONS) {
-            if (use->works || action == RULE_REFUSAL || action == RULE_TIME_LIMIT)
+            if (use->is_workload || action == RULE_REFUSAL || action == RULE_TIME_LIMIT)
                 hit |= restrict_by(ruleset, rule, action, out) || match == YES;
         } else if (reads && action == RULE_ENGINE) {
             choose_engine(rule, match, out);
@@ -268,7 +268,7 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
     *out = (struct rule_result){0};
     memset(open, UINT8_MAX, statement->use_count * sizeof *open);
     for (size_t i = 0; i < statement->use_count; i++)
-        out->works |= statement->uses[i].works;
+        out->is_workload |= statement->uses[i].is_workload;
 
     for (size_t r = 0; r < ruleset->rule_count; r++) {
         const struct rule *rule = &ruleset->rules[r];

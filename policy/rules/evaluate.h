@@ -32,7 +32,7 @@ struct rule_result {
      * for a refusal, and the limits only for a limit. */
     const struct rule *by[RULE_ACTION_COUNT];
     bool queues[QUEUE_MAX]; /* by their place in ruleset->queues */
-    bool works;             /* more than chatter, which no queue or row limit holds up */
+    bool is_workload;       /* of any use; queues and row limits hold up nothing else */
     uint64_t hits[(RULESET_MAX_RULES + 63) / 64];
 };
 

@@ -88,7 +88,7 @@ void table_facts_read_definition(struct table_facts *facts, const char *definiti
 
 static bool is_scan(const struct statement_use *use)
 {
-    return use->kind == USE_QUERY && use->named && use->works && use->limit > 0 &&
+    return use->kind == USE_QUERY && use->named && use->is_workload && use->limit > 0 &&
            g_strcmp0(use->database, "") != 0;
 }
 

@@ -127,7 +127,7 @@ static bool reads_a_table(const struct statement *statement)
 {
     for (size_t i = 0; i < statement->use_count; i++)
         if (statement->uses[i].kind == USE_QUERY && statement->uses[i].named &&
-            statement->uses[i].works)
+            statement->uses[i].is_workload)
             return true;
     return false;
 }

@@ -187,7 +187,7 @@ static void test_chatter_is_told_from_work(void **state)
 {
     static const struct {
         const char *sql;
-        bool works;
+        bool is_workload;
     } cases[] = {
         {"SELECT @@version_comment LIMIT 1", false},
         {"SET NAMES utf8mb4; SHOW VARIABLES; USE e; ROLLBACK; DESC t", false},
@@ -207,9 +207,9 @@ static void test_chatter_is_told_from_work(void **state)
         struct statement statement = scan(cases[i].sql, false);
         bool works = false;
         for (size_t j = 0; j < statement.use_count; j++)
-            works |= statement.uses[j].works;
+            works |= statement.uses[j].is_workload;
         statement_clear(&statement);
-        if (works != cases[i].works)
+        if (works != cases[i].is_workload)
             fail_msg("%s", cases[i].sql);
     }
 }
