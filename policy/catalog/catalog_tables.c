@@ -249,6 +249,7 @@ void draft_tables(struct draft *d)
         draft_fail(d, "it has %zu tables, and the limit is %d", count, CATALOG_MAX_MODEL_TABLES);
     struct catalog_table *tables = draft_array(d, count, sizeof *tables);
     d->model->tables = tables;
+    d->model->table_count = 0; /* those that have been named */
     tables[0] = (struct catalog_table){.parent = -1, .flattened = true};
 
     /* Kylin names the fact table's columns by the table, whatever fact_table_alias says. */

@@ -91,7 +91,7 @@ static void mark_index(const struct marking *m, const struct catalog_index *inde
 static void add_inputs(GArray *inputs, const char *definition)
 {
     struct lexer lexer = lexer_start(definition, strlen(definition));
-    g_autofree char *value = g_malloc(strlen(definition) + 1);
+    char *value = g_malloc(strlen(definition) + 1);
 
     for (struct token t; (t = lexer_next_code(&lexer)).kind != TOKEN_END;) {
         token_value(t, value);
@@ -102,12 +102,13 @@ static void add_inputs(GArray *inputs, const char *definition)
         if (seen == inputs->len && t.kind != TOKEN_SYMBOL && t.kind != TOKEN_NUMBER)
             g_array_append_val(inputs, name);
     }
+    g_free(value);
 }
 
 static void mark_model(struct index_bitmap *bitmap, const struct catalog_model *model,
                        const uint32_t *places)
 {
-    g_autofree uint32_t *names = g_new0(uint32_t, model->column_count);
+    uint32_t *names = g_new0(uint32_t, model->column_count);
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(uint32_t));
 
     for (size_t i = 0; i < model->column_count; i++) {
@@ -117,6 +118,7 @@ static void mark_model(struct index_bitmap *bitmap, const struct catalog_model *
     }
     for (size_t i = 0; i < model->index_count; i++)
         mark_index(&(struct marking){bitmap, model, names, inputs, places[i]}, &model->indexes[i]);
+    g_free(names);
 }
 
 static int smallest_first(const void *left, const void *right, void *catalog)
