@@ -96,7 +96,9 @@ def test_a_split_query_shows_both_parts_and_their_ranges(open_page, world):
         expect(part.get_by_role("group")).to_have_text(record[f"{key}_sql"])
 
     page.goto(f"/history/{world.run(FINISHED)['query_id']}")
-    expect(page.get_by_role("region", name="StarRocks' part")).to_contain_text("REVERSE")
+    expect(page.get_by_role("region", name="StarRocks' part")).to_contain_text(
+        "SELECT reverse(turnout_0)"
+    )
     expect(page.get_by_text("Ranges")).to_have_count(0)
 
 
