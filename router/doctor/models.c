@@ -135,7 +135,7 @@ static void check_columns(struct diagnosis *e, const struct source_model *source
     static const char remedy[] = "Queries that read it stay off Kylin. Make the definitions agree, "
                                  "reload the table in Kylin, and rebuild.";
     const struct catalog_model *model = source->model;
-    g_autofree bool *used = used_columns(model);
+    bool *used = used_columns(model);
     size_t count = 0, unfit = 0;
 
     for (int i = 0; i < (int)model->column_count; i++) {
@@ -154,6 +154,7 @@ static void check_columns(struct diagnosis *e, const struct source_model *source
         else
             diagnosis_warn(e, "columns", remedy, "table %s has no column %s", table, column->name);
     }
+    g_free(used);
     if (!unfit)
         diagnosis_ok(e, "columns", "%zu columns have fitting types in both engines", count);
 }

@@ -183,9 +183,9 @@ static bool inline_rows(struct channel *ch, struct evbuffer *packets)
 {
     struct combination *k = ch->command.combination;
     size_t count = part_of(ch)->plan->column_count, len = evbuffer_get_length(packets);
-    g_autofree struct sql_type *types = g_new(struct sql_type, count);
-    g_autofree struct wire_span *values = g_new(struct wire_span, count);
-    g_autofree struct inline_cell *cells = g_new(struct inline_cell, count);
+    struct sql_type *types = g_new(struct sql_type, count);
+    struct wire_span *values = g_new(struct wire_span, count);
+    struct inline_cell *cells = g_new(struct inline_cell, count);
     struct inline_table table = {types, count, {.limit = k->sql.limit}, 0, {false}};
     struct wire_reader r = wire_reader_of((struct wire_span){evbuffer_pullup(packets, -1), len});
     bool ok = true;
@@ -202,6 +202,9 @@ static bool inline_rows(struct channel *ch, struct evbuffer *packets)
     if (ok)
         inline_write(&table, &k->sql);
     buf_free(&table.rows);
+    g_free(cells);
+    g_free(values);
+    g_free(types);
     return ok;
 }
 

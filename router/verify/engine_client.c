@@ -107,10 +107,10 @@ static bool enter_session(struct connection *conn, const struct session_state *s
     for (size_t i = 0; i < COUNT_OF(statements); i++) {
         buf_auto_t sql = {.limit = MAX_SETTING};
         buf_adds(&sql, statements[i].start);
-        if (statements[i].name)
-            connection_add_name(&sql, statements[i].name);
-        else
+        if (statements[i].text)
             replay_add_string(&sql, statements[i].text, strlen(statements[i].text));
+        else
+            connection_add_name(&sql, statements[i].name);
         if (statements[i].wanted &&
             !connection_execute(conn, buf_text(&sql), METADATA_TIMEOUT, err))
             return false;

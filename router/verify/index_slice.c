@@ -74,9 +74,10 @@ char *index_slice_query(const struct index_slice *slice, const char *items, cons
     buf_addf(&m.sql, ", COUNT(*)%s", items);
     model_sql_add_from(&m);
     if (slice->segment >= 0) {
-        g_autofree bool *chosen = g_new0(bool, slice->source->model->segment_count);
+        bool *chosen = g_new0(bool, slice->source->model->segment_count);
         chosen[slice->segment] = true;
         model_sql_add_segments(&m, chosen);
+        g_free(chosen);
     }
     if (filter)
         buf_addf(&m.sql, " %s (%s)", slice->segment >= 0 ? "AND" : "WHERE", filter);

@@ -305,7 +305,7 @@ static void judge(const struct index_totals *totals, const struct term *terms, s
         return;
     }
     finding->compared = count;
-    finding->differences = g_new(struct totals_difference, count);
+    finding->differences = g_new0(struct totals_difference, count);
     for (size_t i = 0; i < count; i++)
         compare_term(totals, &terms[i], answer->height ? result_set_row(answer, 0)[i] : NULL,
                      finding);
@@ -341,7 +341,7 @@ const struct totals_finding *index_totals_compare(struct engine_client *client,
 {
     struct totals_finding *finding = &totals->findings[totals->finding_count++];
     size_t count = 0;
-    g_autofree struct term *terms = terms_of(totals, index, &count);
+    struct term *terms = terms_of(totals, index, &count);
     const char *obstacle = obstacle_to(totals, index);
     struct verdict verdict;
 
@@ -350,10 +350,11 @@ const struct totals_finding *index_totals_compare(struct engine_client *client,
         finding->kylin_sql = write_kylin_sql(totals, index, terms, count);
     if (!finding->kylin_sql) {
         error_set(&finding->detail, "%s", obstacle ? obstacle : "it has no total to compare");
+        g_free(terms);
         return finding;
     }
 
-    g_autofree struct kylin_column *columns = g_new(struct kylin_column, count + 1);
+    struct kylin_column *columns = g_new(struct kylin_column, count + 1);
     for (size_t i = 0; i <= count; i++)
         columns[i] = column_for(i < count ? &terms[i] : NULL);
     struct kylin_request request = {.project = totals->source->model->project->name,
@@ -370,6 +371,8 @@ const struct totals_finding *index_totals_compare(struct engine_client *client,
         error_set(&finding->detail, "%s: %s", reason_code(verdict.reason), verdict.detail.text);
     }
     result_set_free(answer);
+    g_free(columns);
+    g_free(terms);
     return finding;
 }
 

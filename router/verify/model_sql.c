@@ -65,9 +65,9 @@ static char *name_of(struct token t)
 static int read_operand(const struct source_model *source, struct token first, struct lexer *lexer)
 {
     const struct catalog_model *model = source->model;
-    g_autofree char *alias = name_of(first);
+    char *alias = name_of(first);
     bool dotted = token_is(lexer_next_code(lexer), ".");
-    g_autofree char *name = name_of(lexer_next_code(lexer));
+    char *name = name_of(lexer_next_code(lexer));
     int operand = -1;
 
     for (size_t t = 0; dotted && operand < 0 && t < model->table_count; t++) {
@@ -80,6 +80,8 @@ static int read_operand(const struct source_model *source, struct token first, s
             (found->type.id == model->columns[column].type.id))
             operand = column;
     }
+    g_free(name);
+    g_free(alias);
     return operand;
 }
 

@@ -144,14 +144,16 @@ struct result_set *result_set_from_rows(const struct kylin_column *columns, size
 
 struct result_set *result_set_for_plan(const struct plan *plan, const struct rows *rows)
 {
-    g_autofree struct kylin_column *columns = g_new(struct kylin_column, plan->column_count);
+    struct kylin_column *columns = g_new(struct kylin_column, plan->column_count);
 
     for (size_t i = 0; i < MIN(plan->column_count, rows_column_count(rows)); i++) {
         const struct rows_column *c = &rows_columns(rows)[i];
         columns[i] = (struct kylin_column){c->type,    c->decimals, c->flags,
                                            c->charset, c->length,   plan->columns[i]};
     }
-    return result_set_from_rows(columns, plan->column_count, rows);
+    struct result_set *set = result_set_from_rows(columns, plan->column_count, rows);
+    g_free(columns);
+    return set;
 }
 
 bool result_set_reads(const struct result_set *set, const struct catalog_model *model,

@@ -148,7 +148,7 @@ static enum shadow_outcome
 await_checks_of_totals(struct sample_check *t, const struct plan_read *read, const bool *segments)
 {
     const struct catalog_model *model = read->source->model;
-    g_autofree bool *parts = g_new(bool, model->part_count + 1);
+    bool *parts = g_new(bool, model->part_count + 1);
     struct plan_read wider = {.source = read->source, .need = {.joined = 1, .parts = parts}};
 
     memset(parts, true, model->part_count);
@@ -160,7 +160,9 @@ await_checks_of_totals(struct sample_check *t, const struct plan_read *read, con
         if (segments[i])
             wider.need.range = range_set_union(&wider.need.range, &one);
     }
-    return await_checks(t, &wider, 1);
+    enum shadow_outcome outcome = await_checks(t, &wider, 1);
+    g_free(parts);
+    return outcome;
 }
 
 /* The index's totals, for index_totals_free(). NULL if an engine did not answer. */

@@ -78,7 +78,7 @@ static struct verify_result read_once(struct engine_client *client, const struct
                                                   [TOTALS_UNREACHED] = VERIFY_SAME,
                                                   [TOTALS_FAILED] = VERIFY_FAILED};
     const struct catalog_model *model = step->source->model;
-    g_autofree bool *chosen = step->segment ? g_new0(bool, model->segment_count) : NULL;
+    bool *chosen = step->segment ? g_new0(bool, model->segment_count) : NULL;
     bool compared = false;
     struct error err;
 
@@ -87,6 +87,7 @@ static struct verify_result read_once(struct engine_client *client, const struct
     struct verify_result result = {
         .built_rows = step->segment ? step->segment->source_rows : -1,
         .totals = index_totals_read(client, step->source, chosen, timeout, &err)};
+    g_free(chosen);
     if (!result.totals)
         return (struct verify_result){VERIFY_FAILED, err, -1, NULL};
     for (size_t i = 0; i < model->index_count; i++) {
