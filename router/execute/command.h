@@ -83,6 +83,9 @@ struct command {
     bool shared;  /* Kylin was asked on behalf of another command */
     bool reports; /* it is the one of those that tells the breaker how the request ended */
     int64_t arrived_unix, arrived, phase_start, plan_us, probe_us, kylin_us;
+    /* How long before the arrival the oldest evidence for Kylin's rows was read. It is 0 if all of
+     * it was confirmed after the arrival. */
+    int64_t evidence_age;
     uint64_t rows, bytes;
     char kylin_query_id[KYLIN_QUERY_ID_SIZE];
     struct wire_error error; /* that the client got, if the code is not zero */
