@@ -126,8 +126,8 @@ static bool check_writes(const struct source_model *model, const struct freshnes
         const struct source_table *table = model->tables[i];
         if (!has(1 | need->joined | need->derived, i))
             continue;
-        struct writes_status status =
-            writes_status(writes, has(state->views, i) ? NULL : table->name);
+        struct writes_status status = writes_status(writes, table->catalog, table->database,
+                                                    has(state->views, i) ? NULL : table->name);
         if (status.active)
             return verdict_miss(verdict, REASON_SOURCE_CHANGED,
                                 "a write to table %s.%s of model %s is running or not committed",

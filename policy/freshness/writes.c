@@ -156,9 +156,12 @@ void writes_settle(struct writes *writes, struct writes_held **held)
     g_clear_pointer(held, g_free);
 }
 
-struct writes_status writes_status(const struct writes *writes, const char *table)
+struct writes_status writes_status(const struct writes *writes, const char *catalog,
+                                   const char *database, const char *table)
 {
     pthread_mutex_t *lock = (pthread_mutex_t *)&writes->lock;
+    (void)catalog;
+    (void)database;
 
     pthread_mutex_lock(lock);
     const struct entry *entry = table ? g_hash_table_lookup(writes->entries, table) : &writes->any;
@@ -170,8 +173,11 @@ struct writes_status writes_status(const struct writes *writes, const char *tabl
     return status;
 }
 
-void writes_watch(struct writes *writes, const char *table)
+void writes_watch(struct writes *writes, const char *catalog, const char *database,
+                  const char *table)
 {
+    (void)catalog;
+    (void)database;
     pthread_mutex_lock(&writes->lock);
     claim(writes, table)->watched = true;
     pthread_mutex_unlock(&writes->lock);

@@ -31,11 +31,13 @@ struct writes_status {
     int64_t ended_at; /* steady time at which the last one settled; 0 if none has */
 };
 
-/* A NULL table stands for any table. */
-struct writes_status writes_status(const struct writes *writes, const char *table);
+/* A NULL table stands for any table, in any catalog and database. */
+struct writes_status writes_status(const struct writes *writes, const char *catalog,
+                                   const char *database, const char *table);
 
 /* Keeps this table's status exact however many other tables are written. */
-void writes_watch(struct writes *writes, const char *table);
+void writes_watch(struct writes *writes, const char *catalog, const char *database,
+                  const char *table);
 
 /* Has settled(context) called after each write. It must not block or call back. NULL stops it. */
 void writes_listen(struct writes *writes, void (*settled)(void *context), void *context);

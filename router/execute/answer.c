@@ -100,7 +100,9 @@ static int64_t since_writes(const struct writes *writes, const struct plan_read 
         if (!(tables >> i & 1))
             continue;
         bool view = source->freshness->views >> i & 1;
-        struct writes_status status = writes_status(writes, view ? NULL : source->tables[i]->name);
+        const struct source_table *table = source->tables[i];
+        struct writes_status status =
+            writes_status(writes, table->catalog, table->database, view ? NULL : table->name);
         since = MAX(since, status.ended_at);
     }
     return since;

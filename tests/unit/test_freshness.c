@@ -154,7 +154,7 @@ static void test_write_voids_until_a_later_check(void **state)
     assert_int_equal(judge(f), REASON_SOURCE_CHANGED);
 
     writes_settle(f->writes, &held);
-    f->state.checked_at[1] = writes_status(f->writes, "shop").ended_at;
+    f->state.checked_at[1] = writes_status(f->writes, "default_catalog", "ssb", "shop").ended_at;
     assert_int_equal(judge(f), REASON_SOURCE_CHANGED);
     f->state.mode = FRESHNESS_TOLERATE;
     assert_int_equal(judge(f), REASON_COVERED);

@@ -29,7 +29,7 @@ static bool marks(const char *sql, bool mysql, const char *table)
     struct writes_held *held = NULL;
 
     note(writes, &held, sql, mysql);
-    bool active = writes_status(writes, table).active;
+    bool active = writes_status(writes, "default_catalog", "ssb", table).active;
     writes_settle(writes, &held);
     writes_free(writes);
     return active;
@@ -194,16 +194,16 @@ static void test_write_is_active_until_every_writer_settles(void **state)
     note(writes, &a, sql, false);
     note(writes, &a, sql, false);
     note(writes, &b, sql, false);
-    assert_int_equal(writes_status(writes, "SALES").ended_at, 0);
+    assert_int_equal(writes_status(writes, "default_catalog", "ssb", "SALES").ended_at, 0);
     writes_settle(writes, &a);
     assert_null(a);
-    assert_true(writes_status(writes, "SALES").active);
-    assert_true(writes_status(writes, NULL).active);
+    assert_true(writes_status(writes, "default_catalog", "ssb", "SALES").active);
+    assert_true(writes_status(writes, "default_catalog", "ssb", NULL).active);
     writes_settle(writes, &b);
     writes_settle(writes, &b);
-    assert_false(writes_status(writes, "SALES").active);
-    assert_int_not_equal(writes_status(writes, "SALES").ended_at, 0);
-    assert_int_equal(writes_status(writes, "other").ended_at, 0);
+    assert_false(writes_status(writes, "default_catalog", "ssb", "SALES").active);
+    assert_int_not_equal(writes_status(writes, "default_catalog", "ssb", "SALES").ended_at, 0);
+    assert_int_equal(writes_status(writes, "default_catalog", "ssb", "other").ended_at, 0);
     assert_int_equal(calls, 2);
     writes_free(writes);
 }
@@ -215,22 +215,22 @@ static void test_limits_lose_no_write(void **state)
     char sql[64];
     (void)state;
 
-    writes_watch(writes, "watched");
+    writes_watch(writes, "default_catalog", "ssb", "watched");
     write_once(writes, "TRUNCATE early");
-    int64_t ended_at = writes_status(writes, "early").ended_at;
+    int64_t ended_at = writes_status(writes, "default_catalog", "ssb", "early").ended_at;
     for (int i = 0; i < 2 * WRITES_MAX_TABLES; i++) {
         snprintf(sql, sizeof sql, "TRUNCATE t%d", i);
         write_once(writes, sql);
     }
-    assert_true(writes_status(writes, "early").ended_at >= ended_at);
-    assert_int_equal(writes_status(writes, "watched").ended_at, 0);
+    assert_true(writes_status(writes, "default_catalog", "ssb", "early").ended_at >= ended_at);
+    assert_int_equal(writes_status(writes, "default_catalog", "ssb", "watched").ended_at, 0);
 
     for (int i = 0; i <= WRITES_MAX_HELD; i++) {
-        assert_false(writes_status(writes, "watched").active);
+        assert_false(writes_status(writes, "default_catalog", "ssb", "watched").active);
         snprintf(sql, sizeof sql, "TRUNCATE t%d", i);
         note(writes, &held, sql, false);
     }
-    assert_true(writes_status(writes, "watched").active);
+    assert_true(writes_status(writes, "default_catalog", "ssb", "watched").active);
     writes_settle(writes, &held);
     writes_free(writes);
 }

@@ -119,8 +119,10 @@ const char *check_name(struct check *c, int table)
 
 static struct writes_status writes_to(const struct check *c, int table)
 {
-    return writes_status(c->input->writes,
-                         c->tables[table].view ? NULL : c->tables[table].source->name);
+    const struct source_table *source = c->tables[table].source;
+
+    return writes_status(c->input->writes, source->catalog, source->database,
+                         c->tables[table].view ? NULL : source->name);
 }
 
 bool check_is_being_written(const struct check *c, int table)

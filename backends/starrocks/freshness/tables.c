@@ -252,7 +252,7 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
                   kylin->name, db->name, found->name, db->name, found->twin);
         return false;
     }
-    writes_watch(tables->writes, found->name);
+    writes_watch(tables->writes, db->catalog, db->name, found->name);
     if (g_strcmp0(table->good.target.name, found->name) != 0)
         return report_unread(table, db->name, found->name, view);
 
@@ -299,7 +299,9 @@ static int64_t keep_table_current(struct tables *tables, const struct database *
         table->asked = false;
         return INT64_MAX;
     }
-    int64_t written_at = writes_status(tables->writes, found->view ? NULL : found->name).ended_at;
+    int64_t written_at =
+        writes_status(tables->writes, db->catalog, db->name, found->view ? NULL : found->name)
+            .ended_at;
     struct table_info_target target = {
         .name = found->name,
         .mysql = listed->mysql,
