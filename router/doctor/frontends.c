@@ -281,7 +281,7 @@ static void check_sync(struct diagnosis *e, struct connection *conn)
 static void check_blacklist(struct diagnosis *e, struct connection *conn)
 {
     static const char check[] = "starrocks_blacklist";
-    struct blacklist *list = blacklist_read(conn, METADATA_TIMEOUT);
+    struct blacklist *list = blacklist_read(conn, NULL, METADATA_TIMEOUT);
     enum blacklist_state state = blacklist_state(list);
 
     if (state == BLACKLIST_OFF)

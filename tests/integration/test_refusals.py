@@ -1,5 +1,7 @@
 """Kylin answers no statement that StarRocks would refuse, although the probe of it passes."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from integration.api import Api
@@ -181,6 +183,44 @@ def test_a_kill_while_the_list_is_read(turnout, client, admin, starrocks):
         starrocks.clear_faults()
         assert victim.read_result().error == 1317
         assert victim.query(TOTAL).rows
+
+
+def test_those_who_wait_together_share_the_next_reading(start_turnout, starrocks):
+    turnout = start_turnout({"starrocks": {"probe_lifetime": "0s", "connect_timeout": "1m"}})
+
+    def readings():
+        return sum("sql_blacklist" in sql for sql in starrocks.statements("turnout"))
+
+    with turnout.connect() as client, ExitStack() as stack:
+        wait_until_routed(client, TOTAL)
+        first, *rest = (stack.enter_context(RawClient(turnout)).log_in() for _ in range(21))
+        starrocks.clear_log()
+        starrocks.set_fault("hang", "enable_sql_blacklist'$")
+        first.send(QUERY, f"EXPLAIN ROUTE {TOTAL}")
+        wait_for(readings, "the first reading")
+        for other in rest:
+            other.send(QUERY, f"EXPLAIN ROUTE {TOTAL}")
+
+        def have_been_probed():
+            probes = [sql for sql in starrocks.statements("demo") if "LIMIT 0" in sql]
+            busy = [c for c in starrocks.connections() if c["user"] == "demo" and c["running"]]
+            return len(probes) == 1 + len(rest) and not busy
+
+        wait_for(have_been_probed, "the probes")
+        query(client, "SELECT 1")
+        starrocks.clear_faults()
+        assert all(b"covered" in each.read_result().rows[0] for each in (first, *rest))
+        assert 2 <= readings() <= 3
+        assert "SHOW SQLBLACKLIST" not in starrocks.statements("turnout")
+
+
+def test_the_list_is_read_while_a_health_check_hangs(start_turnout, starrocks):
+    link = {"probe_lifetime": "0s", "connect_timeout": "5m", "health_interval": "50ms"}
+    with start_turnout({"starrocks": link}).connect() as client:
+        wait_until_routed(client, TOTAL)
+        starrocks.set_fault("hang", "^SELECT 1$")
+        wait_for(lambda: any(c["running"] == "SELECT 1" for c in starrocks.connections()), "it")
+        assert explain_route(client, TOTAL).reason == "covered"
 
 
 def test_each_frontend_has_its_own_list(start_turnout, start_frontend, starrocks, ban):

@@ -176,6 +176,12 @@ static int await(struct connection *conn, int wanted)
     return MYSQL_WAIT_TIMEOUT;
 }
 
+/* The library's own codes from 5000 up overlap StarRocks', and none arises here. */
+static bool is_library_error(unsigned code)
+{
+    return code >= CR_MIN_ERROR && code <= CR_MAX_ERROR;
+}
+
 static void describe_failure(struct connection *conn, struct error *err)
 {
     const struct connection_frontend *frontend = &conn->config->frontends[conn->frontend];
@@ -213,7 +219,7 @@ static void set_options(MYSQL *mysql, const struct connection_config *config)
                       "mysql_native_password,caching_sha2_password,client_ed25519");
 }
 
-static bool log_in(struct connection *conn, struct error *err)
+static bool log_in_at(struct connection *conn, const char *host, struct error *err)
 {
     const struct connection_config *config = conn->config;
     const struct connection_frontend *frontend = &config->frontends[conn->frontend];
@@ -227,7 +233,7 @@ static bool log_in(struct connection *conn, struct error *err)
         return false;
     }
     set_options(conn->mysql, config);
-    int wanted = mysql_real_connect_start(&connected, conn->mysql, frontend->host, config->user,
+    int wanted = mysql_real_connect_start(&connected, conn->mysql, host, config->user,
                                           config->password ? config->password : "", NULL,
                                           frontend->port, NULL, 0);
     while (wanted)
@@ -239,6 +245,25 @@ static bool log_in(struct connection *conn, struct error *err)
         return true;
     describe_failure(conn, err);
     disconnect(conn);
+    return false;
+}
+
+static bool log_in(struct connection *conn, struct error *err)
+{
+    const struct connection_config *config = conn->config;
+    const struct connection_frontend *frontend = &config->frontends[conn->frontend];
+
+    if (!config->addresses || config->tls == CONNECTION_TLS_VERIFIED)
+        return log_in_at(conn, frontend->host, err);
+    g_auto(GStrv) addresses = config->addresses(config->addresses_arg);
+
+    error_set(err, "StarRocks at %s:%u: its name does not resolve", frontend->host, frontend->port);
+    for (char **address = addresses; *address; address++) {
+        if (log_in_at(conn, *address, err))
+            return true;
+        if (conn->interrupted || !is_library_error(conn->login_error))
+            break;
+    }
     return false;
 }
 
@@ -310,8 +335,7 @@ static struct rows *run(struct connection *conn, const char *sql, int64_t timeou
 
     rows_free(rows);
     describe_failure(conn, err);
-    /* The library's own codes from 5000 up overlap StarRocks', and none arises on this path. */
-    if (!conn->abandoned && code && (code < CR_MIN_ERROR || code > CR_MAX_ERROR)) {
+    if (!conn->abandoned && code && !is_library_error(code)) {
         conn->refusal = code;
     } else {
         disconnect(conn);

@@ -36,6 +36,11 @@ struct connection_config {
     /* Keeps the variables that a client would get. Otherwise the session is set up so that results
      * are whole and come from the tables themselves. */
     bool as_client;
+    /* Unless NULL, a login goes to these numeric addresses in turn, and so does not wait for the
+     * resolver. The connection calls g_strfreev(). With verified TLS the name is used all the same,
+     * since the library checks the certificate against what it connects to. */
+    char **(*addresses)(void *arg);
+    void *addresses_arg;
 };
 
 struct connection;

@@ -11,7 +11,8 @@ enum {
 struct blacklist {
     enum blacklist_state state;
     struct error trouble;
-    GPtrArray *patterns, *ids;
+    struct rows *listing; /* each pattern's id and text; NULL unless the list was read */
+    GPtrArray *patterns;
 };
 
 /* Whether a pattern keeps to the syntax that means the same to Java and to PCRE. */
@@ -93,24 +94,48 @@ static GRegex *compile(const char *pattern, size_t steps)
     }
 }
 
-static enum blacklist_state take_patterns(struct blacklist *list, const struct rows *rows)
+static const char *id_of(const struct blacklist *list, size_t i)
 {
+    const char *id = rows_at(list->listing, i, 0);
+
+    return id ? id : "";
+}
+
+static bool has_same_listing(const struct blacklist *list, const struct blacklist *before)
+{
+    if (!before || !before->listing || rows_count(before->listing) != rows_count(list->listing))
+        return false;
+    for (size_t i = 0; i < rows_count(list->listing); i++)
+        if (strcmp(id_of(list, i), id_of(before, i)) != 0 ||
+            g_strcmp0(rows_at(list->listing, i, 1), rows_at(before->listing, i, 1)) != 0)
+            return false;
+    return true;
+}
+
+static enum blacklist_state take_patterns(struct blacklist *list, const struct blacklist *before)
+{
+    const struct rows *rows = list->listing;
+
+    if (has_same_listing(list, before)) {
+        list->patterns = g_ptr_array_ref(before->patterns);
+        list->trouble = before->trouble;
+        return before->state;
+    }
+    list->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
     if (rows_count(rows) > BLACKLIST_MAX_PATTERNS) {
         error_set(&list->trouble, "StarRocks' SQL blacklist has more than %d patterns",
                   BLACKLIST_MAX_PATTERNS);
         return BLACKLIST_OPAQUE;
     }
     for (size_t i = 0; i < rows_count(rows); i++) {
-        const char *id = rows_at(rows, i, 0) ? rows_at(rows, i, 0) : "";
         GRegex *regex = compile(rows_at(rows, i, 1), BLACKLIST_MAX_STEPS / rows_count(rows));
         if (!regex) {
             error_set(&list->trouble,
                       "pattern %.20s of StarRocks' SQL blacklist has syntax that only Java knows",
-                      id);
+                      id_of(list, i));
             return BLACKLIST_OPAQUE;
         }
         g_ptr_array_add(list->patterns, regex);
-        g_ptr_array_add(list->ids, g_strdup(id));
     }
     return list->patterns->len ? BLACKLIST_KNOWN : BLACKLIST_OFF;
 }
@@ -128,7 +153,8 @@ static enum blacklist_state fail(struct blacklist *list, const struct error *err
     return BLACKLIST_FAILED;
 }
 
-static enum blacklist_state fill(struct blacklist *list, struct connection *conn, int64_t timeout)
+static enum blacklist_state fill(struct blacklist *list, const struct blacklist *before,
+                                 struct connection *conn, int64_t timeout)
 {
     struct error err;
     struct rows *rows = connection_query(
@@ -141,12 +167,9 @@ static enum blacklist_state fill(struct blacklist *list, struct connection *conn
     if (!shown && !was_denied(conn))
         return fail(list, &err);
 
-    rows = connection_query(conn, "SHOW SQLBLACKLIST", timeout, &err);
-    if (rows) {
-        enum blacklist_state state = take_patterns(list, rows);
-        rows_free(rows);
-        return state;
-    }
+    list->listing = connection_query(conn, "SHOW SQLBLACKLIST", timeout, &err);
+    if (list->listing)
+        return take_patterns(list, before);
     if (!was_denied(conn))
         return fail(list, &err);
     error_set(&list->trouble,
@@ -156,13 +179,12 @@ static enum blacklist_state fill(struct blacklist *list, struct connection *conn
     return shown ? BLACKLIST_OPAQUE : BLACKLIST_HIDDEN;
 }
 
-struct blacklist *blacklist_read(struct connection *conn, int64_t timeout)
+struct blacklist *blacklist_read(struct connection *conn, const struct blacklist *before,
+                                 int64_t timeout)
 {
     struct blacklist *list = g_atomic_rc_box_new0(struct blacklist);
 
-    list->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
-    list->ids = g_ptr_array_new_with_free_func(g_free);
-    list->state = fill(list, conn, timeout);
+    list->state = fill(list, before, conn, timeout);
     return list;
 }
 
@@ -171,10 +193,12 @@ struct blacklist *blacklist_ref(struct blacklist *list)
     return g_atomic_rc_box_acquire(list);
 }
 
-static void clear(void *list)
+static void clear(void *arg)
 {
-    g_ptr_array_unref(((struct blacklist *)list)->patterns);
-    g_ptr_array_unref(((struct blacklist *)list)->ids);
+    struct blacklist *list = arg;
+
+    g_clear_pointer(&list->patterns, g_ptr_array_unref);
+    rows_free(list->listing);
 }
 
 void blacklist_unref(struct blacklist *list)
@@ -232,7 +256,7 @@ const char *blacklist_objection(const struct blacklist *list, const char *sql, s
             error_set(gave_up,
                       "pattern %.20s of StarRocks' SQL blacklist takes too many steps on a "
                       "statement of %zu bytes; simplify it, or shorten the list",
-                      (const char *)list->ids->pdata[i], len);
+                      id_of(list, i), len);
             return gave_up->text;
         }
     }

@@ -19,8 +19,10 @@ enum blacklist_state {
 
 struct blacklist;
 
-/* Never NULL. The caller calls blacklist_unref(). */
-struct blacklist *blacklist_read(struct connection *conn, int64_t timeout);
+/* Never NULL. If the patterns are those of the reading before, which may be NULL, they are not
+ * compiled again. The caller calls blacklist_unref(). */
+struct blacklist *blacklist_read(struct connection *conn, const struct blacklist *before,
+                                 int64_t timeout);
 struct blacklist *blacklist_ref(struct blacklist *list);
 void blacklist_unref(struct blacklist *list); /* accepts NULL */
 

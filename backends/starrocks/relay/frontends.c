@@ -1,5 +1,6 @@
 #include "backends/starrocks/relay/frontends.h"
 
+#include "backends/starrocks/relay/blacklist_reader.h"
 #include "backends/starrocks/relay/greeting_check.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -33,17 +34,13 @@ struct kill {
     void *arg;
 };
 
-struct waiter {
-    void (*done)(void *arg);
-    void *arg;
-};
-
 struct frontend {
     struct frontends *set;
     char *host, *name;
     struct connection_frontend endpoint;
     struct connection_config config;
-    struct connection *connection; /* NULL without an account */
+    struct connection *connection;      /* NULL without an account */
+    struct blacklist_reader *blacklist; /* likewise */
     GThread *thread;
 
     /* Under the set's lock. */
@@ -59,10 +56,7 @@ struct frontend {
     int64_t login_pause, login_trial_at;
     bool listed, drain;
     size_t connections;
-    GQueue kills;   /* the one being sent stays at the head */
-    GQueue waiters; /* for the next reading of the blacklist */
-    struct blacklist *blacklist;
-    int64_t blacklist_read_at; /* when that reading began */
+    GQueue kills; /* the one being sent stays at the head */
 };
 
 struct frontends {
@@ -103,6 +97,22 @@ static void resolve(struct frontend *frontend)
     g_mutex_lock(&frontend->set->lock);
     frontend->addresses = addresses;
     g_mutex_unlock(&frontend->set->lock);
+}
+
+static char **spell_addresses(void *arg)
+{
+    struct frontend *frontend = arg;
+    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+    char text[NI_MAXHOST];
+
+    g_mutex_lock(&frontend->set->lock);
+    struct frontend_addresses addresses = frontend->addresses;
+    g_mutex_unlock(&frontend->set->lock);
+    for (size_t i = 0; i < addresses.count; i++)
+        if (getnameinfo(&addresses.items[i].any, sizeof addresses.items[i], text, sizeof text, NULL,
+                        0, NI_NUMERICHOST) == 0)
+            g_strv_builder_add(texts, text);
+    return g_strv_builder_end(texts);
 }
 
 void frontend_report(struct frontend *frontend, const char *trouble)
@@ -190,22 +200,6 @@ static void serve_kill(struct frontend *frontend)
     g_cond_broadcast(&set->changed);
 }
 
-static void serve_waiters(struct frontend *frontend)
-{
-    GQueue served = frontend->waiters;
-    int64_t began_at = clock_steady_us();
-
-    g_queue_init(&frontend->waiters);
-    g_mutex_unlock(&frontend->set->lock);
-    struct blacklist *list = blacklist_read(frontend->connection, frontend->config.connect_timeout);
-    g_mutex_lock(&frontend->set->lock);
-    blacklist_unref(frontend->blacklist);
-    frontend->blacklist = list;
-    frontend->blacklist_read_at = began_at;
-    for (struct waiter *waiter; (waiter = g_queue_pop_head(&served)); g_free(waiter))
-        waiter->done(waiter->arg);
-}
-
 static void serve_health(struct frontend *frontend)
 {
     if (!frontend->listed)
@@ -222,14 +216,12 @@ static void *run_frontend(void *arg)
     int64_t next_check = 0;
 
     g_mutex_lock(&set->lock);
-    while (frontend->kills.length || frontend->waiters.length || !set->stopping) {
+    while (frontend->kills.length || !set->stopping) {
         if (frontend->kills.length) {
             serve_kill(frontend);
         } else if (!set->stopping && g_get_monotonic_time() >= next_check) {
             serve_health(frontend);
             next_check = g_get_monotonic_time() + set->config.health_interval;
-        } else if (frontend->waiters.length) {
-            serve_waiters(frontend);
         } else {
             g_cond_wait_until(&set->changed, &set->lock, next_check);
         }
@@ -240,25 +232,12 @@ static void *run_frontend(void *arg)
 
 struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before)
 {
-    g_mutex_lock(&frontend->set->lock);
-    struct blacklist *list = frontend->blacklist && frontend->blacklist_read_at >= not_before
-                                 ? blacklist_ref(frontend->blacklist)
-                                 : NULL;
-    g_mutex_unlock(&frontend->set->lock);
-    return list;
+    return frontend->blacklist ? blacklist_reader_last(frontend->blacklist, not_before) : NULL;
 }
 
 bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg), void *arg)
 {
-    struct waiter waiter = {done, arg};
-
-    g_mutex_lock(&frontend->set->lock);
-    bool taken = frontend->connection && frontend->waiters.length < FRONTEND_MAX_WAITERS;
-    if (taken)
-        g_queue_push_tail(&frontend->waiters, g_memdup2(&waiter, sizeof waiter));
-    g_cond_broadcast(&frontend->set->changed);
-    g_mutex_unlock(&frontend->set->lock);
-    return taken;
+    return frontend->blacklist && blacklist_reader_ask(frontend->blacklist, done, arg);
 }
 
 void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
@@ -285,13 +264,14 @@ static void frontend_free(struct frontend *frontend)
     if (frontend->thread)
         g_thread_join(frontend->thread);
     connection_free(frontend->connection);
-    blacklist_unref(frontend->blacklist);
+    blacklist_reader_stop(frontend->blacklist);
     g_free(frontend->host);
     g_free(frontend->name);
     g_free(frontend);
 }
 
-static struct frontend *frontend_new(struct frontends *set, const struct frontend_entry *entry)
+static struct frontend *frontend_new(struct frontends *set, const struct frontend_entry *entry,
+                                     struct error *err)
 {
     struct frontend *frontend = g_new0(struct frontend, 1);
 
@@ -305,12 +285,20 @@ static struct frontend *frontend_new(struct frontends *set, const struct fronten
     frontend->config = set->config.connection;
     frontend->config.frontends = &frontend->endpoint;
     frontend->config.frontend_count = 1;
-    if (frontend->config.user)
-        frontend->connection = connection_new(&frontend->config);
+    frontend->config.addresses = spell_addresses;
+    frontend->config.addresses_arg = frontend;
     resolve(frontend);
+    if (frontend->config.user) {
+        frontend->connection = connection_new(&frontend->config);
+        frontend->blacklist = blacklist_reader_start(&frontend->config, err);
+        if (!frontend->blacklist)
+            goto fail;
+    }
     frontend->thread = g_thread_try_new("frontend", run_frontend, frontend, NULL);
     if (frontend->thread)
         return frontend;
+    error_set(err, "cannot start a thread for the StarRocks frontend %s", entry->host);
+fail:
     frontend_free(frontend);
     return NULL;
 }
@@ -329,11 +317,9 @@ static bool add_if_new(struct frontends *set, const struct frontend_entry *entry
         error_set(err, "cannot know more than %d StarRocks frontends in one run", FRONTENDS_MAX);
         return false;
     }
-    struct frontend *frontend = frontend_new(set, entry);
-    if (!frontend) {
-        error_set(err, "cannot start a thread for the StarRocks frontend %s", entry->host);
+    struct frontend *frontend = frontend_new(set, entry, err);
+    if (!frontend)
         return false;
-    }
     g_mutex_lock(&set->lock);
     set->items[set->count++] = frontend;
     g_mutex_unlock(&set->lock);
@@ -370,6 +356,8 @@ void frontends_set_account(struct frontends *set, const char *user, const char *
         config.password = password;
         if (set->items[i]->connection)
             connection_reconfigure(set->items[i]->connection, &config);
+        if (set->items[i]->blacklist)
+            blacklist_reader_reconfigure(set->items[i]->blacklist, &config);
     }
 }
 

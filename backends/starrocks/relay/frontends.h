@@ -12,8 +12,7 @@
 enum {
     FRONTENDS_MAX = 64, /* those that a reload has removed count too */
     FRONTEND_MAX_ADDRESSES = 4,
-    FRONTEND_MAX_KILLS = 4096,    /* waiting, for one frontend */
-    FRONTEND_MAX_WAITERS = 65536, /* for a reading of its blacklist */
+    FRONTEND_MAX_KILLS = 4096, /* waiting, for one frontend */
 };
 
 struct frontends_config {

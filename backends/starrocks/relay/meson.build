@@ -1,6 +1,7 @@
 sources += files(
   'account.c',
   'blacklist.c',
+  'blacklist_reader.c',
   'frontends.c',
   'greeting_check.c',
   'link.c',
