@@ -37,7 +37,8 @@ static const struct {
 };
 
 struct arguments {
-    const char *config, *data_dir, *limit, *order, *follow, *verbose, *json, *csv, *ddl;
+    const char *config, *data_dir, *limit, *order, *follow, *verbose, *json, *csv;
+    const char *ddl, *ddl_from;
     const char *filters[COUNT_OF(filters)];
 };
 
@@ -91,13 +92,18 @@ static enum cli_status list(const char *path, struct search search, const struct
     return ok ? CLI_OK : cli_fail("%s", err.text);
 }
 
-static enum cli_status print_ddl(const struct settings *settings)
+static enum cli_status print_ddl(const struct settings *settings, int from_format)
 {
     const struct ship_config *ship = settings ? &settings->history.ship : NULL;
     bool named = ship && ship->url_count > 0;
+    const char *database = named ? ship->database : NULL;
+    const char *table = named ? ship->table : SHIP_DEFAULT_TABLE;
     buf_auto_t out = {.limit = OUTPUT_LIMIT};
 
-    ship_write_ddl(named ? ship->database : NULL, named ? ship->table : SHIP_DEFAULT_TABLE, &out);
+    if (from_format)
+        ship_write_upgrade(database, table, from_format, &out);
+    else
+        ship_write_ddl(database, table, &out);
     cli_print(&out);
     return CLI_OK;
 }
@@ -136,7 +142,7 @@ static enum cli_status read_search(const struct cli_command *command, const stru
 static enum cli_status run(const struct cli_command *command, int argc, char **argv)
 {
     enum {
-        PLAIN_OPTIONS = 9
+        PLAIN_OPTIONS = 10
     };
     struct arguments given = {0};
     struct cli_option options[PLAIN_OPTIONS + COUNT_OF(filters) + 1] = {
@@ -149,10 +155,12 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         {"json", NULL, "export JSON Lines", &given.json},
         {"csv", NULL, "export CSV that is safe to open in a spreadsheet", &given.csv},
         {"ddl", NULL, "print the CREATE TABLE for history.ship, and nothing else", &given.ddl},
+        {"ddl-from", "FORMAT", "print what upgrades such a table from FORMAT", &given.ddl_from},
     };
     struct search search = {.oldest_first = true, .found = print_record};
     settings_auto_t *settings = NULL;
     enum cli_status status;
+    gint64 format = 0;
 
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         options[PLAIN_OPTIONS + i] = (struct cli_option){filters[i].option, filters[i].value,
@@ -160,6 +168,10 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
     if (!cli_parse(command, options, argc, argv, NULL, &status) ||
         (status = read_search(command, &given, &search)) != CLI_OK)
         return status;
+    if (given.ddl_from &&
+        !g_ascii_string_to_signed(given.ddl_from, 10, 1, SHIP_FORMAT, &format, NULL))
+        return cli_usage(command, "--ddl-from takes a format from 1 to %d, not '%s'", SHIP_FORMAT,
+                         given.ddl_from);
 
     /* With neither, look where `turnout serve` would have put it, in either of its forms. */
     const char *config = given.data_dir ? NULL : cli_find_config(given.config);
@@ -169,7 +181,7 @@ static enum cli_status run(const struct cli_command *command, int argc, char **a
         settings ? g_strdup(settings->history.path)
                  : g_build_filename(given.data_dir ? given.data_dir : SETTINGS_DATA_DIR,
                                     HISTORY_FILE_NAME, NULL);
-    return given.ddl ? print_ddl(settings) : list(path, search, &given);
+    return given.ddl || format ? print_ddl(settings, (int)format) : list(path, search, &given);
 }
 
 const struct cli_command cli_history = {

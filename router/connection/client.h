@@ -41,7 +41,7 @@ struct last_route {
     struct verdict verdict;
     char query_id[HISTORY_QUERY_ID_SIZE];
     char *model, *kylin_sql;
-    int64_t index;
+    int64_t index, evidence_age; /* only with a model */
 };
 
 enum client_timer {

@@ -45,7 +45,7 @@ enum client_event local_set_route(struct client *c)
 static enum client_event reply_with_route(struct channel *ch, const struct last_route *route,
                                           bool explaining)
 {
-    char index[24];
+    char index[24], evidence_age[24];
     const struct wire_field fields[] = {
         {"engine", WIRE_TYPE_VAR_STRING, route->engine},
         {"reason", WIRE_TYPE_VAR_STRING, reason_code(route->verdict.reason)},
@@ -55,9 +55,11 @@ static enum client_event reply_with_route(struct channel *ch, const struct last_
         {"kylin_sql", WIRE_TYPE_VAR_STRING, route->kylin_sql},
         {"query_id", WIRE_TYPE_VAR_STRING, route->query_id},
         {"cached", WIRE_TYPE_TINY, route->cached ? "1" : "0"},
+        {"evidence_age_us", WIRE_TYPE_LONGLONG, route->model ? evidence_age : NULL},
     };
 
     snprintf(index, sizeof index, "%" PRId64, route->index);
+    snprintf(evidence_age, sizeof evidence_age, "%" PRId64, route->evidence_age);
     return reply(ch, fields, explaining ? EXPLAIN_COLUMNS : COUNT_OF(fields), route->engine);
 }
 

@@ -90,6 +90,7 @@ static void remember(struct client *c, const struct history_entry *entry)
     }
     last->model = g_strdup(entry->model);
     last->index = entry->index;
+    last->evidence_age = entry->evidence_age_us;
     last->kylin_sql = g_strdup(entry->kylin_sql);
 }
 
@@ -145,6 +146,7 @@ static struct history_entry describe(struct client *c)
     entry.plan_us = cmd->plan_us;
     entry.probe_us = cmd->probe_us;
     entry.kylin_us = cmd->kylin_us;
+    entry.evidence_age_us = cmd->evidence_age;
     entry.rows = cmd->rows;
     entry.bytes = cmd->bytes;
     entry.error_code = cmd->error.code;

@@ -42,6 +42,12 @@ static inline bool history_is_statement(enum history_kind kind)
     return kind != HISTORY_KIND_LOGIN && kind != HISTORY_KIND_POLICY && kind != HISTORY_KIND_GAP;
 }
 
+/* Whether an answer of this engine rests on evidence that Kylin's rows equal the source's. */
+static inline bool history_has_evidence(enum history_engine engine)
+{
+    return engine == HISTORY_ENGINE_KYLIN || engine == HISTORY_ENGINE_SPLIT;
+}
+
 const char *history_engine_name(enum history_engine engine);
 const char *history_kind_name(enum history_kind kind);
 
@@ -81,7 +87,8 @@ struct history_entry {
 
     int64_t duration_us; /* from arrival to the last byte of the reply */
     int64_t queue_us, plan_us, probe_us, kylin_us, starrocks_us;
-    uint64_t rows, bytes; /* returned or affected; sent to the client */
-    unsigned error_code;  /* the MySQL error that the client got */
+    int64_t evidence_age_us; /* stored only if history_has_evidence() */
+    uint64_t rows, bytes;    /* returned or affected; sent to the client */
+    unsigned error_code;     /* the MySQL error that the client got */
     const char *error;
 };

@@ -196,20 +196,21 @@ void record_log(const struct record *record)
     const struct history_entry *e = &record->entry;
     bool statement = history_is_statement(e->kind);
 
-    log_event(LOG_LEVEL_INFO, "statement", LOG_TEXT("query_id", e->query_id),
-              LOG_NUMBER("connection_id", e->connection_id), LOG_TEXT("user", e->user),
-              LOG_TEXT("effective_user",
-                       g_strcmp0(e->effective_user, e->user) ? e->effective_user : NULL),
-              LOG_TEXT("client", e->client), LOG_TEXT("database", e->database),
-              LOG_TEXT("kind", history_kind_name(e->kind)),
-              LOG_TEXT("engine", history_engine_name(e->engine)),
-              LOG_TEXT("reason", statement ? reason_code(e->reason) : NULL),
-              LOG_TEXT("rule", e->rule), LOG_TEXT("model", e->model),
-              LOG_NUMBER(e->model ? "index" : NULL, e->index),
-              LOG_NUMBER("duration_us", e->duration_us), LOG_NUMBER("rows", e->rows),
-              LOG_NUMBER(e->error_code ? "error_code" : NULL, e->error_code),
-              LOG_TEXT("error", e->error), LOG_TEXT("kylin_error", e->kylin_error),
-              {.key = "sql", .text = e->sql, .len = record->sql_kept});
+    log_event(
+        LOG_LEVEL_INFO, "statement", LOG_TEXT("query_id", e->query_id),
+        LOG_NUMBER("connection_id", e->connection_id), LOG_TEXT("user", e->user),
+        LOG_TEXT("effective_user",
+                 g_strcmp0(e->effective_user, e->user) ? e->effective_user : NULL),
+        LOG_TEXT("client", e->client), LOG_TEXT("database", e->database),
+        LOG_TEXT("kind", history_kind_name(e->kind)),
+        LOG_TEXT("engine", history_engine_name(e->engine)),
+        LOG_TEXT("reason", statement ? reason_code(e->reason) : NULL), LOG_TEXT("rule", e->rule),
+        LOG_TEXT("model", e->model), LOG_NUMBER(e->model ? "index" : NULL, e->index),
+        LOG_NUMBER(history_has_evidence(e->engine) ? "evidence_age_us" : NULL, e->evidence_age_us),
+        LOG_NUMBER("duration_us", e->duration_us), LOG_NUMBER("rows", e->rows),
+        LOG_NUMBER(e->error_code ? "error_code" : NULL, e->error_code), LOG_TEXT("error", e->error),
+        LOG_TEXT("kylin_error", e->kylin_error),
+        {.key = "sql", .text = e->sql, .len = record->sql_kept});
 }
 
 static struct record_cell number_cell(int64_t number, bool present)
@@ -295,6 +296,8 @@ void record_to_row(const struct record *record, bool running, struct record_row 
                                              : e->error_code || e->error ? "error"
                                                                          : "ok");
     cells[COLUMN_STARROCKS_CONNECTION_ID] = number_cell(e->starrocks_connection_id, e->frontend);
+    cells[COLUMN_EVIDENCE_AGE_US] =
+        number_cell(e->evidence_age_us, history_has_evidence(e->engine) && !running);
 }
 
 void record_row_json(const struct record_row *row, struct buf *out)

@@ -42,6 +42,7 @@ struct record_column {
     enum record_type type;
 };
 
+/* A new column goes last, with a step in schema.c and a format in ship.c. */
 /* clang-format off */
 #define RECORD_COLUMNS(X) \
     X(ID, id, NUMBER) X(TIME, time, TIME) X(QUERY_ID, query_id, TEXT) \
@@ -59,7 +60,8 @@ struct record_column {
     X(STARROCKS_US, starrocks_us, NUMBER) X(ROWS, rows, NUMBER) X(BYTES, bytes, NUMBER) \
     X(ERROR_CODE, error_code, NUMBER) X(ERROR, error, TEXT) X(OUTCOME, outcome, TEXT) \
     X(STARROCKS_SQL, starrocks_sql, TEXT) X(RANGES, ranges, JSON) X(FRONTEND, frontend, TEXT) \
-    X(STARROCKS_CONNECTION_ID, starrocks_connection_id, NUMBER)
+    X(STARROCKS_CONNECTION_ID, starrocks_connection_id, NUMBER) \
+    X(EVIDENCE_AGE_US, evidence_age_us, NUMBER)
 /* clang-format on */
 
 enum record_column_id {

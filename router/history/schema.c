@@ -40,6 +40,16 @@ static const char *const migrations[] = {
     "CREATE TABLE progress (digested INTEGER NOT NULL, shipped INTEGER,\n"
     "  shipping INTEGER NOT NULL, alive INTEGER NOT NULL, last_gap INTEGER NOT NULL);"
     "INSERT INTO progress VALUES (0, NULL, 0, 0, 0);",
+
+    "ALTER TABLE history ADD COLUMN evidence_age_us INTEGER;"
+    "ALTER TABLE running ADD COLUMN evidence_age_us INTEGER;",
+};
+
+/* A reader leaves the file as it is. These give it the present format over the one of their place,
+ * since a temporary view hides the table of its name. */
+static const char *const present_views[COUNT_OF(migrations)] = {
+    [1] = "CREATE TEMP VIEW history AS SELECT *, NULL AS evidence_age_us FROM main.history;"
+          "CREATE TEMP VIEW running AS SELECT *, NULL AS evidence_age_us FROM main.running;",
 };
 /* clang-format on */
 
@@ -142,8 +152,8 @@ static bool check_identity(struct db *db, bool writing, struct error *err)
         error_set(err,
                   "a newer turnout wrote it (format %" PRId64 "; this one reads up to %" PRId64 ")",
                   version, current);
-    else if (version < current && !writing)
-        error_set(err, "its format is older; restart `turnout serve` to upgrade it");
+    else if (version == 0 && !writing)
+        error_set(err, "it is empty; `turnout serve` sets it up");
     else
         return true;
     return false;
@@ -171,6 +181,22 @@ static bool make_writable(struct db *db, struct error *err)
     return schema_migrate(db, migrations, COUNT_OF(migrations), err);
 }
 
+bool schema_is_current(struct db *db)
+{
+    return db_number(db, "PRAGMA user_version") == COUNT_OF(migrations);
+}
+
+static bool make_readable(struct db *db, struct error *err)
+{
+    int64_t version = db_number(db, "PRAGMA user_version");
+
+    if (version > 0 && version < (int64_t)COUNT_OF(migrations)) {
+        db_run(db, "PRAGMA temp_store = MEMORY");
+        db_run(db, present_views[version]);
+    }
+    return db_take_error(db, err) == SQLITE_OK;
+}
+
 struct db *schema_open(const char *path, bool writing, struct error *err)
 {
     struct db *db = NULL;
@@ -179,7 +205,8 @@ struct db *schema_open(const char *path, bool writing, struct error *err)
         db = db_open(path, writing);
     else
         error_set(err, "%s", strerror(errno));
-    if (db && check_identity(db, writing, err) && (!writing || make_writable(db, err)))
+    if (db && check_identity(db, writing, err) &&
+        (writing ? make_writable : make_readable)(db, err))
         return db;
     error_set(err, "cannot open the history %s: %s", path, err->text);
     db_close(db);

@@ -12,9 +12,13 @@
 /* A query for the time of the oldest record, or NULL. */
 #define SCHEMA_OLDEST_TIME "SELECT (SELECT time FROM history ORDER BY id LIMIT 1)"
 
-/* For writing, creates the file or brings it up to date. A file that is newer than this program,
- * or is not a history, is refused untouched. The caller calls db_close(). */
+/* For writing, creates the file or brings it up to date. For reading, an older file looks as if it
+ * were. A file that is newer than this program, or is not a history, is refused untouched. The
+ * caller calls db_close(). */
 struct db *schema_open(const char *path, bool writing, struct error *err);
+
+/* Whether opening it for writing would leave its format as it is. */
+bool schema_is_current(struct db *db);
 
 /* Closes a file that was open for reading. After an error, fills err and returns false. */
 bool schema_finish_reading(struct db *db, const char *path, struct error *err);

@@ -36,6 +36,12 @@ struct batch {
     bool full;
 };
 
+/* How many of a record's columns each format of the table has. A load drops the keys that are no
+ * columns, so an older table still gets every record. */
+static const int format_columns[] = {[1] = COLUMN_EVIDENCE_AGE_US, [SHIP_FORMAT] = COLUMN_COUNT};
+
+#define FORMAT_COMMENT "'turnout history, format " G_STRINGIFY(SHIP_FORMAT) "'"
+
 static const char *column_type(enum record_column_id column)
 {
     static const char *const types[] = {[RECORD_NUMBER] = "BIGINT",
@@ -48,14 +54,19 @@ static const char *column_type(enum record_column_id column)
     return types[is_long ? RECORD_JSON : record_columns[column].type];
 }
 
-void ship_write_ddl(const char *database, const char *table, struct buf *out)
+static void add_table(struct buf *out, const char *verb, const char *database, const char *table)
 {
-    buf_adds(out, "CREATE TABLE ");
+    buf_addf(out, "%s TABLE ", verb);
     if (database) {
         connection_add_name(out, database);
         buf_addc(out, '.');
     }
     connection_add_name(out, table);
+}
+
+void ship_write_ddl(const char *database, const char *table, struct buf *out)
+{
+    add_table(out, "CREATE", database, table);
     buf_adds(out, " (\n  `time` DATETIME NOT NULL COMMENT 'UTC',\n"
                   "  `query_id` VARCHAR(36) NOT NULL,\n"
                   "  `router` VARCHAR(65533) NOT NULL");
@@ -64,8 +75,21 @@ void ship_write_ddl(const char *database, const char *table, struct buf *out)
             buf_addf(out, ",\n  `%s` %s", record_columns[i].name, column_type(i));
     }
     buf_adds(out, "\n)\nPRIMARY KEY (`time`, `query_id`)\n"
+                  "COMMENT " FORMAT_COMMENT "\n"
                   "PARTITION BY date_trunc('day', `time`)\n"
                   "DISTRIBUTED BY HASH (`query_id`);\n");
+}
+
+void ship_write_upgrade(const char *database, const char *table, int format, struct buf *out)
+{
+    if (format == SHIP_FORMAT)
+        return;
+    add_table(out, "ALTER", database, table);
+    for (int i = format_columns[format]; i < COLUMN_COUNT; i++)
+        buf_addf(out, " ADD COLUMN `%s` %s%s", record_columns[i].name, column_type(i),
+                 i + 1 < COLUMN_COUNT ? "," : ";\n");
+    add_table(out, "ALTER", database, table);
+    buf_adds(out, " COMMENT = " FORMAT_COMMENT ";\n");
 }
 
 static void add_row(struct batch *batch, const char *router, const struct record_row *row)

@@ -11,6 +11,9 @@
 
 #include <stdint.h>
 
+/* Of the table, whose comment names it. Format 1 has no comment. */
+#define SHIP_FORMAT 2
+
 struct history;
 
 struct ship_stats {
@@ -33,3 +36,6 @@ void ship_stats(struct ship *ship, struct ship_stats *stats);
 
 /* Adds the CREATE TABLE statement. database may be NULL. */
 void ship_write_ddl(const char *database, const char *table, struct buf *out);
+
+/* Adds the statements that bring a table from this format, 1 to SHIP_FORMAT, up to date. */
+void ship_write_upgrade(const char *database, const char *table, int format, struct buf *out);

@@ -319,12 +319,20 @@ static void *run(void *arg)
     return NULL;
 }
 
-/* A guest must not upgrade the file, and a reader refuses one that needs it. */
+/* A guest must not upgrade the file: its host could no longer read it, or start again on it. */
 static bool is_current(const char *path, struct error *err)
 {
     struct db *db = schema_open(path, false, err);
+    bool current = db && schema_is_current(db);
 
-    return db && schema_finish_reading(db, path, err);
+    if (!db || !schema_finish_reading(db, path, err))
+        return false;
+    if (!current)
+        error_set(err,
+                  "the history %s needs an upgrade, which cannot happen while the older turnout "
+                  "writes it; stop that one, and then start this one",
+                  path);
+    return current;
 }
 
 struct writer *writer_start(struct history *h, bool may_join, struct error *err)

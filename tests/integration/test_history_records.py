@@ -253,6 +253,8 @@ def test_the_record_of_an_answer_and_of_a_failed_attempt(routed, shared_scene, b
     assert hit["index"] and hit["kylin_query_id"] and not hit["kylin_error"]
     assert (fallback["engine"], fallback["reason"]) == ("starrocks", "kylin_error")
     assert fallback["kylin_error"] and fallback["starrocks_us"] and not fallback["model"]
+    assert hit["evidence_age_us"] >= 0 and fallback["evidence_age_us"] is None
+    turnout.wait_for_log(f"index={hit['index']} evidence_age_us={hit['evidence_age_us']} ")
 
 
 def test_a_query_that_kylin_had_at_a_crash(routed, shared_scene, bare_kylin):

@@ -7,7 +7,7 @@ import pytest
 
 from engines.starrocks.stream_load import FAULTS, StreamLoadServer, Table
 from integration.audit import metric, stored, traffic
-from integration.harness import free_port, query, wait_for
+from integration.harness import ROOT, free_port, query, wait_for
 from integration.raw_client import RawClient
 from integration.turnout import merge
 
@@ -70,6 +70,26 @@ def test_a_row_is_the_record(start, cluster):
         assert row | {"time": None, "parameters": parameters} == record | same
     assert "hunter2" not in repr(cluster.table.written)
     assert cluster.password not in relay.log
+
+
+def test_a_table_of_the_first_format_gets_every_record_and_is_upgraded(start, cluster):
+    table = cluster.table = Table((ROOT / "tests/cases/shipped-1.sql").read_text())
+    relay = start()
+    send(relay, 3)
+    assert len(wait_until_shipped(cluster, relay)) == 3
+    assert "evidence_age_us" not in table.written[0]
+
+    upgrade = relay.run("history", "--ddl-from", "1").stdout
+    assert upgrade == (
+        "ALTER TABLE `audit`.`turnout_history` ADD COLUMN `evidence_age_us` BIGINT;\n"
+        "ALTER TABLE `audit`.`turnout_history` COMMENT = 'turnout history, format 2';\n"
+    )
+    table.alter(upgrade)
+    assert table.columns == Table(relay.run("history", "--ddl").stdout).columns
+    send(relay, 3)
+    assert len(wait_until_shipped(cluster, relay)) == len(table.written) == 6
+    assert relay.run("history", "--ddl-from", "2").stdout == ""
+    assert "a format from 1 to 2, not '3'" in relay.run("history", "--ddl-from", "3").stderr
 
 
 def test_two_routers_ship_once_through_every_fault(start, cluster):

@@ -257,7 +257,7 @@ def test_explain_route_runs_nothing(routed, kylin):
     query(routed, COVERED)
     last = last_route(routed)
     assert last_route(routed) == last
-    assert list(last) == [*route, "query_id", "cached"]
+    assert list(last) == [*route, "query_id", "cached", "evidence_age_us"]
     assert last.kylin_sql == route.kylin_sql == kylin.queries()[0]["sql"]
 
 

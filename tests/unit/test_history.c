@@ -1,4 +1,5 @@
 #include "parser/sql/statement.h"
+#include "router/history/lock_file.h"
 #include "router/history/running.h"
 #include "router/history/views.h"
 #include "tests/unit/history_support.h"
@@ -7,6 +8,7 @@
 
 #include <pthread.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void test_every_field_comes_back(void **state)
 {
@@ -52,6 +54,7 @@ static void test_every_field_comes_back(void **state)
                                       .probe_us = 4,
                                       .kylin_us = 5,
                                       .starrocks_us = 6,
+                                      .evidence_age_us = 11,
                                       .rows = 8,
                                       .bytes = 9,
                                       .error_code = 1064,
@@ -70,7 +73,8 @@ static void test_every_field_comes_back(void **state)
         "\"starrocks_query_id\":\"sq\",\"cached\":true,\"duration_us\":1,\"queue_us\":2,"
         "\"plan_us\":3,\"probe_us\":4,\"kylin_us\":5,\"starrocks_us\":6,\"rows\":8,\"bytes\":9,"
         "\"error_code\":1064,\"error\":\"e\",\"outcome\":\"error\",\"starrocks_sql\":\"ss\","
-        "\"ranges\":{\"kylin\":[]},\"frontend\":\"fe:1\",\"starrocks_connection_id\":10}]",
+        "\"ranges\":{\"kylin\":[]},\"frontend\":\"fe:1\",\"starrocks_connection_id\":10,"
+        "\"evidence_age_us\":null}]",
         0, NULL);
     if (!json_equal(got, want))
         fail_msg("%s", json_dumps(got, 0));
@@ -380,27 +384,80 @@ static void test_nothing_runs_after_an_error_until_it_is_taken(void **state)
     db_close(db);
 }
 
-/* The file is a dump of the first format, so this fails if a step of the schema, a block or a
- * tally is changed without a migration. */
-static void test_a_file_of_the_first_format_is_read(void **state)
+static void load_dump(void **state, int format)
 {
+    g_autofree char *path = g_strdup_printf("tests/cases/history-%d.sql", format);
     g_autofree char *dump = NULL;
-    struct error err;
 
     configure_history(state);
-    assert_true(g_file_get_contents("tests/cases/history-1.sql", &dump, NULL, NULL));
+    assert_true(g_file_get_contents(path, &dump, NULL, NULL));
     sqlite3_close(connect_and_run(dump));
-    struct history *history = open_history();
-    add_record(history, "SELECT 1", (struct history_entry){0});
-    history_close(history);
+}
 
-    assert_only(
-        (struct search){.text = "lo_revenue", .user = "ann", .table = "lineorder", .index = 7},
-        "{'id': 1, 'engine': 'kylin', 'time': '2023-11-14T22:13:20.000000Z'}");
-    assert_only((struct search){.after = 1}, "{'id': 2}");
+static void assert_dumped_record(const char *evidence)
+{
+    struct search search = {.text = "lo_revenue", .user = "ann", .table = "lineorder", .index = 7};
+    struct error err;
+
+    assert_only(search, "{'id': 1, 'engine': 'kylin', 'time': '2023-11-14T22:13:20.000000Z'}");
+    assert_only(search, evidence);
     json_auto_t *usage = views_hits(history_settings.path, 0, 0, &err);
     assert_members(json_array_get(json_object_get(usage, "indexes"), 0),
                    "{'model': 'm', 'index': 7, 'hits': 1, 'duration_us': 1500}");
+}
+
+/* This fails if a step of the schema, a block or a tally is changed without a migration. */
+static void assert_format_is_read(void **state, int format, const char *evidence)
+{
+    load_dump(state, format);
+    assert_dumped_record(evidence);
+    assert_int_equal(file_number("PRAGMA user_version"), format);
+
+    struct history *history = open_history();
+    add_record(history, "SELECT 1",
+               (struct history_entry){.engine = HISTORY_ENGINE_SPLIT, .evidence_age_us = 9});
+    history_close(history);
+    assert_int_equal(file_number("PRAGMA user_version"), 2);
+    assert_dumped_record(evidence);
+    assert_only((struct search){.after = 1}, "{'id': 2, 'evidence_age_us': 9}");
+}
+
+static void test_a_file_of_the_first_format_is_read(void **state)
+{
+    assert_format_is_read(state, 1, "{'evidence_age_us': null}");
+}
+
+static void test_a_file_of_the_second_format_is_read(void **state)
+{
+    assert_format_is_read(state, 2, "{'evidence_age_us': 2500000}");
+}
+
+static void test_an_upgrade_waits_for_the_older_writer_and_keeps_what_it_left(void **state)
+{
+    struct error err;
+
+    load_dump(state, 1);
+    sqlite3_close(connect_and_run("INSERT INTO running SELECT * FROM history;"
+                                  "UPDATE running SET id = NULL, query_id = 'left'"));
+    int older = lock_file_take(history_settings.path, &(struct gap){0}, &err);
+    assert_true(older >= 0);
+    assert_null(history_open(&history_settings, true, &err));
+    assert_non_null(strstr(err.text, "stop that one, and then start this one"));
+    assert_int_equal(file_number("PRAGMA user_version"), 1);
+
+    close(older);
+    history_close(history_open(&history_settings, true, &err));
+    assert_only((struct search){.outcome = "unfinished"},
+                "{'id': 2, 'query_id': 'left', 'user': 'ann', 'evidence_age_us': null}");
+}
+
+static void test_a_confirmed_answer_has_an_evidence_age_of_zero(void **state)
+{
+    configure_history(state);
+    struct history *history = open_history();
+    add_record(history, "SELECT 1", (struct history_entry){.engine = HISTORY_ENGINE_KYLIN});
+    history_close(history);
+    assert_only((struct search){0}, "{'evidence_age_us': 0}");
 }
 
 int main(void)
@@ -415,6 +472,9 @@ int main(void)
         scratch_test(test_tables_named_after_the_cut_are_found),
         scratch_test(test_the_scans_fingerprint_serves_only_an_unmasked_text),
         scratch_test(test_a_file_of_the_first_format_is_read),
+        scratch_test(test_a_file_of_the_second_format_is_read),
+        scratch_test(test_an_upgrade_waits_for_the_older_writer_and_keeps_what_it_left),
+        scratch_test(test_a_confirmed_answer_has_an_evidence_age_of_zero),
         scratch_test(test_threads_lose_nothing_and_ids_are_unique),
         scratch_test(test_retention_by_age),
         scratch_test(test_retention_by_size_keeps_the_newest_and_shrinks_the_file),

@@ -29,6 +29,14 @@ class Table:
         assert self.key == [column[0] for column in self.columns[: len(self.key)]]
         self.written: list[Json] = []
 
+    def alter(self, statements: str) -> None:
+        """Adds columns. The rows so far get NULL in them."""
+        for name, kind in re.findall(r"ADD COLUMN `(\w+)` ([A-Z]+)", statements):
+            assert name not in (column[0] for column in self.columns)
+            self.columns = [*self.columns, (name, kind, "", "")]
+            for row in self.written:
+                row[name] = None
+
     @property
     def rows(self) -> list[Json]:
         return list({tuple(row[k] for k in self.key): row for row in list(self.written)}.values())

@@ -55,6 +55,11 @@ function Timeline({ record }: { record: HistoryRecord }) {
   );
 }
 
+const evidence = (age: number) =>
+  age
+    ? `Last confirmed ${duration(age)} before the statement arrived`
+    : "Confirmed after the statement arrived";
+
 function Details({ record }: { record: HistoryRecord }) {
   const others = (name: string, value: string | number | null) =>
     value !== null && <a href={url("/history", { [name]: value })}>{visible(String(value))}</a>;
@@ -77,6 +82,7 @@ function Details({ record }: { record: HistoryRecord }) {
           ["Rows", measured && count(record.rows)],
           ["Sent", measured && bytes(record.bytes)],
           ["Cached", record.cached && "Yes"],
+          ["Freshness", record.evidence_age_us !== null && evidence(record.evidence_age_us)],
           ["Kind", words(record.kind)],
           ["User", others("user", record.user)],
           ["Effective user", record.effective_user !== record.user && record.effective_user],
