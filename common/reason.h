@@ -44,6 +44,7 @@
     X(RANGE_NOT_BUILT, "range_not_built", "the query can touch rows that no segment holds") \
     X(SOURCE_CHANGED, "source_changed", "the source has changed since the build") \
     X(FRESHNESS_UNKNOWN, "freshness_unknown", "there is no recent freshness check") \
+    X(UNVERSIONED, "unversioned", "a table has no versions, and no staleness is allowed for its model") \
     X(QUARANTINED, "quarantined", "the index gave a wrong answer, and has not been rebuilt") \
     X(SELF_CHECK_FAILED, "self_check_failed", "one of the query's operations has not passed the self-check") \
     X(ACCESS_CONTROL, "access_control", "the table is under access control that the probe cannot see") \

@@ -37,11 +37,14 @@ struct freshness_fault {
 
 struct freshness_state {
     enum freshness_mode mode;
-    int64_t max_staleness;
-    int64_t confirmed_at; /* steady time of the catalog's last confirmation */
+    int64_t max_staleness; /* that the settings allow for this model; 0 for none */
+    int64_t lifetime;      /* of a check, unless more staleness than that is allowed */
+    int64_t judged_at;     /* steady time at which all of the evidence below was in */
+    int64_t confirmed_at;  /* steady time of the catalog's last confirmation */
     /* For each of model->tables, the steady time at which its oldest evidence was asked for. */
     int64_t checked_at[CATALOG_MAX_MODEL_TABLES];
-    uint64_t views; /* the tables that a write to any other table may change */
+    uint64_t unversioned; /* the tables whose state cannot be confirmed */
+    uint64_t views;       /* the tables that a write to any other table may change */
     /* For each of them, why the evidence is not being renewed, or NULL. */
     const char *trouble[CATALOG_MAX_MODEL_TABLES];
 

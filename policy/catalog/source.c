@@ -104,6 +104,18 @@ struct sources *sources_new(struct catalog *catalog)
     return sources;
 }
 
+static struct source_version copy_version(struct sources *sources, struct source_version version)
+{
+    struct source_partition *partitions =
+        copy(sources, version.partitions, version.partition_count, sizeof *partitions);
+
+    for (size_t i = 0; i < version.partition_count; i++)
+        partitions[i].bounds = copy_text(sources, partitions[i].bounds);
+    version.partitions = partitions;
+    version.partition_key = copy_text(sources, version.partition_key);
+    return version;
+}
+
 const struct source_table *sources_add_table(struct sources *sources,
                                              const struct source_table *from)
 {
@@ -127,6 +139,7 @@ const struct source_table *sources_add_table(struct sources *sources,
         .columns = columns,
         .column_count = from->column_count,
         .name_keys = keys,
+        .version = copy_version(sources, from->version),
         .access_problem = copy_text(sources, from->access_problem),
     };
     table->models = g_ptr_array_new();
@@ -222,6 +235,11 @@ void sources_unref(struct sources *sources)
 {
     if (sources)
         g_atomic_rc_box_release_full(sources, clear);
+}
+
+struct catalog *sources_catalog(const struct sources *sources)
+{
+    return sources->catalog;
 }
 
 const struct source_table *sources_find_table(const struct sources *sources, const char *catalog,

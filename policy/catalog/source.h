@@ -13,6 +13,20 @@ struct source_column {
     bool fixed_width; /* a CHAR */
 };
 
+struct source_partition {
+    int64_t id, version;
+    const char *bounds; /* its Range or List; NULL if the server shows neither */
+};
+
+/* One state of a table. If it is versioned, any change to its rows or columns makes another. */
+struct source_version {
+    bool versioned;
+    uint64_t schema; /* stands for its columns */
+    const char *partition_key;
+    const struct source_partition *partitions; /* by id */
+    size_t partition_count;
+};
+
 struct source_model;
 
 /* A StarRocks table that some model reads. There is one of these for each, so compare pointers. */
@@ -20,7 +34,8 @@ struct source_table {
     const char *catalog, *database, *name; /* as StarRocks spells them */
     const struct source_column *columns;   /* all of them, in the order of SELECT * */
     size_t column_count;
-    const uint32_t *name_keys; /* utf8_name_key() of each; sources_add_table() sets them */
+    const uint32_t *name_keys;     /* utf8_name_key() of each; sources_add_table() sets them */
+    struct source_version version; /* that its models were checked against */
     /* Why a probe cannot prove a user's access (Ranger, or access control that cannot be read),
      * unless the operator has vouched for the table. NULL if it can. */
     const char *access_problem;
@@ -44,6 +59,8 @@ struct sources;
 
 struct sources *sources_ref(struct sources *sources); /* from any thread */
 void sources_unref(struct sources *sources);          /* accepts NULL */
+
+struct catalog *sources_catalog(const struct sources *sources); /* borrowed */
 
 /* Names are case-sensitive. NULL if no model reads the table. */
 const struct source_table *sources_find_table(const struct sources *sources, const char *catalog,

@@ -1,6 +1,7 @@
 #include "policy/freshness/freshness.h"
 
 #include "common/clock.h"
+#include "common/escape.h"
 #include "policy/freshness/writes.h"
 
 static bool has(uint64_t tables, size_t table)
@@ -11,6 +12,29 @@ static bool has(uint64_t tables, size_t table)
 enum freshness_mode freshness_mode_of(const struct source_model *model)
 {
     return model->freshness->mode;
+}
+
+/* YAML reads a JSON string. A bare `null` would be no text. */
+static void add_yaml_text(struct buf *out, const char *text)
+{
+    if (g_regex_match_simple("^(?!null$)[a-z0-9_]+$", text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        buf_adds(out, text);
+    else
+        escape_json(out, text, strlen(text));
+}
+
+char *freshness_staleness_line(const struct catalog_model *model)
+{
+    struct buf line = {.limit = SIZE_MAX / 2};
+
+    buf_adds(&line, "- {project: ");
+    add_yaml_text(&line, model->project->name);
+    buf_adds(&line, ", name: ");
+    add_yaml_text(&line, model->name);
+    buf_adds(&line, ", max_staleness: 5m}");
+    char *text = g_strdup(buf_text(&line));
+    buf_free(&line);
+    return text;
 }
 
 static enum freshness_mode mode_for(const struct source_model *model,

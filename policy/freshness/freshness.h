@@ -24,6 +24,10 @@ struct freshness_need {
 /* The mode of the settings, which is how closely the model is checked. */
 enum freshness_mode freshness_mode_of(const struct source_model *model);
 
+/* The entry under `models` in the settings that allows this model some staleness. The caller calls
+ * g_free(). */
+char *freshness_staleness_line(const struct catalog_model *model);
+
 /* True if every source row in need is in a segment, and nothing behind those segments has changed,
  * as far as the model's freshness setting demands. Otherwise fills the verdict. now is steady
  * time. */

@@ -81,10 +81,10 @@ struct model_health model_health_of(const struct source_model *source,
     health.gap_count = gaps->len;
     for (unsigned i = 0; i < gaps->len; i++)
         health.gaps[g_array_index(gaps, struct gap, i).kind]++;
-    health.state = model_problem_of(source)                           ? MODEL_UNUSABLE
-                   : state && health.check_age > state->max_staleness ? MODEL_UNCHECKED
-                   : health.gap_count || health.quarantined           ? MODEL_PARTIAL
-                                                                      : MODEL_READY;
+    health.state = model_problem_of(source)                      ? MODEL_UNUSABLE
+                   : state && health.check_age > state->lifetime ? MODEL_UNCHECKED
+                   : health.gap_count || health.quarantined      ? MODEL_PARTIAL
+                                                                 : MODEL_READY;
     return health;
 }
 

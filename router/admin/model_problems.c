@@ -39,7 +39,7 @@ static char *freshness_failure(const struct source_model *source, int64_t now)
         const struct catalog_table *table = &source->model->tables[i];
         if (state->trouble[i])
             return g_strdup(state->trouble[i]);
-        if (checked && now - state->checked_at[i] > state->max_staleness)
+        if (checked && now - state->checked_at[i] > state->lifetime)
             return g_strdup_printf("table %s.%s has not been checked within max_staleness",
                                    table->database, table->name);
     }

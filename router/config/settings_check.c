@@ -123,15 +123,6 @@ static void check_kylin(struct settings_reader *r, const struct settings *s)
         settings_reader_fail(r, "kylin.nodes", "every node is draining");
     if (s->database_count == 0)
         settings_reader_fail(r, "kylin", "'databases' must map a database to a Kylin project");
-    if (s->freshness.max_staleness <= MAX(s->freshness.interval, kylin->catalog_refresh)) {
-        const char *slower = s->freshness.interval >= kylin->catalog_refresh
-                                 ? "freshness.interval"
-                                 : "kylin.catalog_refresh";
-        settings_reader_fail(
-            r, settings_reader_has(r, slower) ? slower : "freshness.max_staleness",
-            "freshness.max_staleness must be longer than %s, or checks expire before the next",
-            slower);
-    }
     check_authorities(r, "kylin.tls.ca_file", kylin->tls.ca_file);
 }
 

@@ -36,6 +36,12 @@ static void derive(struct settings_reader *r, struct settings *s)
             database->kylin_database = database->database;
     }
 
+    for (size_t i = 0; i < s->model_count; i++) {
+        g_autofree char *own = g_strdup_printf("models[%zu].max_staleness", i);
+        if (!settings_reader_has(r, own))
+            ((struct monitor_model *)&s->models[i])->max_staleness = s->freshness.max_staleness;
+    }
+
     g_autofree char *path = g_build_filename(s->data_dir, HISTORY_FILE_NAME, NULL);
     s->history.path = arena_strdup(s->arena, path);
     if (!s->history.path)

@@ -117,7 +117,7 @@ static const struct setting cache[] = {
 #define PARENT struct settings_freshness
 static const struct setting freshness[] = {
     NUMBER(interval, DURATION, "10s", "10ms", "1d"),
-    NUMBER(max_staleness, DURATION, "60s", "100ms", "30d"),
+    NUMBER(max_staleness, DURATION, "60s", "0s", "30d"),
     NUMBER(scan_timeout, DURATION, "5m", "1s", "1d"),
     NUMBER(clock_skew, DURATION, "0s", "0s", "1d"),
     NUMBER(max_checksum_values, COUNT, "40000000", "0", "1000000000000"),
@@ -147,6 +147,7 @@ static const struct setting model[] = {
     ROW(name, TEXT, REQUIRED),
     ROW(freshness, CHOICE, .fallback = "strict", CHOICES("strict", "tolerate", "trust")),
     ROW(allow_approximate, BOOL, .fallback = "false"),
+    NUMBER(max_staleness, DURATION, NULL, "0s", "30d"),
     {0},
 };
 #undef PARENT

@@ -113,7 +113,7 @@ static int64_t since_model(const struct settings *settings, const struct source_
 {
     /* A trusted model is used however old the list of its segments is, and a rebuild would then go
      * unseen. */
-    if (now - source->freshness->confirmed_at > source->freshness->max_staleness)
+    if (now - source->freshness->confirmed_at > source->freshness->lifetime)
         return now;
     /* The node that answered may have learnt of the change later than turnout did. */
     int64_t settled_at = source->model->loaded_at + settings->cache.settle_time;

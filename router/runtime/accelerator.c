@@ -1,5 +1,7 @@
 #include "router/runtime/accelerator.h"
 
+#include "common/clock.h"
+
 #include <glib.h>
 
 /* The result points into urls. A draining node is one that the cluster is not told of. */
@@ -71,6 +73,16 @@ struct connection_config connection_config_of(const struct settings_starrocks *s
     return config;
 }
 
+/* A check that is not renewed shows that something is wrong, even where each answer is confirmed.
+ */
+static int64_t check_lifetime(const struct settings *s)
+{
+    int64_t period = MAX(s->freshness.interval, s->kylin.catalog_refresh);
+
+    return s->freshness.max_staleness > period ? s->freshness.max_staleness
+                                               : MAX(US_PER_MINUTE, 3 * period);
+}
+
 static struct monitor_config monitor_config_of(const struct settings *s,
                                                struct connection_frontend *frontends)
 {
@@ -83,6 +95,7 @@ static struct monitor_config monitor_config_of(const struct settings *s,
         .vouched = s->vouched_tables,
         .vouched_count = s->vouched_table_count,
         .interval = s->freshness.interval,
+        .lifetime = check_lifetime(s),
         .max_staleness = s->freshness.max_staleness,
         .scan_timeout = s->freshness.scan_timeout,
         .clock_skew = s->freshness.clock_skew,

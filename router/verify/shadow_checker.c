@@ -105,7 +105,7 @@ static enum shadow_outcome await_checks(struct sample_check *t, const struct pla
 {
     const struct accelerator *a = t->checker->client->accelerator;
     int64_t since = clock_steady_us();
-    int64_t deadline = since + MIN(2 * a->monitor_config.max_staleness, LONGEST_FRESHNESS_WAIT);
+    int64_t deadline = since + MIN(2 * a->monitor_config.lifetime, LONGEST_FRESHNESS_WAIT);
 
     kylin_loader_refresh(a->loader);
     while (!t->checker->client->interrupted && clock_steady_us() < deadline) {

@@ -41,8 +41,10 @@ static inline void source_support_add(struct sources *sources, const struct cata
                                       size_t fault_count)
 {
     const struct source_table *tables[CATALOG_MAX_MODEL_TABLES] = {0};
-    struct freshness_state state = {
-        .max_staleness = INT64_MAX, .faults = faults, .fault_count = fault_count};
+    struct freshness_state state = {.max_staleness = INT64_MAX,
+                                    .lifetime = INT64_MAX,
+                                    .faults = faults,
+                                    .fault_count = fault_count};
 
     for (size_t i = 0; i < model->table_count; i++)
         tables[i] = source_support_table(sources, model, (int)i);

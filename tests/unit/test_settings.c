@@ -186,10 +186,7 @@ static void test_problems_have_a_line_and_a_cause(void **state)
                  "- {catalog: c, database: D, kylin_project: P}",
          "5:3: databases[1]: database D of Kylin project P is mapped twice"},
         {ROUTER "models: [{project: q, name: m}]", "4:10: models[0]: project q is not"},
-        {ROUTER "freshness: {interval: 5m}",
-         "4:13: freshness.interval: freshness.max_staleness must"},
-        {ROUTER "freshness: {interval: 1s, max_staleness: 5s}",
-         "longer than kylin.catalog_refresh"},
+        {ROUTER "models: [{project: p, name: m, max_staleness: 31d}]", "models[0].max_staleness"},
     };
 
     scratch_write(state, "empty", "\n");

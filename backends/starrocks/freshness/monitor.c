@@ -88,7 +88,8 @@ static struct monitor_model find_settings(const struct monitor_config *config,
             (!m->name || g_ascii_strcasecmp(m->name, model->name) == 0))
             return *m;
     }
-    return (struct monitor_model){.freshness = FRESHNESS_STRICT};
+    return (struct monitor_model){.freshness = FRESHNESS_STRICT,
+                                  .max_staleness = config->max_staleness};
 }
 
 static const struct source_table *add_table(struct sources *sources, const struct table_view *view)
@@ -109,6 +110,7 @@ static const struct source_table *add_table(struct sources *sources, const struc
             .name = view->name,
             .columns = columns,
             .column_count = table_info->column_count,
+            .version = table_info->version->source,
             .access_problem = *view->access_problem.text ? view->access_problem.text : NULL,
         });
 }
@@ -147,7 +149,9 @@ static bool add_model(struct monitor *monitor, const struct input *input,
     const struct source_table *found[CATALOG_MAX_MODEL_TABLES] = {0};
     struct check_table tables[CATALOG_MAX_MODEL_TABLES];
     struct freshness_state state = {.mode = settings.freshness,
-                                    .max_staleness = config->max_staleness,
+                                    .max_staleness = settings.max_staleness,
+                                    .lifetime = config->lifetime,
+                                    .judged_at = clock_steady_us(),
                                     .confirmed_at = input->confirmed_at};
     const char *problem = model->problem, *cause = model->problem;
     struct error text, without_names;
@@ -159,6 +163,7 @@ static bool add_model(struct monitor *monitor, const struct input *input,
             found[i] = add_table(sources, &view);
             tables[i] = (struct check_table){found[i], view.table_info, view.view, view.read_again};
             state.trouble[i] = view.trouble;
+            state.unversioned |= (uint64_t)!view.table_info->versioned << i;
         } else if (view.database) {
             sources_add_unread(sources, view.catalog, view.database, model->tables[i].name, i == 0,
                                view.problem.text);
@@ -272,7 +277,7 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
     }
     monitor->tables = tables_new(config, monitor->readers, writes);
     monitor->scans =
-        scans_new(monitor->scanners, config->interval, config->max_staleness, config->scan_timeout);
+        scans_new(monitor->scanners, config->interval, config->lifetime, config->scan_timeout);
     if (!background_start(&monitor->thread, "freshness", run, monitor, err))
         goto fail;
     writes_listen(writes, wake, monitor);

@@ -21,6 +21,7 @@ struct monitor_model {
     const char *name;    /* in any case; NULL for any */
     enum freshness_mode freshness;
     bool allow_approximate;
+    int64_t max_staleness;
 };
 
 /* A table for which the operator vouches: whoever passes the probe may read all of it. */
@@ -34,13 +35,14 @@ struct monitor_config {
     struct connection_config connection;
     const struct monitor_mapping *mappings;
     size_t mapping_count;
-    const struct monitor_model *models; /* the others are strict and exact */
+    const struct monitor_model *models; /* the others are strict, and give no estimates */
     size_t model_count;
     const struct monitor_vouched *vouched;
     size_t vouched_count;
 
-    int64_t interval;      /* between checks; well under max_staleness */
-    int64_t max_staleness; /* of a check, and of the catalog's last confirmation */
+    int64_t interval;      /* between checks */
+    int64_t lifetime;      /* of a check, and of the catalog's last confirmation; over interval */
+    int64_t max_staleness; /* for the models that are not listed */
     int64_t scan_timeout;  /* for one statement that reads rows */
     int64_t clock_skew;    /* a build must begin this long after a change to count as holding it */
     int64_t max_checksum_values; /* rows times columns of a table that get checksums; 0 for none */

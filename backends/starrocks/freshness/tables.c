@@ -201,8 +201,8 @@ static void check_access(const struct tables *tables, const struct database *db,
 
     if (!why && view->view)
         why = "it is a view, which can show each user other rows; build the model on tables";
-    if (!why && clock_steady_us() - reading->began_at > tables->config->max_staleness)
-        why = "its access control has not been read within max_staleness; see the log for why";
+    if (!why && clock_steady_us() - reading->began_at > tables->config->lifetime)
+        why = "its access control has not been read lately; see the log for why";
     if (why && !is_vouched(tables->config, view))
         error_set(&view->access_problem,
                   "table %s.%s stays off Kylin: %s, or, if everyone who may query the table may "

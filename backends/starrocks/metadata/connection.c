@@ -501,3 +501,14 @@ void connection_add_name(struct buf *sql, const char *name)
     }
     buf_addc(sql, '`');
 }
+
+void connection_add_string(struct buf *sql, const char *text)
+{
+    buf_addc(sql, '\'');
+    for (; *text; text++) {
+        if (*text == '\'' || *text == '\\')
+            buf_addc(sql, '\\');
+        buf_addc(sql, *text);
+    }
+    buf_addc(sql, '\'');
+}

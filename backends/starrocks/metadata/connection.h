@@ -110,5 +110,6 @@ static inline void rows_cleanup(struct rows **rows)
 /* Declares a local that is freed at the end of its scope. */
 #define rows_auto_t __attribute__((cleanup(rows_cleanup))) struct rows
 
-/* Adds a name in backticks. */
+/* These add a name in backticks, and text as a literal. */
 void connection_add_name(struct buf *sql, const char *name);
+void connection_add_string(struct buf *sql, const char *text);

@@ -9,6 +9,11 @@
 #define DEFAULT_CATALOG "default_catalog"
 #define METADATA_TIMEOUT (20 * US_PER_SECOND)
 
+struct table_name {
+    const char *catalog; /* NULL on a server that has none */
+    const char *database, *table;
+};
+
 struct database_table {
     char *name;
     bool view;

@@ -3,5 +3,6 @@ sources += files(
   'database_info.c',
   'table_cache.c',
   'table_info.c',
+  'table_version.c',
   'workers.c',
 )

@@ -2,7 +2,7 @@
  * account. Every function is safe from any thread, and only table_cache_stop() waits. */
 #pragma once
 
-#include "backends/starrocks/metadata/connection.h"
+#include "backends/starrocks/metadata/database_info.h"
 #include "policy/rules/guard.h"
 
 #include <glib.h>
@@ -11,11 +11,6 @@ enum {
     TABLE_CACHE_MAX_TABLES = 10000, /* past that, the least recently used are forgotten */
     TABLE_CACHE_MAX_PENDING = 256,
     TABLE_CACHE_PATIENCE_MS = 3000,
-};
-
-struct table_name {
-    const char *catalog; /* NULL on a server that has none */
-    const char *database, *table;
 };
 
 /* Zero it, and set the first two fields. */

@@ -25,19 +25,6 @@ static int64_t to_integer(const char *text)
     return text ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
-static struct rows *show(struct connection *conn, const char *what, bool synced,
-                         const struct table_info_target *target, struct error *err)
-{
-    buf_auto_t sql = {.limit = MAX_STATEMENT};
-
-    buf_addf(&sql, "SHOW %s FROM ", what);
-    add_database_name(&sql, target->catalog, target->database);
-    buf_addc(&sql, '.');
-    connection_add_name(&sql, target->name);
-    return (synced ? connection_query_synced : connection_query)(conn, buf_text(&sql),
-                                                                 METADATA_TIMEOUT, err);
-}
-
 /* The other `_bin` collations ignore trailing spaces, and other character sets sort otherwise. */
 static bool compares_bytes(const char *collation)
 {
@@ -58,13 +45,10 @@ static struct sql_type read_type(const char *declared, const char *collation, bo
     return type;
 }
 
-static bool read_columns(struct table_info *info, struct connection *conn,
-                         const struct table_info_target *target, struct error *err)
+static void take_columns(struct table_info *info, const struct table_info_target *target)
 {
-    rows_auto_t *rows = show(conn, "FULL COLUMNS", false, target, err);
+    const struct rows *rows = info->version->columns;
 
-    if (!rows)
-        return false;
     info->columns = g_new0(struct table_info_column, rows_count(rows));
     for (size_t i = 0; i < rows_count(rows); i++) {
         const char *name = rows_get(rows, i, "Field"), *declared = rows_get(rows, i, "Type");
@@ -77,7 +61,6 @@ static bool read_columns(struct table_info *info, struct connection *conn,
              g_ascii_strncasecmp(declared, "char", 4) == 0},
             keep(info, declared)};
     }
-    return true;
 }
 
 static bool read_clock(struct server_clock *clock, struct connection *conn, struct error *err)
@@ -131,17 +114,6 @@ static struct table_info_partition *find_partition(const struct table_info *info
     return bsearch(&key, info->partitions, info->partition_count, sizeof key, by_id);
 }
 
-static void add_string(struct buf *sql, const char *text)
-{
-    buf_addc(sql, '\'');
-    for (; *text; text++) {
-        if (*text == '\'' || *text == '\\')
-            buf_addc(sql, '\\');
-        buf_addc(sql, *text);
-    }
-    buf_addc(sql, '\'');
-}
-
 /* A shared-data cluster keeps its version times here alone. The query walks every table, so it is
  * made once; later changes are dated by when they are seen. */
 static bool read_times(struct table_info *info, struct connection *conn,
@@ -152,9 +124,9 @@ static bool read_times(struct table_info *info, struct connection *conn,
 
     buf_adds(&sql, "SELECT PARTITION_ID, VISIBLE_VERSION_TIME FROM "
                    "information_schema.partitions_meta WHERE DB_NAME = ");
-    add_string(&sql, target->database);
+    connection_add_string(&sql, target->database);
     buf_adds(&sql, " AND TABLE_NAME = ");
-    add_string(&sql, target->name);
+    connection_add_string(&sql, target->name);
     rows_auto_t *rows = connection_query(conn, buf_text(&sql), 3 * METADATA_TIMEOUT, err);
     if (!rows)
         return false;
@@ -167,40 +139,27 @@ static bool read_times(struct table_info *info, struct connection *conn,
     return true;
 }
 
-static void take_partitions(struct table_info *info, const struct rows *rows,
-                            const struct server_clock *clock)
-{
-    info->versioned = true;
-    info->partition_key = keep(info, rows_get(rows, 0, "PartitionKey"));
-    info->partition_count = rows_count(rows);
-    info->partitions = g_new0(struct table_info_partition, rows_count(rows) + 1);
-    for (size_t i = 0; i < rows_count(rows); i++) {
-        const char *range = rows_get(rows, i, "Range"), *data = rows_get(rows, i, "DataVersion");
-        const char *time = rows_get(rows, i, "VisibleVersionTime");
-        /* Where there are no times, compaction raises the visible version too. */
-        const char *version = data && !time ? data : rows_get(rows, i, "VisibleVersion");
-        info->partitions[i] = (struct table_info_partition){
-            .id = to_integer(rows_get(rows, i, "PartitionId")),
-            .version = to_integer(version),
-            .bounds = keep(info, range ? range : rows_get(rows, i, "List")),
-            .changed_at = latest_moment(clock, time),
-        };
-    }
-    qsort(info->partitions, rows_count(rows), sizeof *info->partitions, by_id);
-}
-
-static bool read_partitions(struct table_info *info, struct connection *conn,
+static bool take_partitions(struct table_info *info, struct connection *conn,
                             const struct table_info_target *target,
                             const struct server_clock *clock, struct error *err)
 {
-    rows_auto_t *rows = show(conn, "PARTITIONS", true, target, err);
+    const struct source_version *version = &info->version->source;
+    const struct rows *rows = info->version->partitions;
 
-    /* Tables of other engines can live in the default catalog. Any other refusal must not pass for
-     * "no versions", which would hide what they show. */
-    if (!rows)
-        return connection_was_refused(conn) && strstr(err->text, " is not OLAP");
-    if (!rows_count(rows) || rows_get(rows, 0, "VisibleVersion"))
-        take_partitions(info, rows, clock);
+    if (!version->versioned)
+        return true;
+    info->versioned = true;
+    info->partition_key = version->partition_key;
+    info->partition_count = version->partition_count;
+    info->partitions = g_new0(struct table_info_partition, info->partition_count + 1);
+    for (size_t i = 0; i < info->partition_count; i++) {
+        const struct source_partition *from = &version->partitions[i];
+        info->partitions[i] =
+            (struct table_info_partition){from->id, from->version, from->bounds, 0};
+    }
+    for (size_t i = 0; i < rows_count(rows); i++)
+        find_partition(info, to_integer(rows_get(rows, i, "PartitionId")))->changed_at =
+            latest_moment(clock, rows_get(rows, i, "VisibleVersionTime"));
     bool lacks_times = info->partition_count && !rows_get(rows, 0, "VisibleVersionTime");
     return !target->first || !lacks_times || read_times(info, conn, target, clock, err);
 }
@@ -209,19 +168,22 @@ struct table_info *table_info_read(struct connection *conn, const struct table_i
                                    struct error *err)
 {
     struct table_info *info = g_new0(struct table_info, 1);
+    struct table_name name = {target->catalog, target->database, target->name};
     bool native = !target->mysql && !target->view && g_str_equal(target->catalog, DEFAULT_CATALOG);
     struct server_clock clock = {0};
 
     info->text = g_string_chunk_new(1024);
     info->began_at = clock_steady_us();
     info->began_unix = clock_calm_us();
-    bool ok = !native ||
-              (read_clock(&clock, conn, err) && read_partitions(info, conn, target, &clock, err));
+    bool ok = (!native || read_clock(&clock, conn, err)) &&
+              (info->version = table_version_read(conn, name, native, err)) &&
+              take_partitions(info, conn, target, &clock, err);
     zone_free(clock.zone);
-    if (!ok || !read_columns(info, conn, target, err)) {
+    if (!ok) {
         table_info_free(info);
         return NULL;
     }
+    take_columns(info, target);
     info->has_clock = native;
     info->clock_ahead = clock.ahead;
     info->ended_unix = clock_calm_us();
@@ -236,6 +198,7 @@ void table_info_free(struct table_info *info)
 {
     if (!info)
         return;
+    table_version_unref(info->version);
     g_string_chunk_free(info->text);
     g_free(info->partitions);
     g_free(info->columns);

@@ -2,8 +2,7 @@
  * Times of changes are Unix times on our clock, never earlier than the truth; 0 is "none known". */
 #pragma once
 
-#include "backends/starrocks/metadata/database_info.h"
-#include "policy/catalog/source.h"
+#include "backends/starrocks/metadata/table_version.h"
 
 struct table_info_target {
     char *catalog, *database, *name;
@@ -23,6 +22,7 @@ struct table_info_partition {
 };
 
 struct table_info {
+    struct table_version *version;  /* what the rest was made from */
     int64_t began_at;               /* steady time */
     int64_t began_unix, ended_unix; /* like all other times here, by clock_calm_us() */
     bool has_clock;

@@ -1,0 +1,25 @@
+/* Reads what tells one state of a table from another: its partitions' versions and its columns. The
+ * background check and the confirmation of an answer both rest on this. It reads no rows. */
+#pragma once
+
+#include "backends/starrocks/metadata/database_info.h"
+#include "policy/catalog/source.h"
+
+/* Counted, and immutable. */
+struct table_version {
+    struct source_version source; /* its text lies in the rows below */
+    struct rows *columns;         /* of SHOW FULL COLUMNS */
+    struct rows *partitions;      /* of SHOW PARTITIONS; NULL without versions */
+    struct rows *indexes;         /* of the table's index_schema; NULL if that may not be read */
+};
+
+/* `native` says that it is a table in StarRocks' own catalog, which may have versions. NULL, with
+ * err, on failure. */
+struct table_version *table_version_read(struct connection *conn, struct table_name name,
+                                         bool native, struct error *err);
+struct table_version *table_version_ref(struct table_version *version);
+void table_version_unref(struct table_version *version); /* accepts NULL */
+
+/* The id of the last entry in the leader's journal, which grows with every change in the cluster.
+ * 0 if it cannot be read, as without OPERATE. */
+int64_t table_version_read_journal(struct connection *conn);
