@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import json
+import re
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +13,9 @@ import pytest
 
 from engines import ssb
 from engines.kylin_models import DEMO_MODELS, SSB_MODELS, Index, Join, Model, Segment, yearly
-from engines.kylin_server import PUBLIC_JSON, KylinError, KylinServer
+from engines.kylin_server import PUBLIC_JSON, KylinControl, KylinError, KylinServer
 from engines.mariadb import MariaDB
+from engines.process import wait_for
 
 V4_JSON = "application/vnd.apache.kylin-v4+json"
 TABLES = [
@@ -528,3 +530,69 @@ def test_restart_keeps_port_and_the_models_that_remain(kylin, source):
         kylin.query(TOTAL)
     kylin.restart()
     assert (kylin.port, cell(kylin, TOTAL)) == (port, "109")
+
+
+def signed(kylin, sql=TOTAL, **fields):
+    """The first index's times: of its layout in each segment, of the tables, of the segments."""
+    kind, *lists = kylin.query(sql, **fields)["signature"].split(",")[1].split(";")
+    assert kind == "2"
+    return [[int(time) for time in times.split("_") if time] for times in lists]
+
+
+def test_the_signature_follows_every_segment(kylin):
+    kylin.define_model(YEARLY)
+    layouts, tables, segments = first = signed(kylin)
+    assert (len(layouts), len(tables), len(set(segments))) == (3, 1, 3)
+    assert signed(kylin) == signed(kylin, "SELECT g FROM t.f WHERE g = 'none' GROUP BY g") == first
+    assert signed(kylin, f"{TOTAL} WHERE d < DATE '1996-01-01'") == first
+    assert signed(kylin, f"{TOTAL} WHERE d > DATE '2030-01-01'") == [[], tables, segments]
+    assert kylin.query("SELECT 1")["signature"] is None
+
+    kylin.add_index("m", Index(["j"]))
+    kylin.build_segment("m", replace(yearly(1998, 1998)[0], status="NEW"))
+    assert signed(kylin) == first
+    kylin.build_indexes("m", "1995-06-01")
+    now = signed(kylin)
+    assert (now[0], now[2][1:]) == (layouts, segments[1:]) and now[2][0] > segments[2]
+    kylin.drop_segments("m", "1995-06-01")
+    assert signed(kylin) == [layouts[1:], tables, segments[1:]]
+    kylin.refresh_segments("m", "1997-06-01")
+    assert [time in segments for time in signed(kylin)[2]] == [True, False]
+
+
+def test_the_signature_has_the_tables_times_and_the_users_rights(kylin):
+    def times():
+        listed = json.loads(call(kylin, "/tables?project=ssb").raw)["data"]["value"]
+        return [table["last_modified"] for table in listed]
+
+    kylin.define_model(replace(FACT, joins=[LOOKUP], snapshots=True))
+    fact, lookup = times()
+    assert signed(kylin, BY_NAME)[1] == [fact, lookup]
+    kylin.take_snapshot("t.l")
+    assert signed(kylin, BY_NAME)[1] == times() > [fact, lookup]
+    snapshot = f"0;{times()[1]}"
+    assert kylin.query(BY_NAME)["signature"].split(",")[2:] == [snapshot]
+    assert kylin.query("SELECT n FROM t.l")["signature"] == f"ADMIN,{snapshot}"
+    kylin.set_user("reader", "pw", permission="READ")
+    signature = KylinControl(kylin.port, "reader", "pw").query("SELECT n FROM t.l")["signature"]
+    assert re.fullmatch(rf"ssb\.u\.reader;\d{{13}},{snapshot}", signature)
+
+
+@pytest.mark.parametrize("last_segment", [False, True])
+def test_a_change_during_a_query_gives_old_rows_a_new_signature(kylin, last_segment):
+    kylin.define_model(YEARLY)
+    kylin.set_fault("late_signature", times=1)
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(kylin.query, TOTAL)
+        wait_for(lambda: [q["outcome"] for q in kylin.queries()] == ["executed"], "the query")
+        kylin.drop_segments("m", None if last_segment else "1997-06-01")
+        kylin.clear_faults()
+        reply = held.result()
+    assert reply["results"] == [["109"]]
+    if last_segment:
+        assert reply["signature"] == "ADMIN,"
+        return
+    fresh = kylin.query(TOTAL, backdoorToggles={"DEBUG_TOGGLE_DISABLE_QUERY_CACHE": "true"})
+    cached = kylin.query(TOTAL)
+    assert (fresh["results"], cached["results"]) == ([["9"]], [["109"]])
+    assert fresh["signature"] == cached["signature"] == reply["signature"]

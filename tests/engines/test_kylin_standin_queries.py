@@ -97,6 +97,7 @@ def summary(reply, sql):
         "failed": reply["isException"],
         "rows": rows if re.search(r"(?i)order by[^()]*$", sql) else Counter(rows),
         "engine": reply["engineType"],
+        "signature": re.sub(r"\d{13}(_\d{13})*", "T", (reply["signature"] or "").partition(",")[2]),
         "read": [realization["type"] for realization in reply["realizations"] or []],
     }
 

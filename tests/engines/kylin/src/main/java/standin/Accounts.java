@@ -33,6 +33,7 @@ final class Accounts {
         private final Permission permission;
         private final boolean dataQuery;
         private final boolean disabled;
+        private final long granted = Clock.next();
         private int failures;
         private long lockedUntil;
 
@@ -47,6 +48,11 @@ final class Accounts {
 
         boolean isSystemAdministrator() {
             return projects == null && permission == Permission.ADMINISTRATION;
+        }
+
+        /** The first part of a reply's signature. */
+        String accessSignature(KylinProject project) {
+            return permission == Permission.ADMINISTRATION ? "ADMIN" : project.name + ".u." + name + ";" + granted;
         }
 
         boolean mayRead(KylinProject project) {

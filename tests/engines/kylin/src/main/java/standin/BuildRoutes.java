@@ -165,7 +165,7 @@ record BuildRoutes(Catalog catalog, Jobs jobs, Request request, Accounts.Account
             if (!model.layouts.removeIf(layout -> id.equals(Long.toString(layout.id())))) {
                 throw invalid("the model has no index " + id);
             }
-            model.segments.forEach(segment -> segment.rows().remove(Long.valueOf(id)));
+            model.segments.forEach(segment -> segment.dropLayout(Long.parseLong(id)));
         }
         return "";
     }

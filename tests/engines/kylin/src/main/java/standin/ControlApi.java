@@ -65,7 +65,7 @@ record ControlApi(Catalog catalog, Accounts accounts, Faults faults, RequestLog 
             case "set_overrides" -> override(project(args).overrides, args);
             case "load_table" -> loadTable(project(args), args);
             case "take_snapshot" -> table(args).keepSnapshot(catalog.source.read(table(args)));
-            case "drop_snapshot" -> table(args).snapshot = null;
+            case "drop_snapshot" -> table(args).keepSnapshot(null);
             case "define_model" -> defineModel(project(args), args.path("model"), reply);
             case "drop_model" -> project(args).models.remove(model(args).name);
             case "set_online" -> {

@@ -31,7 +31,8 @@ final class Descriptions {
     static ObjectNode table(Table table) {
         List<ObjectNode> columns = numbered(table.columns, (id, column) -> Json.object("id", Integer.toString(id + 1),
                 "name", column.name(), "datatype", column.datatype(), "cardinality", null));
-        return Json.object("uuid", table.uuid, "version", VERSION, "name", table.name, "columns", columns,
+        return Json.object("uuid", table.uuid, "last_modified", table.modified, "create_time", table.created,
+                "version", VERSION, "name", table.name, "columns", columns,
                 "source_type", table.sourceType, "table_type", "TABLE", "last_snapshot_path",
                 table.snapshot == null ? null : "table_snapshot/" + table.identity() + "/" + table.snapshotTime,
                 "snapshot_last_modified", table.snapshot == null ? 0 : table.snapshotTime, "database", table.database);
@@ -156,6 +157,7 @@ final class Descriptions {
                 "multi_partitions", List.of(), "status_to_display", shown, "index_count", segment.rows().size(),
                 "index_count_total", model.layouts.size(), "multi_partition_count", segment.partitions().size(),
                 "multi_partition_count_total", model.partitionValues.size(),
+                "last_modified", 0, "last_modified_time", segment.built(),
                 "row_count", segment.rows().values().stream().mapToLong(List::size).sum());
     }
 

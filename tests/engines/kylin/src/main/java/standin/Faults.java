@@ -15,7 +15,7 @@ final class Faults {
     private static final Set<String> KINDS = Set.of("hang", "delay", "half_reply", "garbage", "http_500", "disconnect",
             "exception", "refuse", "timeout", "busy", "kylin4", "duplicate_pages", "endless_pages", "broken_model",
             "malformed_model", "oversized_model", "warning", "dimension_cap",
-            "saml", "unhealthy", "no_projects", "stale_cache", "miscompute", "version");
+            "saml", "unhealthy", "no_projects", "stale_cache", "miscompute", "version", "late_signature");
     private static final Set<String> OF_METADATA = Set.of("duplicate_pages", "endless_pages", "broken_model",
             "malformed_model", "oversized_model", "saml", "unhealthy", "no_projects", "version");
 
@@ -71,9 +71,15 @@ final class Faults {
         return fault;
     }
 
-    synchronized Wake hold(String stopId, double seconds) throws InterruptedException {
+    Wake hold(String stopId, double seconds) throws InterruptedException {
+        return hold(stopId, seconds, () -> { });
+    }
+
+    /** `held` runs once clearing the faults would release the request. */
+    synchronized Wake hold(String stopId, double seconds, Runnable held) throws InterruptedException {
         Waiter waiter = new Waiter(stopId);
         waiters.add(waiter);
+        held.run();
         long deadline = System.nanoTime() + (long) (seconds * 1e9);
         try {
             while (waiter.wake == null && deadline - System.nanoTime() > 0) {

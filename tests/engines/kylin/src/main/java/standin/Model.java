@@ -98,9 +98,29 @@ final class Model {
 
     /** Built data for [start, end) in epoch milliseconds, by layout id. */
     record Segment(String id, long start, long end, String status, Map<Long, List<Object[]>> rows,
-            List<List<String>> partitions, int sourceCount, long created, long built) {
+            List<List<String>> partitions, int sourceCount, long created, long built, LayoutRecord layouts) {
         boolean isFull() {
             return end == Long.MAX_VALUE;
+        }
+
+        void dropLayout(long layout) {
+            if (rows.remove(layout) != null) {
+                layouts.write(rows.keySet());
+            }
+        }
+    }
+
+    /** When each layout of a segment was created, by id, and when that list was last written. */
+    static final class LayoutRecord {
+        final Map<Long, Long> created = new HashMap<>();
+        long written;
+
+        LayoutRecord write(Set<Long> layouts) {
+            created.keySet().retainAll(layouts);
+            long now = Clock.next();
+            layouts.forEach(layout -> created.putIfAbsent(layout, now));
+            written = Clock.next();
+            return this;
         }
     }
 

@@ -37,7 +37,7 @@ final class QueryEngine {
         }
 
         /** Rows come first, and the flags that say whether to trust them last. */
-        ObjectNode toJson(String queryId, long duration) {
+        ObjectNode toJson(String queryId, long duration, String signature) {
             boolean cached = flags.contains("cached");
             boolean timeout = flags.contains("timeout");
             boolean refused = flags.contains("refused");
@@ -48,7 +48,7 @@ final class QueryEngine {
                     "scanBytes", List.of(), "failTimes", -1, "resultRowCount", rows == null ? 0 : rows.size(),
                     "shufflePartitions", 1, "hitExceptionCache", false, "storageCacheUsed", cached,
                     "storageCacheType", cached ? "Ehcache" : null, "queryStatistics", null, "queryId", queryId,
-                    "server", "stand-in:7070", "signature", null, "engineType", engine, "traces", List.of(),
+                    "server", "stand-in:7070", "signature", signature, "engineType", engine, "traces", List.of(),
                     "partial", false, "prepare", false, "timeout", timeout, "refused", refused, "stopByUser", stopped,
                     "bigQuery", refused, "explain", explain, "exception", error != null,
                     "vacant", flags.contains("vacant"), "totalScanRows", 0, "totalScanBytes", 0,
@@ -68,27 +68,32 @@ final class QueryEngine {
         cache.clear();
     }
 
-    /** The caller holds the catalog's lock. As in Kylin, forced_to_index is no part of the cache's key. */
-    Answer answer(JsonNode request, KylinProject project, String user, JsonNode miscomputed) {
-        String sql = Json.text(request, "sql");
+    /** Null if the request goes past the cache. As in Kylin, forced_to_index is no part of the key. */
+    static List<Object> cacheKey(JsonNode request, KylinProject project, String user) {
         JsonNode toggles = request.path("backdoorToggles");
-        boolean caching = miscomputed == null && !toggles.path("DEBUG_TOGGLE_DISABLE_QUERY_CACHE").asBoolean()
-                && !project.settings.disabled("cache-enabled");
-        List<Object> key = List.of(sql, project.name, request.path("limit").asInt(), request.path("offset").asInt(),
-                request.path("acceptPartial").asBoolean(), toggles, user);
-        Answer known = caching ? cache.get(key) : null;
-        if (known != null) {
-            return known.fromCache();
+        if (toggles.path("DEBUG_TOGGLE_DISABLE_QUERY_CACHE").asBoolean()
+                || project.settings.disabled("cache-enabled")) {
+            return null;
         }
-        Answer answer = attempt(sql, request, project, miscomputed);
-        if (caching && answer.error() == null && !answer.flags().contains("pushDown")
+        return List.of(Json.text(request, "sql"), project.name, request.path("limit").asInt(),
+                request.path("offset").asInt(), request.path("acceptPartial").asBoolean(), toggles, user);
+    }
+
+    /** The caller holds the catalog's lock. */
+    Answer answer(JsonNode request, KylinProject project, List<Object> key, JsonNode miscomputed) {
+        Answer known = key == null ? null : cache.get(key);
+        return known != null ? known.fromCache() : attempt(Json.text(request, "sql"), request, project, miscomputed);
+    }
+
+    /** As in Kylin, an answer is kept even if its segments have changed since it read them. */
+    void keep(List<Object> key, Answer answer) {
+        if (key != null && answer.error() == null && !answer.flags().contains("pushDown")
                 && (long) answer.rows().size() * answer.columns().size() <= MAX_CACHED_CELLS) {
             if (cache.size() >= MAX_CACHED_QUERIES) {
                 cache.clear();
             }
             cache.put(key, answer);
         }
-        return answer;
     }
 
     private Answer attempt(String sql, JsonNode request, KylinProject project, JsonNode miscomputed) {

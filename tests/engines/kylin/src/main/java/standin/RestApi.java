@@ -61,6 +61,9 @@ final class RestApi implements HttpHandler {
         private Accounts.Account user;
         private ObjectNode entry;
         private int status = 200;
+        private KylinProject project;
+        private List<Object> cacheKey;
+        private String signature;
 
         Handling(Request request) {
             this.request = request;
@@ -161,7 +164,7 @@ final class RestApi implements HttpHandler {
             return hang && wake == Faults.Wake.ELAPSED ? QueryEngine.Answer.failed(TIMEOUT, "timeout") : null;
         }
 
-        private JsonNode produce(QueryEngine.Answer failure) {
+        private JsonNode produce(QueryEngine.Answer failure) throws InterruptedException {
             if (strikes("http_500")) {
                 throw new HttpError(500, "KE-060100201", ": An Exception occurred outside Kylin 5.");
             }
@@ -201,7 +204,7 @@ final class RestApi implements HttpHandler {
             return catalog.reading(new MetadataRoutes(catalog, faults, request, user)::answer);
         }
 
-        private ObjectNode answer(QueryEngine.Answer failure) {
+        private ObjectNode answer(QueryEngine.Answer failure) throws InterruptedException {
             if (request.header("User-Agent").isEmpty()) {
                 throw HttpError.unknown("Required request header 'User-Agent' for method parameter type String is not"
                         + " present");
@@ -224,17 +227,32 @@ final class RestApi implements HttpHandler {
                 throw new HttpError(500, "KE-060100201", ": Invalid UUID string: " + queryId);
             }
             QueryEngine.Answer answer = failure != null ? failure : catalog.reading(this::compute);
+            if (answer.error() == null && !answer.flags().contains("cached")) {
+                holdBeforeSignature();
+                signature = catalog.reading(() -> {
+                    engine.keep(cacheKey, answer);
+                    return ReplySignature.of(answer.realizations(), project, user);
+                });
+            }
             String outcome = Stream.of("stopped", "timeout", "refused").filter(answer.flags()::contains).findFirst()
                     .orElse(answer.error() == null ? "ok" : "error");
             finish(outcome, "error", answer.error(), "engine", answer.engine(),
                     "realizations", Objects.requireNonNullElse(answer.realizations(), List.of()),
                     "cached", answer.flags().contains("cached"),
                     "rows", answer.rows() == null ? 0 : answer.rows().size());
-            return answer.toJson(queryId, System.currentTimeMillis() - arrived);
+            return answer.toJson(queryId, System.currentTimeMillis() - arrived, signature);
+        }
+
+        private void holdBeforeSignature() throws InterruptedException {
+            JsonNode late = fault("late_signature");
+            if (late != null) {
+                faults.hold(Json.text(query, "stopId"), late.path("seconds").asDouble(QUERY_TIMEOUT_SECONDS),
+                        () -> finish("executed"));
+            }
         }
 
         private QueryEngine.Answer compute() {
-            KylinProject project = user.checkQuery(catalog.project(Json.text(query, "project")));
+            project = user.checkQuery(catalog.project(Json.text(query, "project")));
             JsonNode exception = fault("exception");
             if (exception != null) {
                 return QueryEngine.Answer.failed(exception.path("message").asText("Job aborted due to stage failure"));
@@ -242,12 +260,20 @@ final class RestApi implements HttpHandler {
             if (strikes("refuse")) {
                 return QueryEngine.Answer.failed("Refuse new big query", "refused");
             }
-            return strikes("timeout") ? QueryEngine.Answer.failed(TIMEOUT, "timeout")
-                    : engine.answer(query, project, user.name, fault("miscompute"));
+            if (strikes("timeout")) {
+                return QueryEngine.Answer.failed(TIMEOUT, "timeout");
+            }
+            JsonNode miscomputed = fault("miscompute");
+            cacheKey = miscomputed == null ? QueryEngine.cacheKey(query, project, user.name) : null;
+            QueryEngine.Answer answer = engine.answer(query, project, cacheKey, miscomputed);
+            if (answer.flags().contains("cached")) {
+                signature = ReplySignature.of(answer.realizations(), project, user);
+            }
+            return answer;
         }
 
         /** Kylin 4 has no envelope, lists things as bare arrays, names cubes, and reports failure as HTTP 500. */
-        private JsonNode asKylin4() {
+        private JsonNode asKylin4() throws InterruptedException {
             if ("query".equals(route)) {
                 ObjectNode data = answer(null);
                 if (data.hasNonNull("exceptionMessage")) {

@@ -109,7 +109,7 @@ final class SegmentBuilder {
             throw new Refusal("model " + model.name + " lacks one of the layouts " + layouts);
         }
         Model.Segment segment = new Model.Segment(UUID.randomUUID().toString(), start, end, status, data, partitions,
-                rows.size(), started, System.currentTimeMillis());
+                rows.size(), started, System.currentTimeMillis(), new Model.LayoutRecord().write(data.keySet()));
         model.segments.removeIf(old -> !"NEW".equals(status) && old.start() < end && start < old.end());
         model.segments.add(segment);
         model.savedFlatTables.put(segment.id(), new FlatTable(rows, Set.copyOf(model.dimensions)));
@@ -138,7 +138,7 @@ final class SegmentBuilder {
             }
         }
         Model.Segment built = new Model.Segment(old.id(), old.start(), old.end(), status, data, old.partitions(),
-                flat.rows().size(), old.created(), System.currentTimeMillis());
+                flat.rows().size(), old.created(), System.currentTimeMillis(), old.layouts().write(data.keySet()));
         model.segments.replaceAll(segment -> segment.id().equals(old.id()) ? built : segment);
     }
 
@@ -157,7 +157,8 @@ final class SegmentBuilder {
         long now = System.currentTimeMillis();
         model.segments.clear();
         model.segments.add(new Model.Segment(id, parts.get(0).start(), parts.get(parts.size() - 1).end(), status, data,
-                parts.get(0).partitions(), parts.stream().mapToInt(Model.Segment::sourceCount).sum(), now, now));
+                parts.get(0).partitions(), parts.stream().mapToInt(Model.Segment::sourceCount).sum(), now, now,
+                new Model.LayoutRecord().write(data.keySet())));
         model.savedFlatTables.put(id, flat);
         model.mergedSegments.add(id);
     }

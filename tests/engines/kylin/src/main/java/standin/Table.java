@@ -19,6 +19,9 @@ final class Table {
     /** Null without a snapshot. */
     List<Object[]> snapshot;
     long snapshotTime;
+    final long created = Clock.next();
+    /** A snapshot that is taken or dropped changes it. */
+    long modified = created;
 
     /** `dateFormat` is how the column spells the source's dates, if it is not declared as a date itself. */
     record Column(String name, String datatype, RelDataType type, String dateFormat) {
@@ -40,8 +43,10 @@ final class Table {
         return database + "." + name;
     }
 
+    /** Null drops the snapshot. */
     void keepSnapshot(List<Object[]> rows) {
         snapshot = rows;
         snapshotTime = System.currentTimeMillis();
+        modified = Clock.next();
     }
 }
