@@ -39,6 +39,9 @@ OPTIONS = [
     "--join-buffer-size=8M",
 ]
 
+# The StarRocks stand-in reads the binary log as its metadata journal.
+JOURNAL = ["--log-bin=journal", "--binlog-checksum=NONE", "--log-bin-trust-function-creators"]
+
 BOOTSTRAP = f"""
 FLUSH PRIVILEGES;
 DELETE FROM mysql.global_priv WHERE user NOT IN ('root', 'mariadb.sys');
@@ -68,7 +71,7 @@ def filled_template(fill: Callable[["MariaDB"], None]) -> Path:
     """A template with what fill() writes. It is made again when the file of fill() changes."""
 
     def make(folder: Path) -> None:
-        server = MariaDB(folder).start()
+        server = MariaDB(folder, options=["--skip-log-bin"]).start()
         try:
             fill(server)
         finally:
@@ -122,6 +125,7 @@ class MariaDB:
             f"--port={self.port}",
             "--socket=mariadb.sock",  # relative, as a socket's path is limited to 107 bytes
             *OPTIONS,
+            *JOURNAL,
             *self._options,
         ]
         self._process = spawn(command, self.log)

@@ -138,15 +138,20 @@ class Pool:
         finally:
             backend.close()
 
-    async def run(self, sql: str, *arguments: object) -> list[list[str]]:
+    @asynccontextmanager
+    async def lease(self) -> AsyncIterator[Backend]:
+        """A pooled connection, which the caller leaves as it was."""
         backend = self._idle.pop() if self._idle else await Backend.open(self.port, "root", "")
         try:
-            rows = await backend.run(sql, *arguments)
+            yield backend
         except BaseException:
             backend.close()
             raise
         self._idle.append(backend)
-        return rows
+
+    async def run(self, sql: str, *arguments: object) -> list[list[str]]:
+        async with self.lease() as backend:
+            return await backend.run(sql, *arguments)
 
     async def interrupt(self, backend: Backend) -> None:
         with suppress(MariaDBError):  # it may have ended

@@ -22,7 +22,7 @@ from engines.starrocks.wire import SqlError
 class Frontend:
     def __init__(self, options: Json) -> None:
         self._options = options
-        self._cluster = Cluster(Pool(options["mariadb_port"]))
+        self._cluster = Cluster(Pool(options["mariadb_port"]), options["port"])
         self._sessions: dict[int, Session] = {}
         self._tls: ssl.SSLContext | None = None
         if options["certificate"]:
@@ -32,6 +32,7 @@ class Frontend:
     async def run(self) -> None:
         for sql in partitions.SCHEMA + statements.SCHEMA:
             await self._cluster.root.run(sql)
+        await self._cluster.journal.sync()
         listener = socket.create_server((HOST, self._options["port"]), backlog=1024)
         listener.setblocking(False)
         await asyncio.start_server(self._serve_http, HOST, self._options["http_port"])
@@ -100,6 +101,7 @@ class Frontend:
             case "reset":
                 cluster.reset()
             case "configure":
+                await cluster.journal.follow()
                 for name, value in arguments.items():
                     setattr(cluster.settings, name, value)
             case "add_catalog":
@@ -119,10 +121,10 @@ class Frontend:
                         fault.released.set()
                         fault.released = asyncio.Event()
             case "partition_by":
-                table = Partitions(cluster.root, *arguments.pop("table").split(".", 1))
+                table = Partitions(cluster, *arguments.pop("table").split(".", 1))
                 await table.declare(**arguments)
             case "compact":
-                await Partitions(cluster.root, *arguments["table"].split(".", 1)).compact()
+                await Partitions(cluster, *arguments["table"].split(".", 1)).compact()
             case "log":
                 return list(cluster.log)
             case "clear_log":

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from engines.mariadb import STANDIN_DATABASE
 from engines.starrocks.backend import Pool, literal, quoted
+from engines.starrocks.state import Cluster
 from engines.starrocks.wire import SqlError
 
 TABLE = f"{STANDIN_DATABASE}.partitions"
@@ -16,7 +17,7 @@ MINIMUM |= {"INT": str(-(2**31)), "BIGINT": str(-(2**63))}
 SCHEMA = [
     f"CREATE SEQUENCE IF NOT EXISTS {STANDIN_DATABASE}.partition_ids START WITH 10001",
     f"""CREATE TABLE IF NOT EXISTS {TABLE} (db VARCHAR(64), tbl VARCHAR(64), ordinal INT,
-        id BIGINT, name TEXT, col TEXT, range_text TEXT, members TEXT, storage BIGINT,
+        id BIGINT, name TEXT, col TEXT, range_text TEXT, members TEXT, truncated_at BIGINT,
         row_count BIGINT, changed DATETIME, version BIGINT, compactions INT DEFAULT 0,
         PRIMARY KEY (db, tbl, ordinal))""",
 ]
@@ -61,25 +62,17 @@ CONSTANTS = {
 class Partitions:
     """The partitions of one MariaDB table."""
 
-    def __init__(self, root: Pool, database: str, table: str) -> None:
-        self._root = root
+    def __init__(self, cluster: Cluster, database: str, table: str) -> None:
+        self._cluster = cluster
+        self._root = cluster.root
         self._database, self._table = database, table
         self._name = f"{quoted(database)}.{quoted(table)}"
         self._mine = f"db = {literal(database)} AND tbl = {literal(table)}"
         self._in_schema = f"table_schema = {literal(database)} AND table_name = {literal(table)}"
         self._trigger = "versions_" + hashlib.sha256(table.encode()).hexdigest()[:16]
 
-    async def _storage(self) -> str:
-        """InnoDB's id of the table, which TRUNCATE changes."""
-        rows = await self._root.run(
-            "SELECT table_id FROM information_schema.innodb_sys_tables WHERE BINARY name = CONCAT("
-            "BINARY CONVERT(%s USING filename), '/', BINARY CONVERT(%s USING filename))",
-            self._database,
-            self._table,
-        )
-        if not rows:
-            raise SqlError(f"Table[{self._table}] is not a native table")
-        return rows[0][0]
+    async def _truncated_at(self) -> int:
+        return (await self._cluster.journal.schema((self._database, self._table))).truncated_at
 
     async def _ranges(
         self, column: str, bounds: Sequence[str | int | None]
@@ -110,7 +103,13 @@ class Partitions:
         self, column: str = "", bounds: Sequence[str | int | None] = (), age: int | None = None
     ) -> None:
         """Starts keeping versions. The last load was `age` seconds ago, or when MariaDB says."""
-        storage = await self._storage()
+        async with self._cluster.declaring:
+            await self._declare(column, bounds, age)
+
+    async def _declare(
+        self, column: str = "", bounds: Sequence[str | int | None] = (), age: int | None = None
+    ) -> None:
+        truncated_at = await self._truncated_at()
         ranges = await self._ranges(column, bounds) if column else [(self._table, "", "TRUE")]
         changed = f"UTC_TIMESTAMP() - INTERVAL {age} SECOND"
         if age is None:
@@ -118,16 +117,19 @@ class Partitions:
                 "(SELECT CONVERT_TZ(COALESCE(update_time, create_time), @@time_zone, '+00:00') "
                 f"FROM information_schema.tables WHERE {self._in_schema})"
             )
-        await self._root.run(f"DELETE FROM {TABLE} WHERE {self._mine}")
+        statements = [f"DELETE FROM {TABLE} WHERE {self._mine}"]
         for ordinal, (name, text, members) in enumerate(ranges):
             where = members.format(row="t")
             ((count,),) = await self._root.run(f"SELECT COUNT(*) FROM {self._name} t WHERE {where}")
             texts = ", ".join(map(literal, (name, column, text, members)))
-            await self._root.run(
+            statements.append(
                 f"REPLACE INTO {TABLE} VALUES ({literal(self._database)}, {literal(self._table)}, "
-                f"{ordinal}, {NEXT_ID}, {texts}, {storage}, {count}, {changed}, "
+                f"{ordinal}, {NEXT_ID}, {texts}, {truncated_at}, {count}, {changed}, "
                 f"{1 if count == '0' else 2}, 0)"
             )
+        async with self._root.lease() as backend:
+            for sql in "BEGIN", *statements, "COMMIT":
+                await backend.run(sql)
         for event, rows in {"INSERT": "NEW", "DELETE": "OLD", "UPDATE": "OLD NEW"}.items():
             body = "".join(self._bump(row, ranges) for row in rows.split())
             await self._root.run(
@@ -144,28 +146,37 @@ class Partitions:
             f"WHERE {self._mine} AND ordinal = n;"
         )
 
-    async def _renew(self, where: str, storage: str) -> None:
-        await self._root.run(
-            f"UPDATE {TABLE} SET id = {NEXT_ID}, version = 1, compactions = 0, storage = {storage},"
-            f" changed = UTC_TIMESTAMP() WHERE {self._mine} AND {where}"
+    async def _renew(self, where: str) -> None:
+        """Only a partition without rows is at version 1."""
+        rows = await self._root.run(
+            f"SELECT ordinal, members FROM {TABLE} WHERE {self._mine} AND {where}"
         )
+        for ordinal, members in rows:
+            loaded = f"SELECT 1 FROM {self._name} t WHERE {members.format(row='t')} LIMIT 1"
+            await self._root.run(
+                f"UPDATE {TABLE} SET id = {NEXT_ID}, compactions = 0, changed = UTC_TIMESTAMP(), "
+                f"version = {1 + len(await self._root.run(loaded))}, "
+                f"truncated_at = {await self._truncated_at()} "
+                f"WHERE {self._mine} AND ordinal = {ordinal}"
+            )
 
     async def catch_up(self) -> None:
         """Notices a table that is new, was made again, or was truncated."""
-        storage = await self._storage()
-        triggers = await self._root.run(
-            "SELECT 1 FROM information_schema.triggers "
-            "WHERE event_object_schema = %s AND event_object_table = %s AND trigger_name = %s",
-            self._database,
-            self._table,
-            f"{self._trigger}_UPDATE",
-        )
-        if not triggers:
-            await self.declare()
-        elif await self._root.run(
-            f"SELECT 1 FROM {TABLE} WHERE {self._mine} AND storage <> {storage}"
-        ):
-            await self._renew("TRUE", storage)
+        await self._cluster.journal.until_definition(("declared", self._name), self._catch_up)
+
+    async def _catch_up(self) -> None:
+        async with self._cluster.declaring:
+            triggers = await self._root.run(
+                "SELECT 1 FROM information_schema.triggers "
+                "WHERE event_object_schema = %s AND event_object_table = %s AND trigger_name = %s",
+                self._database,
+                self._table,
+                f"{self._trigger}_UPDATE",
+            )
+            if triggers:
+                await self._renew(f"truncated_at < {await self._truncated_at()}")
+            else:
+                await self._declare()
 
     async def members(self, name: str) -> str:
         """The condition that the rows of a partition meet."""
@@ -177,8 +188,10 @@ class Partitions:
             raise SqlError(f"Partition {name} does not exist")
         return rows[0][0].format(row=self._name)
 
-    async def replace(self, name: str) -> None:
-        await self._renew(f"name = {literal(name)}", await self._storage())
+    async def replace(self, names: Sequence[str]) -> None:
+        """Gives new ids to the named partitions, or to all."""
+        await self.catch_up()
+        await self._renew(f"name IN {literal(names)}" if names else "TRUE")
 
     async def compact(self) -> None:
         await self.catch_up()
@@ -187,8 +200,14 @@ class Partitions:
             f"WHERE {self._mine}"
         )
 
-    async def records(self, shared_data: bool, zone: str) -> list[dict[str, str | None]]:
+    async def records(self, zone: str) -> list[dict[str, str | None]]:
         await self.catch_up()
+        shared_data = self._cluster.settings.shared_data
+        return await self._cluster.journal.until_change(
+            ("partitions", self._name, shared_data, zone), lambda: self._read(shared_data, zone)
+        )
+
+    async def _read(self, shared_data: bool, zone: str) -> list[dict[str, str | None]]:
         visible = "version + compactions" if shared_data else "version"
         fields = {
             "PartitionId": "id",
@@ -208,13 +227,13 @@ class Partitions:
         )
         return [CONSTANTS | dict(zip(fields, row, strict=True)) for row in rows]
 
-    async def show(self, shared_data: bool, zone: str) -> tuple[list[str], list[list[str | None]]]:
-        titles = (SHARED_DATA if shared_data else SHARED_NOTHING).split()
-        records = await self.records(shared_data, zone)
+    async def show(self, zone: str) -> tuple[list[str], list[list[str | None]]]:
+        titles = (SHARED_DATA if self._cluster.settings.shared_data else SHARED_NOTHING).split()
+        records = await self.records(zone)
         return titles, [[record[title] for title in titles] for record in records]
 
 
-async def meta_query(root: Pool, tables: list[list[str]], shared_data: bool, zone: str) -> str:
+async def meta_query(cluster: Cluster, tables: list[list[str]], zone: str) -> str:
     """A query that gives the rows of partitions_meta for these (database, table) pairs."""
 
     def select(database: str, table: str, record: dict[str, str | None]) -> str:
@@ -227,7 +246,7 @@ async def meta_query(root: Pool, tables: list[list[str]], shared_data: bool, zon
 
     selects = [select("", "", {}) + " FROM DUAL WHERE FALSE"]
     for database, table in tables:
-        records = await Partitions(root, database, table).records(shared_data, zone)
+        records = await Partitions(cluster, database, table).records(zone)
         selects += [select(database, table, record) for record in records]
     return " UNION ALL ".join(selects)
 

@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from engines.mariadb import STANDIN_DATABASE
@@ -121,6 +122,7 @@ class Session:
         self.query_id = self.last_query_id = ""
         self.running: str | None = None
         self.used_backend = False
+        self.forwarded = 0  # how many statements, any of which may have made a temporary table
         self.killed = asyncio.Event()
         self.task = asyncio.current_task()
         # Why MariaDB has no current database although this connection has.
@@ -159,11 +161,11 @@ class Session:
             "42000",
         )
 
-    async def require_operate(self) -> None:
-        try:
-            await self.backend.run("SHOW ENGINE INNODB MUTEX")  # needs PROCESS
-        except MariaDBError:
-            raise self.denied("OPERATE", "SYSTEM") from None
+    async def require_operate(self, wanted: str = "OPERATE") -> None:
+        holders = self.account.name, self.role
+        sql = "SELECT 1 FROM mysql.user WHERE user IN %s AND process_priv = 'Y'"
+        if not await self.cluster.definitions(sql, holders):
+            raise self.denied(wanted, "SYSTEM")
 
     async def require_blacklist(self) -> None:
         if not await self.cluster.root.run(
@@ -274,10 +276,7 @@ class Session:
             "AND engine = 'InnoDB' LIMIT 100000"
         )
         self._partitions_meta = await partitions.meta_query(
-            self.cluster.root,
-            tables,
-            self.cluster.settings.shared_data,
-            state.mariadb_zone(self.variables["time_zone"]),
+            self.cluster, tables, state.mariadb_zone(self.variables["time_zone"])
         )
 
     async def enter(self, backend: Backend | None = None) -> None:
@@ -301,7 +300,7 @@ class Session:
         if "partitions_meta" in map(str.lower, names):
             await self._read_partitions_meta()
         if names and any(token.key in TYPED_OPERATIONS for token in tokens):
-            rows = await self.cluster.root.run(
+            rows = await self.cluster.definitions(
                 "SELECT LOWER(column_name), UPPER(data_type) FROM information_schema.columns "
                 "WHERE table_schema IN %s AND table_name IN %s",
                 [self.locate([""])[0], *names],
@@ -401,7 +400,12 @@ class Session:
             # No scan is planned: Ranger has nothing to check, and CHAR(n) loses its length.
             named = [node.value for node in lexer.walk(nodes) if self.has_catalog(node.value)]
             ranger = any(map(self.cluster.under_ranger, named or [self.catalog]))
-            described = await self.describe(nodes, check_privileges=not ranger)
+            describe = partial(self.describe, nodes, check_privileges=not ranger)
+            if self.cluster.settings.lagging_follower:
+                key = self.account, self.role, self.database, lexer.source(nodes)
+                described = await self.cluster.journal.until_definition(key, describe)
+            else:
+                described = await describe()
             return table([_as_varchar(column) for column in described])
         self.used_backend = _needs_backend(nodes, self.variables)
         translation = await self.translate(nodes)
@@ -418,6 +422,7 @@ class Session:
 
     async def forward(self, sql: str) -> Reply:
         """Runs MariaDB's SQL with this connection's privileges and state."""
+        self.forwarded += 1
         await self.enter()
         origins = await self.backend.start(sql)
         if not origins:

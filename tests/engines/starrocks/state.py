@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from engines.starrocks.backend import Pool, literal
+from engines.starrocks.journal import Journal
 from engines.starrocks.wire import SqlError
 
 DEFAULT_CATALOG = "default_catalog"
@@ -176,6 +177,7 @@ class Settings:
     access_control: str = "native"
     enable_sql_blacklist: bool = False
     shared_data: bool = False
+    lagging_follower: bool = False
     transactions: str = "insert_only"
     require_tls: bool = False
     proxy_protocol: bool = False
@@ -184,8 +186,11 @@ class Settings:
 
 
 class Cluster:
-    def __init__(self, root: Pool) -> None:
+    def __init__(self, root: Pool, port: int) -> None:
         self.root = root
+        self.port = port
+        self.journal = Journal(root, lambda: self.settings.lagging_follower)
+        self.declaring = asyncio.Lock()  # held while partitions are declared or renewed
         self.log: deque[Json] = deque(maxlen=20_000)
         self.faults: list[Fault] = []
         self.reset()
@@ -212,6 +217,11 @@ class Cluster:
                 fault.times = fault.times and fault.times - 1
                 return fault
         return None
+
+    async def definitions(self, sql: str, *arguments: object) -> list[list[str]]:
+        """The result of a query as root that only DDL or a grant can change."""
+        key = sql, repr(arguments)
+        return await self.journal.until_definition(key, lambda: self.root.run(sql, *arguments))
 
     def check_catalog(self, name: str) -> None:
         if name != DEFAULT_CATALOG and name not in self.catalogs:

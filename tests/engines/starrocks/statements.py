@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from engines.mariadb import STANDIN_DATABASE
-from engines.starrocks import lexer, refusals, state
+from engines.starrocks import cluster_views, lexer, refusals, state
 from engines.starrocks.backend import MariaDBError, literal, quoted
 from engines.starrocks.columns import declared_type
 from engines.starrocks.lexer import Node, Statement
@@ -100,7 +100,9 @@ async def _ask(session: Session, sql: str) -> list[list[str]]:
 
 
 async def _columns(session: Session, parts: list[str]) -> list[list[str]]:
-    return await _ask(session, f"SHOW COLUMNS FROM {_table_name(session, parts)}")
+    sql = f"SHOW COLUMNS FROM {_table_name(session, parts)}"
+    key = sql, session.backend.thread, session.role, session.forwarded
+    return await session.cluster.journal.until_definition(key, lambda: _ask(session, sql))
 
 
 @handles(r"USE (<name>|<string>)")
@@ -134,7 +136,13 @@ async def set_default_role(session: Session, match: Match) -> Reply:
     return await session.forward(f"SET DEFAULT ROLE {match[1]} FOR {match[2]}")
 
 
-@handles(r"SYNC|SET (?:(?:SESSION|GLOBAL) )?TRANSACTION .*")
+@handles(r"SYNC")
+async def sync(session: Session, match: Match) -> Reply:
+    await session.cluster.journal.sync()
+    return Done()
+
+
+@handles(r"SET (?:(?:SESSION|GLOBAL) )?TRANSACTION .*")
 async def do_nothing(session: Session, match: Match) -> Reply:
     return Done()
 
@@ -423,38 +431,93 @@ async def show_create_table(session: Session, match: Match) -> Reply:
     return table(["Table", "Create Table"], [[parts[-1], text]])
 
 
+async def _engine(session: Session, database: str, name: str) -> str | None:
+    """MariaDB's engine for a table, "" for a view, or None."""
+    sql = "SELECT engine FROM information_schema.tables WHERE table_schema = %s AND table_name = %s"
+    rows = await session.cluster.definitions(sql, database, name)
+    return rows[0][0] if rows else None
+
+
 @handles(r"SHOW PARTITIONS FROM (<name>)")
 async def show_partitions(session: Session, match: Match) -> Reply:
     parts = _parts(match[1])
     await _find_table(session, parts)
-    stored = await session.cluster.root.run(
-        "SELECT 1 FROM information_schema.tables WHERE (table_schema, table_name, engine) = %s",
-        (*session.locate(parts), "InnoDB"),
-    )
+    stored = await _engine(session, *session.locate(parts)) == "InnoDB"
     if not stored or _catalog_of(session, parts) != DEFAULT_CATALOG:
         raise _analysis_error(f"Table[{parts[-1]}] does not exists or is not OLAP/Paimon table")
-    partitions = Partitions(session.cluster.root, *session.locate(parts))
+    partitions = Partitions(session.cluster, *session.locate(parts))
     zone = state.mariadb_zone(session.variables["time_zone"])
-    return table(*await partitions.show(session.cluster.settings.shared_data, zone))
+    return table(*await partitions.show(zone))
 
 
-async def _empty(session: Session, parts: list[str], names: Sequence[Node]) -> None:
-    """Swaps the named partitions, or all, for new and empty ones."""
-    name = _table_name(session, parts)
-    partitions = Partitions(session.cluster.root, *session.locate(parts))
-    if not names:
-        await session.forward(f"TRUNCATE TABLE {name}")
-        await partitions.catch_up()
-    for (partition,) in lexer.split(names):
-        await session.forward(
-            f"DELETE FROM {name} WHERE {await partitions.members(partition.value)}"
-        )
-        await partitions.replace(partition.value)
+@handles(r"""SHOW PROC ['"](/dbs/([^/]+)/([^/]+)/index_schema)['"]""")
+async def show_index_schema(session: Session, match: Match) -> Reply:
+    await session.require_operate()
+    path, database, name = match.groups()
+    engine = await _engine(session, database, name)
+    if engine is None:
+        sql = "SELECT 1 FROM information_schema.schemata WHERE schema_name = %s"
+        known = await session.cluster.definitions(sql, database)
+        cause = f'unknown table id or name "{name}"'
+        cause = cause if known else f'Unknown database id or name "{database}"'
+        raise _analysis_error(f"Unknown proc node path: {path}. msg: {cause}")
+    if engine != "InnoDB":
+        return cluster_views.index_schema(name, None, "")
+    sql = f"SHOW COLUMNS FROM {quoted(database)}.{quoted(name)}"
+    key = (await session.cluster.definitions(sql))[0][0]
+    schema = await session.cluster.journal.schema((database, name))
+    return cluster_views.index_schema(name, schema, key)
+
+
+@handles(r"SHOW FRONTENDS")
+async def show_frontends(session: Session, match: Match) -> Reply:
+    await session.require_operate("OPERATE OR NODE")
+    return await cluster_views.frontends(session.cluster)
+
+
+@handles(
+    r"SHOW ALTER TABLE COLUMN(?: (?:FROM|IN) (<word>))?(?: WHERE TableName = (<string>))?"
+    r"(?: ORDER BY (?:CreateTime|FinishTime|JobId)(?: ASC|( DESC))?)?(?: LIMIT (\d+))?"
+)
+async def show_column_changes(session: Session, match: Match) -> Reply:
+    database = _value(match[1]) if match[1] else session.database
+    if not database:
+        raise SqlError("No database selected", 1046, "3D000")
+    await session.cluster.journal.follow()
+    changes = [
+        change
+        for change in session.cluster.journal.column_changes[:: -1 if match[3] else 1]
+        if change.table == (database, _value(match[2]) if match[2] else change.table[1])
+    ]
+    zone = state.mariadb_zone(session.variables["time_zone"])
+    return cluster_views.column_changes(changes[: int(match[4] or len(changes))], zone)
+
+
+async def _swap(
+    session: Session, parts: list[str], names: Sequence[Node], fill: str = "DO 0"
+) -> Reply:
+    """Swaps the named partitions, or all, for new ones. Readers see the old rows or the new."""
+    partitions = Partitions(session.cluster, *session.locate(parts))
+    named = [partition.value for (partition,) in lexer.split(names)]
+    where = " OR ".join([f"({await partitions.members(name)})" for name in named]) or "TRUE"
+    await session.forward("BEGIN")
+    try:
+        await session.forward(f"DELETE FROM {_table_name(session, parts)} WHERE {where}")
+        reply = await session.forward(fill)
+    except SqlError:
+        await session.forward("ROLLBACK")
+        raise
+    await session.forward("COMMIT")
+    await partitions.replace(named)
+    return reply
 
 
 @handles(r"TRUNCATE TABLE (<name>)(?: PARTITION \(([^)]*)\))?")
 async def truncate(session: Session, match: Match) -> Reply:
-    await _empty(session, _parts(match[1]), _nodes(match[2] or ""))
+    if match[2]:
+        await _swap(session, _parts(match[1]), _nodes(match[2]))
+    else:
+        await session.forward(f"TRUNCATE TABLE {_table_name(session, _parts(match[1]))}")
     return Done()
 
 
@@ -467,8 +530,8 @@ async def overwrite(session: Session, match: Match) -> Reply:
     await session.forward(
         f"INSERT INTO {staging} {(await session.translate(_nodes(match[3]))).sql}"
     )
-    await _empty(session, _parts(match[1]), _nodes(match[2] or ""))
-    return await session.forward(f"INSERT INTO {name} SELECT * FROM {staging}")
+    fill = f"INSERT INTO {name} SELECT * FROM {staging}"
+    return await _swap(session, _parts(match[1]), _nodes(match[2] or ""), fill)
 
 
 @handles(r"(CREATE (?:TEMPORARY |EXTERNAL )?TABLE (?:IF NOT EXISTS )?)(<name>) (\(.*)")
