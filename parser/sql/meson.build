@@ -10,6 +10,7 @@ sources += files(
   'scan_tables.c',
   'scan_tokens.c',
   'scan_uses.c',
+  'scan_variables.c',
   'probe.c',
   'shapes.c',
   'syntax.c',

@@ -3,7 +3,8 @@
  *   scan_tokens.c     the tokens that a server would act on
  *   scan_statement.c  what each statement is and does, by its first words
  *   scan_tables.c     which tables it reads and writes
- *   scan_uses.c       keeps what those two find */
+ *   scan_uses.c       keeps what those two find
+ *   scan_variables.c  the statements about turnout's own variables */
 #pragma once
 
 #include "parser/sql/lexer.h"
@@ -137,6 +138,11 @@ struct scan {
 
 /* Whether the text is one of turnout's own commands. If so, fills out. */
 bool scan_command(struct tokens s, struct statement *out);
+
+/* Likewise; s is after the first word. The first also fills out for a mixed SET. */
+bool scan_set_variables(struct tokens s, struct statement *out);
+bool scan_select_variables(struct tokens s, struct statement *out);
+bool scan_show_variables(struct tokens s, struct statement *out);
 
 void scan_text(struct scan *w);
 

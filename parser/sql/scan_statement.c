@@ -78,22 +78,6 @@ static const struct verb *find_verb(struct token first, struct token second)
     return verb;
 }
 
-static bool read_set_route(struct tokens *s, struct statement *out)
-{
-    tokens_take(s, "@@");
-    if (tokens_take(s, "session") || tokens_take(s, "local"))
-        tokens_take(s, ".");
-    if (!token_is(token_unquote(tokens_pop(s)), "turnout_route"))
-        return false;
-    out->kind = STATEMENT_SET_ROUTE;
-    if (tokens_take(s, "=") || tokens_take(s, ":=")) {
-        struct token value = tokens_pop(s);
-        if (tokens_end_text(*s))
-            out->route = token_is(value, "default") ? STATEMENT_ROUTE_AUTO : token_route(value);
-    }
-    return true;
-}
-
 static bool read_kill(struct tokens *s, struct statement *out)
 {
     /* ODBC puts QUERY in a versioned comment, and means it whatever the server. */
@@ -113,9 +97,13 @@ bool scan_command(struct tokens s, struct statement *out)
     if (token_is(s.next, "kill"))
         return read_kill(&s, out);
     if (tokens_take(&s, "set"))
-        return read_set_route(&s, out);
+        return scan_set_variables(s, out);
+    if (tokens_take(&s, "select"))
+        return token_is(s.next, "@@") && scan_select_variables(s, out);
     if (tokens_take(&s, "show")) {
-        if (tokens_take(&s, "last") && tokens_take(&s, "route") && tokens_end_text(s))
+        if (!tokens_take(&s, "last"))
+            return scan_show_variables(s, out);
+        if (tokens_take(&s, "route") && tokens_end_text(s))
             out->kind = STATEMENT_SHOW_LAST_ROUTE;
         return out->kind == STATEMENT_SHOW_LAST_ROUTE;
     }

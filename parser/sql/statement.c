@@ -81,7 +81,7 @@ void statement_scan(struct statement *out, const struct statement_request *reque
         out->count = 1;
         return;
     }
-    if (out->explain)
+    if (out->explain || out->variables.mixed)
         tokens = tokens_start(out->sql, out->len, dialect);
     if (request->fingerprints)
         statement_fingerprint(out);
@@ -101,6 +101,11 @@ void statement_scan(struct statement *out, const struct statement_request *reque
         out->entered = (struct statement_place){0};
         out->prepared_count = 0;
     }
+}
+
+enum statement_route statement_route_named(const char *name)
+{
+    return token_route((struct token){TOKEN_WORD, name, strlen(name)});
 }
 
 void statement_clear(struct statement *statement)

@@ -14,6 +14,7 @@
 enum {
     STATEMENT_MAX_USES = 1024, /* a text with more gets an opaque one in place of the rest */
     STATEMENT_MAX_NAME = 1024,
+    STATEMENT_MAX_VARIABLES = 4, /* of turnout's own, in one statement */
 };
 
 enum statement_kind {
@@ -22,7 +23,30 @@ enum statement_kind {
     STATEMENT_SEVERAL,
     STATEMENT_KILL, /* of a connection that is given by its number */
     STATEMENT_SHOW_LAST_ROUTE,
-    STATEMENT_SET_ROUTE,
+    STATEMENT_SET_VARIABLES,    /* turnout's own and no others, or in a way that has a problem */
+    STATEMENT_SELECT_VARIABLES, /* turnout's own and nothing else */
+    STATEMENT_SHOW_VARIABLES,   /* LIKE a pattern that starts with `turnout` */
+};
+
+/* turnout's own session variables, in the order of their names. */
+enum statement_variable {
+    STATEMENT_VARIABLE_MAX_STALENESS,
+    STATEMENT_VARIABLE_ROUTE,
+    STATEMENT_VARIABLE_COUNT,
+};
+
+extern const char *const statement_variable_names[STATEMENT_VARIABLE_COUNT];
+
+struct statement_variables {
+    struct {
+        enum statement_variable variable;
+        const char *text; /* the value that is set, without quotes; or the selected column's name */
+    } at[STATEMENT_MAX_VARIABLES];
+    size_t count;
+    const char *problem; /* why a SET cannot be carried out, or NULL */
+    /* The SET has variables of the server's too. The statement's sql is then a SET of only those,
+     * and everything else describes that. */
+    bool mixed;
 };
 
 enum statement_route {
@@ -123,9 +147,9 @@ struct statement {
     size_t len;
 
     enum statement_kind kind;
-    size_t count; /* of the statements in the text */
-    /* From a `turnout:` comment. For STATEMENT_SET_ROUTE, the value: NONE if it is not valid. */
-    enum statement_route route;
+    size_t count;               /* of the statements in the text */
+    enum statement_route route; /* from a `turnout:` comment */
+    struct statement_variables variables;
     uint64_t kill_id;
     bool kill_query; /* rather than the connection */
 
@@ -154,6 +178,9 @@ struct statement {
 
     struct arena *arena;
 };
+
+/* STATEMENT_ROUTE_NONE unless it is `auto`, `kylin` or `starrocks`, in any case. */
+enum statement_route statement_route_named(const char *name);
 
 /* Replaces what the statement held. It cannot fail: what there is no room for becomes opaque. */
 void statement_scan(struct statement *statement, const struct statement_request *request);

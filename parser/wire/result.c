@@ -89,13 +89,13 @@ static void write_definition(struct wire_writer *w, const struct wire_field *fie
 }
 
 void wire_write_fields(struct wire_writer *w, const struct wire_field *fields, size_t count,
-                       bool with_row, uint16_t status)
+                       size_t rows, uint16_t status)
 {
     write_column_count(w, count);
     for (size_t i = 0; i < count; i++)
         write_definition(w, &fields[i]);
     wire_write_columns_end(w, status);
-    if (with_row) {
+    for (; rows > 0; rows--, fields += count) {
         size_t begin = wire_begin(w);
         for (size_t i = 0; i < count; i++) {
             if (fields[i].value)

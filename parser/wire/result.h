@@ -58,6 +58,7 @@ struct wire_field {
     const char *value;   /* NULL for NULL */
 };
 
-/* A whole result set in the text protocol: one row, or none. */
+/* A whole result set in the text protocol: `count` fields for each row in turn. Without rows,
+ * they still give the columns. */
 void wire_write_fields(struct wire_writer *w, const struct wire_field *fields, size_t count,
-                       bool with_row, uint16_t status);
+                       size_t rows, uint16_t status);

@@ -50,9 +50,16 @@ enum route_engine {
     ROUTE_SPLIT,
 };
 
+/* What the client has SET. All zero for the defaults. */
+struct route_variables {
+    enum statement_route route;
+    bool has_max_staleness;
+    int64_t max_staleness;
+};
+
 /* What is known of the client's connection without asking StarRocks. */
 struct route_session {
-    enum statement_route route; /* from SET turnout_route */
+    struct route_variables variables;
     bool mysql, in_transaction, wants_cursor;
     GHashTable *temporary; /* the names of such tables, for statement_mentions(); may be NULL */
     bool any_temporary;    /* some names are not known */

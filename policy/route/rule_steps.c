@@ -137,6 +137,18 @@ enum route_fact step_match_answering_models(struct route *r)
     return step_fall_back(r);
 }
 
+/* Only the operator can accept what the checks miss in a table without versions. */
+static void allow_staleness(const struct rule *rule, const struct route_variables *client,
+                            struct model_options *options)
+{
+    if (rule) {
+        options->max_staleness = rule->max_staleness;
+        options->unversioned = rule->max_staleness > 0;
+    }
+    if (client->has_max_staleness && (!rule || client->max_staleness < rule->max_staleness))
+        options->max_staleness = client->max_staleness;
+}
+
 /* Changes the options that the settings give. */
 static void adjust_options(void *arg, const struct source_model *source,
                            struct model_options *options)
@@ -150,6 +162,7 @@ static void adjust_options(void *arg, const struct source_model *source,
 
     if (by[RULE_FRESHNESS])
         options->freshness = by[RULE_FRESHNESS]->freshness;
+    allow_staleness(by[RULE_MAX_STALENESS], &r->in.session.variables, options);
     if (by[RULE_APPROXIMATE])
         options->approximate = by[RULE_APPROXIMATE]->approximate;
     options->split = by[RULE_SPLIT] ? by[RULE_SPLIT]->split : ruleset->routing.split;

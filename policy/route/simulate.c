@@ -92,7 +92,8 @@ struct plan *simulate_route(const struct simulation *s, struct route *r)
                .parameters = request->parameters,
                .parameter_count = request->parameter_count,
                .caller = s->caller,
-               .session.route = s->overridden ? STATEMENT_ROUTE_STARROCKS : STATEMENT_ROUTE_AUTO,
+               .session.variables.route =
+                   s->overridden ? STATEMENT_ROUTE_STARROCKS : STATEMENT_ROUTE_AUTO,
                .ruleset = s->ruleset ? s->ruleset : &no_rules,
                .has_kylin = !s->lacks_kylin,
                .has_guards = s->look_up_table != NULL},

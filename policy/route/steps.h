@@ -58,7 +58,7 @@ static inline enum route_fact step_give(struct route *r, enum route_engine engin
 static inline enum statement_route step_asked_route(const struct route *r)
 {
     enum statement_route asked =
-        r->in.statement->route ? r->in.statement->route : r->in.session.route;
+        r->in.statement->route ? r->in.statement->route : r->in.session.variables.route;
 
     return asked ? asked : STATEMENT_ROUTE_AUTO;
 }

@@ -67,6 +67,7 @@ enum rule_action {
     RULE_ROW_LIMIT,
     RULE_ENGINE,
     RULE_FRESHNESS,
+    RULE_MAX_STALENESS,
     RULE_APPROXIMATE,
     RULE_SPLIT,
     RULE_ACTION_COUNT,
@@ -90,6 +91,7 @@ struct rule {
     int64_t time_limit, row_limit;    /* 0 for none */
     enum rule_engine engine;
     enum freshness_mode freshness;
+    int64_t max_staleness;
     bool approximate, split;
 };
 

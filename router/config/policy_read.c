@@ -266,6 +266,7 @@ static bool read_action(struct builder *b, const json_t *json, struct rule *rule
         {"time_limit", RULE_TIME_LIMIT},
         {"row_limit", RULE_ROW_LIMIT},
         {"freshness", RULE_FRESHNESS},
+        {"max_staleness", RULE_MAX_STALENESS},
         {"approximate", RULE_APPROXIMATE},
         {"split", RULE_SPLIT},
     };
@@ -288,6 +289,7 @@ static bool read_action(struct builder *b, const json_t *json, struct rule *rule
     rule->refusal = keep(b, json_object_get(json, "refuse"));
     rule->time_limit = number_of(json, "time_limit", 0);
     rule->row_limit = number_of(json, "row_limit", 0);
+    rule->max_staleness = number_of(json, "max_staleness", 0);
     rule->approximate = json_is_true(json_object_get(json, "approximate"));
     rule->split = json_is_true(json_object_get(json, "split"));
     return find_queue(b, member_text_or_null(json, "queue"), rule);

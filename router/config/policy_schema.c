@@ -18,18 +18,11 @@ static PRINTF_LIKE(2, 3) bool fail(struct policy_problem *problem, const char *f
     return false;
 }
 
-static bool parse_duration(const char *text, int64_t *out, struct error *err)
-{
-    static const struct setting row = {.type = SETTING_DURATION, .min = "0s", .max = "30d"};
-
-    return settings_value_parse(&(struct settings_context){0}, &row, text, out, err);
-}
-
 int64_t policy_schema_duration(const json_t *value)
 {
     int64_t duration = 0;
 
-    parse_duration(json_string_value(value), &duration, &(struct error){0});
+    settings_value_parse_duration(json_string_value(value), &duration, &(struct error){0});
     return duration;
 }
 
@@ -132,7 +125,7 @@ static bool check_string(const json_t *schema, const char *text, struct policy_p
     json_int_t most = member_integer(schema, "maxLength");
 
     if (member_text_or_null(schema, "format"))
-        return parse_duration(text, &(int64_t){0}, &problem->cause);
+        return settings_value_parse_duration(text, &(int64_t){0}, &problem->cause);
     if (!*text && json_object_get(schema, "minLength"))
         return fail(problem, "it is empty");
     if (most && g_utf8_strlen(text, -1) > most)

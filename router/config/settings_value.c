@@ -287,6 +287,13 @@ bool settings_value_parse(const struct settings_context *context, const struct s
     abort();
 }
 
+bool settings_value_parse_duration(const char *text, int64_t *out, struct error *err)
+{
+    static const struct setting row = {.type = SETTING_DURATION, .min = "0s", .max = "30d"};
+
+    return check_plain(text, err) && parse_number(&row, text, out, err);
+}
+
 bool settings_value_secret(const struct settings_context *context, bool is_file, const char *name,
                            const char **out, struct error *err)
 {
@@ -315,6 +322,11 @@ static void print_number(enum setting_type type, int64_t value, struct buf *out)
     while (value % unit->factor != 0)
         unit++;
     buf_addf(out, "%" PRId64 "%s", value / unit->factor, value ? unit->name : "");
+}
+
+void settings_value_print_duration(int64_t value, struct buf *out)
+{
+    print_number(SETTING_DURATION, value, out);
 }
 
 static void print_network(const struct network *network, struct buf *out)

@@ -22,6 +22,10 @@ struct settings_context {
 bool settings_value_parse(const struct settings_context *context, const struct setting *row,
                           const char *text, void *out, struct error *err);
 
+/* A duration from 0 to 30 days, for the policy and for clients. */
+bool settings_value_parse_duration(const char *text, int64_t *out, struct error *err);
+void settings_value_print_duration(int64_t value, struct buf *out);
+
 /* Reads the secret in the file, or the environment variable, of this name. */
 bool settings_value_secret(const struct settings_context *context, bool is_file, const char *name,
                            const char **out, struct error *err);

@@ -32,8 +32,12 @@ static enum client_event start_text(struct client *c)
         return kill_start(c);
     if (statement->kind == STATEMENT_SHOW_LAST_ROUTE)
         return local_show_last_route(c);
-    if (statement->kind == STATEMENT_SET_ROUTE)
-        return local_set_route(c);
+    if (statement->kind == STATEMENT_SET_VARIABLES || statement->variables.mixed)
+        return local_set_variables(c);
+    if (statement->kind == STATEMENT_SELECT_VARIABLES)
+        return local_select_variables(c);
+    if (statement->kind == STATEMENT_SHOW_VARIABLES)
+        return local_show_variables(c);
     return statement->id_column && c->entry.hides_backend_id ? local_tell_id(c) : EVENT_ROUTE;
 }
 

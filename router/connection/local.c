@@ -1,6 +1,7 @@
 #include "router/connection/local.h"
 
 #include "parser/wire/result.h"
+#include "router/execute/variables.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,29 +18,57 @@ static enum client_event claim(struct channel *ch)
 }
 
 static enum client_event reply(struct channel *ch, const struct wire_field *fields, size_t count,
-                               bool has_row)
+                               size_t rows)
 {
     struct wire_writer w = channel_writer(ch);
 
-    wire_write_fields(&w, fields, count, has_row, ch->session.status);
+    wire_write_fields(&w, fields, count, rows, ch->session.status);
     channel_send(ch, &w);
-    ch->command.rows = has_row;
+    ch->command.rows = rows;
     return claim(ch);
 }
 
-enum client_event local_set_route(struct client *c)
+enum client_event local_set_variables(struct client *c)
 {
     struct channel *ch = &c->channel;
+    struct route_variables changed = ch->session.variables;
+    struct error err;
 
-    if (ch->command.statement.route) {
-        ch->session.route = ch->command.statement.route;
-        channel_send_ok(ch);
+    if (!variables_set(&changed, &ch->command.statement, &err)) {
+        channel_refuse(ch, ERROR_BAD_VALUE, "%s", err.text);
+    } else if (ch->command.statement.variables.mixed) {
+        return EVENT_ROUTE;
     } else {
-        channel_refuse(ch, ERROR_BAD_VALUE,
-                       "set turnout_route to 'auto', 'kylin' or 'starrocks', in a statement of "
-                       "its own");
+        ch->session.variables = changed;
+        channel_send_ok(ch);
     }
     return claim(ch);
+}
+
+enum client_event local_select_variables(struct client *c)
+{
+    const struct statement_variables *asked = &c->channel.command.statement.variables;
+    struct variable_texts texts = variables_print(&c->channel.session.variables);
+    struct wire_field fields[STATEMENT_MAX_VARIABLES];
+
+    for (size_t i = 0; i < asked->count; i++)
+        fields[i] = (struct wire_field){asked->at[i].text, WIRE_TYPE_VAR_STRING,
+                                        texts.of[asked->at[i].variable]};
+    return reply(&c->channel, fields, asked->count, 1);
+}
+
+enum client_event local_show_variables(struct client *c)
+{
+    const struct statement_variables *asked = &c->channel.command.statement.variables;
+    struct variable_texts texts = variables_print(&c->channel.session.variables);
+    struct wire_field fields[2 * STATEMENT_MAX_VARIABLES] = {
+        {"Variable_name", WIRE_TYPE_VAR_STRING, NULL}, {"Value", WIRE_TYPE_VAR_STRING, NULL}};
+
+    for (size_t i = 0; i < asked->count; i++) {
+        fields[2 * i].value = statement_variable_names[asked->at[i].variable];
+        fields[2 * i + 1].value = texts.of[asked->at[i].variable];
+    }
+    return reply(&c->channel, fields, 2, asked->count);
 }
 
 static enum client_event reply_with_route(struct channel *ch, const struct last_route *route,
@@ -60,7 +89,7 @@ static enum client_event reply_with_route(struct channel *ch, const struct last_
 
     snprintf(index, sizeof index, "%" PRId64, route->index);
     snprintf(evidence_age, sizeof evidence_age, "%" PRId64, route->evidence_age);
-    return reply(ch, fields, explaining ? EXPLAIN_COLUMNS : COUNT_OF(fields), route->engine);
+    return reply(ch, fields, explaining ? EXPLAIN_COLUMNS : COUNT_OF(fields), !!route->engine);
 }
 
 enum client_event local_show_last_route(struct client *c)
@@ -88,5 +117,5 @@ enum client_event local_tell_id(struct client *c)
     struct wire_field field = {c->channel.command.statement.id_column, WIRE_TYPE_LONGLONG, id};
 
     snprintf(id, sizeof id, "%" PRIu32, c->entry.greeting_id);
-    return reply(&c->channel, &field, 1, true);
+    return reply(&c->channel, &field, 1, 1);
 }

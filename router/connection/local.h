@@ -3,7 +3,10 @@
 
 #include "router/connection/client.h"
 
-enum client_event local_set_route(struct client *c);
+/* A mixed SET with good values gets EVENT_ROUTE instead, and takes effect if StarRocks accepts. */
+enum client_event local_set_variables(struct client *c);
+enum client_event local_select_variables(struct client *c);
+enum client_event local_show_variables(struct client *c);
 enum client_event local_show_last_route(struct client *c);
 enum client_event local_explain_route(struct client *c); /* once the route is decided */
 

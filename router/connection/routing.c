@@ -156,6 +156,7 @@ static enum client_event carry_out(struct client *c)
 {
     struct channel *ch = &c->channel;
     const struct route *route = &ch->command.route;
+    const struct statement *statement = &ch->command.statement;
 
     if (route->in.purpose == ROUTE_TO_EXPLAIN && !route->facts.cancelled)
         return local_explain_route(c);
@@ -167,8 +168,10 @@ static enum client_event carry_out(struct client *c)
     }
     if (route->in.purpose == ROUTE_TO_PREPARE && !prepared_admit(c))
         return EVENT_FINISH;
-    if (ch->command.statement.asks_id)
+    if (statement->asks_id)
         c->entry.asked_id = true;
+    if (statement->variables.mixed)
+        buf_add(command_rewrite(&ch->command), statement->sql, statement->len);
     guards_report(ch);
     relay_start(ch, combine_argument(&ch->command));
     return EVENT_RELAY;
@@ -181,7 +184,7 @@ static struct route_session describe_session(const struct channel *ch)
     const struct execution *execution = ch->command.execution;
 
     return (struct route_session){
-        .route = session->route,
+        .variables = session->variables,
         .mysql = session->mysql,
         .in_transaction = session_in_transaction(session),
         .wants_cursor =

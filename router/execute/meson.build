@@ -13,4 +13,5 @@ sources += files(
   'relay.c',
   'session.c',
   'session_read.c',
+  'variables.c',
 )

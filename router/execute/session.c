@@ -1,6 +1,7 @@
 #include "router/execute/session.h"
 
 #include "router/execute/channel.h"
+#include "router/execute/variables.h"
 
 #include <string.h>
 
@@ -16,7 +17,6 @@ void session_open(struct channel *ch, uint32_t backend_capabilities)
 {
     ch->session = (struct session){
         .mysql = backend_capabilities & WIRE_CAP_TRANSACTIONS, /* StarRocks does not offer it */
-        .route = STATEMENT_ROUTE_AUTO,
     };
 }
 
@@ -115,7 +115,7 @@ void session_note_reply(struct channel *ch)
 /* StarRocks resets only its variables; MySQL starts afresh. */
 static void note_reset(struct channel *ch)
 {
-    ch->session.route = STATEMENT_ROUTE_AUTO;
+    ch->session.variables = (struct route_variables){0};
     set_name(&ch->session.catalog, NULL, 0);
     if (ch->session.mysql)
         forget_temporary(&ch->session);
@@ -126,6 +126,8 @@ static void note_success(struct channel *ch)
     const struct command *cmd = &ch->command;
     struct statement_place entered = cmd->statement.entered;
 
+    if (cmd->statement.variables.mixed)
+        variables_set(&ch->session.variables, &cmd->statement, &(struct error){0});
     if (cmd->code == WIRE_COM_RESET_CONNECTION) {
         note_reset(ch);
     } else if (cmd->code == WIRE_COM_INIT_DB) {

@@ -8,6 +8,7 @@
 #include "parser/wire/packet.h"
 #include "policy/freshness/writes.h"
 #include "policy/planner/bind/session.h"
+#include "policy/route/route.h"
 #include "router/cache/probe_cache.h"
 
 struct channel;
@@ -17,7 +18,7 @@ struct session {
     uint16_t status;      /* the lasting flags of its last reply */
     bool began;           /* a transaction, which StarRocks does not show in the status */
     bool has_diagnostics; /* it holds warnings or an error for SHOW WARNINGS */
-    enum statement_route route;
+    struct route_variables variables;
     char *catalog, *database; /* as last read or named; NULL if unknown */
     GHashTable *temporary;    /* the names of such tables; NULL if there are none */
     bool any_temporary;       /* some names are not known */

@@ -250,7 +250,10 @@ static void test_most_statements_need_no_question(void **state)
         {"SHOW TABLES", {0}, "scope", "starrocks not_a_query"},
         {"SELECT 1; " COVERED, {0}, "scope", "starrocks multi_statement"},
         {"/* turnout:starrocks */ " COVERED, {0}, "scope", "starrocks override"},
-        {COVERED, {.session.route = STATEMENT_ROUTE_STARROCKS}, "scope", "starrocks override"},
+        {COVERED,
+         {.session.variables.route = STATEMENT_ROUTE_STARROCKS},
+         "scope",
+         "starrocks override"},
         {COVERED, {.no_kylin = true}, "scope", "starrocks kylin_not_configured"},
         {COVERED, {.no_models = true}, "scope sources", "starrocks catalog_unavailable"},
     };
@@ -557,6 +560,51 @@ static void test_a_simulation_agrees_with_a_run(void **state)
     }
 }
 
+static void test_the_staleness_of_the_model_the_rule_and_the_client(void **state)
+{
+#define SET(us) .session.variables = {.has_max_staleness = true, .max_staleness = (us) }
+#define STALE(text) "'max_staleness': '" text "'"
+    static const struct {
+        int64_t model;
+        struct world world;
+        int64_t allowed;
+        bool unversioned;
+    } cases[] = {
+        {0, {0}, 0, false},
+        {5, {0}, 5, true},
+        {0, {SET(9)}, 9, false},
+        {5, {SET(9)}, 9, true},
+        {5, {SET(0)}, 0, true},
+        {0, {.policy = ALWAYS(STALE("7us"))}, 7, true},
+        {9, {.policy = ON_MODEL(STALE("7us"))}, 7, true},
+        {0, {ALWAYS(STALE("7us")), SET(9)}, 7, true},
+        {0, {ON_MODEL(STALE("7us")), SET(3)}, 3, true},
+        {5, {ALWAYS(STALE("0")), SET(9)}, 0, false},
+        {5, {"'rules': [" RULE("'model': ['other']", STALE("0")) "]", SET(9)}, 9, true},
+        {0,
+         {.policy = "'rules': [{'name': 'a', 'action': {'max_staleness': '8us'}}, "
+                    "{'name': 'b', 'action': {'max_staleness': '0'}}]"},
+         8,
+         true},
+    };
+    struct freshness_state *model =
+        (struct freshness_state *)sources_model_at(sources, 0)->freshness;
+    int64_t before = model->max_staleness;
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct run run;
+        model->max_staleness = cases[i].model;
+        run_start(&run, COVERED, &cases[i].world);
+        struct model_options options = run.route.facts.plan->reads[0].model_options;
+        if (options.max_staleness != cases[i].allowed ||
+            options.unversioned != cases[i].unversioned)
+            fail_msg("case %zu", i);
+        run_clear(&run);
+    }
+    model->max_staleness = before;
+}
+
 static int set_up(void **state)
 {
     struct catalog *catalog = support_catalog(
@@ -587,6 +635,7 @@ int main(void)
         cmocka_unit_test(test_the_way_to_kylin_and_back),
         cmocka_unit_test(test_a_reason_is_told_only_after_the_probe),
         cmocka_unit_test(test_rules),
+        cmocka_unit_test(test_the_staleness_of_the_model_the_rule_and_the_client),
         cmocka_unit_test(test_queues_are_taken_in_one_order),
         cmocka_unit_test(test_a_guard_speaks_only_to_who_may_read_the_table),
         cmocka_unit_test(test_no_failure_opens_a_way_round_a_check),

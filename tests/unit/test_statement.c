@@ -91,20 +91,81 @@ static void test_routes(void **state)
         {"SELECT 1 -- turnout: KYLIN", STATEMENT_ROUTE_KYLIN},
         {"SELECT '/* turnout:kylin */' /**/", STATEMENT_ROUTE_NONE},
         {"/* turnout:kylin is an option */ SELECT 1", STATEMENT_ROUTE_NONE},
-        {"SET turnout_route = 'kylin'", STATEMENT_ROUTE_KYLIN},
-        {"set @@session.TURNOUT_ROUTE := starrocks;", STATEMENT_ROUTE_STARROCKS},
-        {"SET SESSION turnout_route = DEFAULT", STATEMENT_ROUTE_AUTO},
-        {"SET turnout_route = 'other'", STATEMENT_ROUTE_NONE},
-        {"SET turnout_route = 'kylin', a = 1", STATEMENT_ROUTE_NONE},
     };
     (void)state;
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct statement got = read_text(cases[i].sql, false);
-        bool set = g_ascii_strncasecmp(cases[i].sql, "set", 3) == 0;
-        if (got.route != cases[i].route || set != (got.kind == STATEMENT_SET_ROUTE))
+        if (got.route != cases[i].route)
             fail_msg("%s", cases[i].sql);
     }
+}
+
+/* The kind, then the problem or each variable, then what is left for the server. */
+static void test_own_variables(void **state)
+{
+    static const struct {
+        const char *sql, *expected;
+    } cases[] = {
+        {"SET turnout_route = 'kylin'", "set route=kylin"},
+        {"set @@session.TURNOUT_ROUTE := starrocks;", "set route=starrocks"},
+        {"/* a */ SET LOCAL `turnout_route` = DEFAULT -- b", "set route=DEFAULT"},
+        {"SET @@turnout_max_staleness=\"5m\"", "set max_staleness=5m"},
+        {"SET turnout_max_staleness = 1.5s, SESSION turnout_route = 'it''s'",
+         "set max_staleness=1.5s route=it's"},
+        {"SET turnout_max_staleness = 5 min", "set max_staleness=5 min"},
+        {"SET turnout_max_staleness =", "set max_staleness="},
+        {"SET turnout_route = 'kylin', a = 1", "other route=kylin SET a = 1"},
+        {"SET NAMES utf8, turnout_max_staleness = 0, @b = f(1, turnout_route), c = [1, 2];",
+         "other max_staleness=0 SET NAMES utf8, @b = f(1, turnout_route), c = [1, 2]"},
+        {"SET @turnout_route = 1, a = ', turnout_route = 1'", "other"},
+        {"SET GLOBAL turnout_route = 'kylin'", "set turnout's variables belong"},
+        {"SET turnout_route 'kylin'", "set write SET"},
+        {"SET turnout_max_staleness = '5m\\0'", "set the value for"},
+        {"SET turnout_route = 'kylin'; SELECT 1", "set set turnout's variables in a statement"},
+        {"SET GLOBAL a = 1, SESSION turnout_route = auto, b = 2", "set set turnout's variables in"},
+        {"SET a = '\\\\', turnout_route = auto", "set set turnout's variables in"},
+        {"SELECT @@turnout_route", "select route=@@turnout_route"},
+        {"select @@SESSION.turnout_max_staleness AS 'a b', @@turnout_route r LIMIT 1;",
+         "select max_staleness=a b route=r"},
+        {"SELECT @@turnout_route, @@version", "other"},
+        {"SELECT @@turnout_route FROM t", "other"},
+        {"SELECT @@turnout_route LIMIT 0", "other"},
+        {"SHOW VARIABLES LIKE 'TURNOUT%'",
+         "show max_staleness=turnout_max_staleness route=turnout_route"},
+        {"show session variables like 'turnout\\_rout_'", "show route=turnout_route"},
+        {"SHOW VARIABLES LIKE 'turnout'", "show"},
+        {"SHOW VARIABLES LIKE 't%'", "other"},
+    };
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct statement got = read_text(cases[i].sql, false);
+        const struct statement_variables *list = &got.variables;
+        g_autoptr(GString) text = g_string_new(got.kind == STATEMENT_SET_VARIABLES      ? "set"
+                                               : got.kind == STATEMENT_SELECT_VARIABLES ? "select"
+                                               : got.kind == STATEMENT_SHOW_VARIABLES   ? "show"
+                                                                                        : "other");
+        for (size_t v = 0; !list->problem && v < list->count; v++)
+            g_string_append_printf(
+                text, " %s=%s", statement_variable_names[list->at[v].variable] + strlen("turnout_"),
+                list->at[v].text);
+        if (list->problem || list->mixed)
+            g_string_append_printf(text, " %s", list->mixed ? got.sql : list->problem);
+        if (list->problem ? !g_str_has_prefix(text->str, cases[i].expected)
+                          : strcmp(text->str, cases[i].expected) != 0)
+            fail_msg("%s: %s", cases[i].sql, text->str);
+    }
+}
+
+/* Taking turnout's variable out can leave another kind of statement. */
+static void test_a_mixed_set_is_scanned_as_the_server_gets_it(void **state)
+{
+    struct statement got = read_text("SET turnout_route = auto, CATALOG hive", false);
+    (void)state;
+
+    assert_true(got.variables.mixed && got.moves);
+    assert_string_equal(got.entered.catalog, "hive");
 }
 
 static void test_kills(void **state)
@@ -298,6 +359,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kinds_and_effects),
         cmocka_unit_test(test_routes),
+        cmocka_unit_test(test_own_variables),
+        cmocka_unit_test(test_a_mixed_set_is_scanned_as_the_server_gets_it),
         cmocka_unit_test(test_kills),
         cmocka_unit_test(test_temporary_tables_are_found_without_the_lexer),
         cmocka_unit_test(test_names),

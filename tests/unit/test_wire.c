@@ -128,7 +128,7 @@ static void test_own_result_reads_back(void **state)
         struct wire_span cells[3];
         struct wire_column column;
 
-        wire_write_fields(&w, fields, 2, true, 0);
+        wire_write_fields(&w, fields, 2, 1, 0);
         assert_int_equal(w.seq, deprecate_eof ? 6 : 7);
         assert_true(wire_parse_result(wire_span_of(&w.out), deprecate_eof, &result));
         assert_false(wire_parse_text_row(result.first_row, cells, 1));
