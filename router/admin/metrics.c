@@ -193,6 +193,10 @@ static void write_kylin(struct writer *w, const struct admin_parts *parts, const
            "1 while the circuit breaker keeps queries from Kylin.");
     single(w, "turnout_kylin_breaker_openings_total", s->breaker.openings,
            "Times that the circuit breaker has opened.");
+    single(w, "turnout_kylin_user_breakers_open", s->user_breakers.open,
+           "Users whose queries are kept from Kylin because it misses their time limits.");
+    single(w, "turnout_kylin_user_breaker_openings_total", s->user_breakers.openings,
+           "Times that a user's own breaker has opened.");
     single(w, "turnout_kylin_models", s->kylin_models, "Models in the loaded Kylin catalog.");
     seconds(w, "turnout_kylin_catalog_age_seconds",
             s->loader.confirmed_at ? clock_steady_us() - s->loader.confirmed_at

@@ -54,6 +54,7 @@ struct status *status_read(const struct admin_parts *parts)
     status->policy_version = policy_store_number(parts->policy_runtime->store);
     status->queue_count = admission_status(parts->policy_runtime->admission, status->queues);
     status->breaker = breaker_status(&parts->policy_runtime->breaker);
+    status->user_breakers = policy_runtime_user_breakers(parts->policy_runtime);
     if (parts->accelerator->cluster) {
         read_kylin(parts, status);
         quarantine_stats(parts->quarantine, &status->quarantine);

@@ -34,6 +34,7 @@ struct status {
     struct queue_status queues[QUEUE_MAX];
     size_t queue_count;
     struct breaker_status breaker;
+    struct user_breakers_status user_breakers;
 
     struct history_stats history;
 };

@@ -44,6 +44,22 @@ struct breaker *policy_runtime_user_breaker(struct policy_runtime *policy_runtim
     return breaker;
 }
 
+struct user_breakers_status policy_runtime_user_breakers(struct policy_runtime *policy_runtime)
+{
+    struct user_breakers_status all = {0};
+    GHashTableIter iter;
+
+    g_mutex_lock(&policy_runtime->users_lock);
+    g_hash_table_iter_init(&iter, policy_runtime->user_breakers);
+    for (void *breaker; g_hash_table_iter_next(&iter, NULL, &breaker);) {
+        struct breaker_status one = breaker_status(breaker);
+        all.open += one.state != BREAKER_CLOSED;
+        all.openings += one.openings;
+    }
+    g_mutex_unlock(&policy_runtime->users_lock);
+    return all;
+}
+
 struct policy_runtime *policy_runtime_start(const struct settings *settings,
                                             struct history *history, struct problems *problems,
                                             struct error *err)

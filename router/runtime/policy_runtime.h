@@ -44,5 +44,12 @@ bool policy_runtime_reload(struct policy_runtime *policy_runtime, const struct s
 struct breaker *policy_runtime_user_breaker(struct policy_runtime *policy_runtime, const char *user,
                                             bool create);
 
+struct user_breakers_status {
+    uint64_t open, openings;
+};
+
+/* Of all users together. */
+struct user_breakers_status policy_runtime_user_breakers(struct policy_runtime *policy_runtime);
+
 /* jni_guard, wide_guard, time_limit, row_limit */
 const char *policy_event_name(enum policy_event event);

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from engines.kylin_models import Index
+from integration.api import Api
 from integration.freshness import SALES, Scene, model
 from integration.harness import error_of, last_route, query, wait_for, wait_until_routed
 from integration.policies import (
@@ -236,6 +237,11 @@ def test_a_time_limit_opens_the_breaker_for_its_user_alone(scene):
             assert len(query(client, COVERED).rows) == 4
             return last_route(client).reason
 
+        def breakers():
+            metrics = Api(turnout).metrics()
+            names = "breaker_open", "user_breakers_open", "user_breaker_openings_total"
+            return [metrics[f"turnout_kylin_{name}"] for name in names]
+
         wait_until_routed(hasty, COVERED)
         assert reason(hasty) == "covered"
         enforce(turnout, *rules, breaker={"failures": 2, "cooldown": "1h"})
@@ -244,10 +250,12 @@ def test_a_time_limit_opens_the_breaker_for_its_user_alone(scene):
         scene.kylin.clear_faults()
         assert [reason(other), reason(hasty)] == ["covered", "breaker_open"]
         assert "the breaker has opened" not in turnout.log
+        assert breakers() == [0, 1, 1]
 
         enforce(turnout, *rules, breaker={"failures": 2, "cooldown": "100ms"})
         wait_for(lambda: reason(hasty) == "covered", "a trial")
         turnout.wait_for_log("meets a user's time limit again")
+        assert breakers() == [0, 0, 1]
     turnout.stop()
 
 
