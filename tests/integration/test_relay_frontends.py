@@ -16,6 +16,11 @@ def users(frontend):
     return [c["user"] for c in frontend.connections() if c["user"] != "turnout"]
 
 
+def wait_for_own_connections(*frontends):
+    """One is for health checks, and one for kills."""
+    wait_for(lambda: all(len(f.connections()) == 2 for f in frontends), "turnout's connections")
+
+
 @pytest.fixture
 def is_running(request, mariadb):
     backend = request.getfixturevalue("backend") if "backend" in request.fixturenames else None
@@ -47,7 +52,7 @@ def test_silent_frontend_is_passed_over(start_relay, start_frontend, starrocks):
     silent = start_frontend()
     link = {"frontends": [address(silent), address(starrocks)], "connect_timeout": "1s"}
     turnout = start_relay({"starrocks": link | {"health_interval": "1m"}})
-    wait_for(silent.connections, "the health check")
+    wait_for_own_connections(silent)
     silent.set_fault("no_greeting")
     with turnout.connect(), turnout.connect():
         assert users(starrocks) == ["demo", "demo"]
@@ -88,7 +93,7 @@ def try_login(stack, turnout):
 
 def test_frontend_that_refuses_logins_is_passed_over_until_it_accepts_one(two):
     turnout, full, other = two
-    wait_for(lambda: full.connections() and other.connections(), "the health checks")
+    wait_for_own_connections(full, other)
     full.set_fault("refuse_login")
     with ExitStack() as stack:
         # One client finds it out, and on a slow machine one or two more try it again.
@@ -201,7 +206,7 @@ def test_kill_reaches_another_frontend(two, is_running, victim_user, killer_user
 
 def test_kill_by_a_frontends_own_id(two):
     turnout, *frontends = two
-    wait_for(lambda: all(f.connections() for f in frontends), "the health checks")
+    wait_for_own_connections(*frontends)
     with RawClient(turnout).log_in() as one, RawClient(turnout).log_in() as twin:
         (number,) = {int(c.query("SELECT connection_id()").value) for c in (one, twin)}
         assert one.query(f"KILL {number}").error == 1105
@@ -215,7 +220,7 @@ def test_kill_by_a_frontends_own_id(two):
 def test_kill_as_superset_sends_it(two):
     """Both connections impersonate, and have the same id on their frontends."""
     turnout, *frontends = two
-    wait_for(lambda: all(f.connections() for f in frontends), "the health checks")
+    wait_for_own_connections(*frontends)
     with RawClient(turnout).log_in("admin") as victim, RawClient(turnout).log_in("admin") as killer:
         number = int(victim.query("SELECT CONNECTION_ID()").value)
         assert all(any(c["id"] == number for c in f.connections()) for f in frontends)

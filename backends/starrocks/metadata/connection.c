@@ -398,6 +398,12 @@ static void adopt_pending(struct connection *conn)
     conn->frontend = 0;
 }
 
+bool connection_open(struct connection *conn, struct error *err)
+{
+    adopt_pending(conn);
+    return conn->mysql || connect_any(conn, err);
+}
+
 struct rows *connection_query(struct connection *conn, const char *sql, int64_t timeout,
                               struct error *err)
 {

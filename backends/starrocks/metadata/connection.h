@@ -52,6 +52,9 @@ struct rows;
 struct connection *connection_new(const struct connection_config *config);
 void connection_free(struct connection *conn); /* accepts NULL */
 
+/* Logs in now, unless it has already. */
+bool connection_open(struct connection *conn, struct error *err);
+
 /* Runs one statement, connecting first if need be. The statement must be safe to repeat. The
  * caller calls rows_free(). On failure, returns NULL and fills err.
  * A NULL sql, as from buf_text(), fails. */

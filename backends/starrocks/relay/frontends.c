@@ -2,12 +2,12 @@
 
 #include "backends/starrocks/relay/blacklist_reader.h"
 #include "backends/starrocks/relay/greeting_check.h"
+#include "common/background.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/tls.h"
 
 #include <glib.h>
-#include <inttypes.h>
 #include <netdb.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
@@ -15,8 +15,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* A frontend that restarts hands out the same ids again, so an old kill must not be sent. */
-#define KILL_LIFETIME (5 * US_PER_SECOND)
+#define LAST_KILLS_TIME (10 * US_PER_SECOND) /* when turnout stops */
 
 /* Between the clients that try a frontend which refuses logins. It doubles with each. */
 #define FIRST_LOGIN_PAUSE (5 * US_PER_SECOND)
@@ -26,14 +25,6 @@ enum {
     MAX_FAILED_LOGINS = 3, /* in a row, before the frontend is suspected */
 };
 
-struct kill {
-    uint32_t id;
-    bool query;
-    int64_t deadline;
-    frontend_kill_done *done;
-    void *arg;
-};
-
 struct frontend {
     struct frontends *set;
     char *host, *name;
@@ -41,7 +32,8 @@ struct frontend {
     struct connection_config config;
     struct connection *connection;      /* NULL without an account */
     struct blacklist_reader *blacklist; /* likewise */
-    GThread *thread;
+    struct killer *killer;              /* likewise */
+    struct background checks;
 
     /* Under the set's lock. */
     struct frontend_addresses addresses;
@@ -56,7 +48,6 @@ struct frontend {
     int64_t login_pause, login_trial_at;
     bool listed, drain;
     size_t connections;
-    GQueue kills; /* the one being sent stays at the head */
 };
 
 struct frontends {
@@ -65,7 +56,6 @@ struct frontends {
     int stop_fd; /* readable once stopping */
 
     GMutex lock;
-    GCond changed;
     bool stopping;
     struct frontend *items[FRONTENDS_MAX];
     size_t count, turn;
@@ -151,11 +141,6 @@ void frontend_report_login(struct frontend *frontend, enum frontend_login login,
         log_info("StarRocks frontend %s accepts logins again", frontend->name);
 }
 
-static bool run(struct frontend *frontend, const char *sql, struct error *err)
-{
-    return connection_execute(frontend->connection, sql, frontend->config.connect_timeout, err);
-}
-
 /* A query on a lasting connection leaves no aborted login in the server's log. But a fault in
  * turnout's own account is not the frontend's, so the greeting has the last word. */
 static void check_health(struct frontend *frontend)
@@ -165,7 +150,8 @@ static void check_health(struct frontend *frontend)
     struct error err;
 
     resolve(frontend);
-    if (frontend->connection && run(frontend, "SELECT 1", &err))
+    if (frontend->connection && connection_execute(frontend->connection, "SELECT 1",
+                                                   frontend->config.connect_timeout, &err))
         trouble = NULL;
     /* No other thread writes the addresses. */
     for (size_t i = 0; trouble && i < frontend->addresses.count; i++)
@@ -174,59 +160,22 @@ static void check_health(struct frontend *frontend)
     frontend_report(frontend, trouble);
 }
 
-static void send_kill(struct frontend *frontend, const struct kill *kill)
+static bool is_listed(struct frontend *frontend)
 {
-    struct error err = {"the frontend did not answer in time"};
-    char sql[48];
-
-    snprintf(sql, sizeof sql, "KILL %s %" PRIu32, kill->query ? "QUERY" : "CONNECTION", kill->id);
-    bool ok = clock_steady_us() < kill->deadline && run(frontend, sql, &err);
-    if (!ok)
-        log_debug("%s on %s failed: %s", sql, frontend->name, err.text);
-    if (kill->done)
-        kill->done(kill->arg, ok ? NULL : err.text);
-}
-
-/* This and the next two are called with the lock, and give it up while the frontend is asked. */
-static void serve_kill(struct frontend *frontend)
-{
-    struct frontends *set = frontend->set;
-    const struct kill *kill = g_queue_peek_head(&frontend->kills);
-
-    g_mutex_unlock(&set->lock);
-    send_kill(frontend, kill);
-    g_mutex_lock(&set->lock);
-    g_free(g_queue_pop_head(&frontend->kills));
-    g_cond_broadcast(&set->changed);
-}
-
-static void serve_health(struct frontend *frontend)
-{
-    if (!frontend->listed)
-        return;
-    g_mutex_unlock(&frontend->set->lock);
-    check_health(frontend);
     g_mutex_lock(&frontend->set->lock);
+    bool listed = frontend->listed;
+    g_mutex_unlock(&frontend->set->lock);
+    return listed;
 }
 
-static void *run_frontend(void *arg)
+static void *run_checks(void *arg)
 {
     struct frontend *frontend = arg;
-    struct frontends *set = frontend->set;
-    int64_t next_check = 0;
 
-    g_mutex_lock(&set->lock);
-    while (frontend->kills.length || !set->stopping) {
-        if (frontend->kills.length) {
-            serve_kill(frontend);
-        } else if (!set->stopping && g_get_monotonic_time() >= next_check) {
-            serve_health(frontend);
-            next_check = g_get_monotonic_time() + set->config.health_interval;
-        } else {
-            g_cond_wait_until(&set->changed, &set->lock, next_check);
-        }
-    }
-    g_mutex_unlock(&set->lock);
+    do {
+        if (is_listed(frontend))
+            check_health(frontend);
+    } while (background_rest(&frontend->checks, frontend->set->config.health_interval));
     return NULL;
 }
 
@@ -240,34 +189,36 @@ bool frontend_read_blacklist(struct frontend *frontend, void (*done)(void *arg),
     return frontend->blacklist && blacklist_reader_ask(frontend->blacklist, done, arg);
 }
 
-void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
-                   void *arg)
+void frontend_kill(struct frontend *frontend, uint32_t id, bool query, killer_done *done, void *arg)
 {
-    struct kill kill = {id, query, clock_steady_us() + KILL_LIFETIME, done, arg};
-    const char *trouble = NULL;
-
-    g_mutex_lock(&frontend->set->lock);
-    if (!frontend->connection)
-        trouble = "turnout has no account of its own (starrocks.user)";
-    else if (frontend->kills.length >= FRONTEND_MAX_KILLS)
-        trouble = "too many kills are waiting";
-    else
-        g_queue_push_tail(&frontend->kills, g_memdup2(&kill, sizeof kill));
-    g_cond_broadcast(&frontend->set->changed);
-    g_mutex_unlock(&frontend->set->lock);
-    if (trouble && done)
-        done(arg, trouble);
+    if (frontend->killer)
+        killer_ask(frontend->killer, id, query, done, arg);
+    else if (done)
+        done(arg, "turnout has no account of its own (starrocks.user)");
 }
 
-static void frontend_free(struct frontend *frontend)
+static void frontend_free(struct frontend *frontend, int64_t kills_deadline)
 {
-    if (frontend->thread)
-        g_thread_join(frontend->thread);
-    connection_free(frontend->connection);
+    killer_stop(frontend->killer, kills_deadline);
     blacklist_reader_stop(frontend->blacklist);
+    if (frontend->connection)
+        connection_interrupt(frontend->connection);
+    background_join(&frontend->checks);
+    connection_free(frontend->connection);
     g_free(frontend->host);
     g_free(frontend->name);
     g_free(frontend);
+}
+
+static bool start_threads(struct frontend *frontend, struct error *err)
+{
+    if (frontend->config.user) {
+        frontend->connection = connection_new(&frontend->config);
+        if (!(frontend->blacklist = blacklist_reader_start(&frontend->config, err)) ||
+            !(frontend->killer = killer_start(&frontend->config, frontend->name, err)))
+            return false;
+    }
+    return background_start(&frontend->checks, "frontend", run_checks, frontend, err);
 }
 
 static struct frontend *frontend_new(struct frontends *set, const struct frontend_entry *entry,
@@ -288,18 +239,9 @@ static struct frontend *frontend_new(struct frontends *set, const struct fronten
     frontend->config.addresses = spell_addresses;
     frontend->config.addresses_arg = frontend;
     resolve(frontend);
-    if (frontend->config.user) {
-        frontend->connection = connection_new(&frontend->config);
-        frontend->blacklist = blacklist_reader_start(&frontend->config, err);
-        if (!frontend->blacklist)
-            goto fail;
-    }
-    frontend->thread = g_thread_try_new("frontend", run_frontend, frontend, NULL);
-    if (frontend->thread)
+    if (start_threads(frontend, err))
         return frontend;
-    error_set(err, "cannot start a thread for the StarRocks frontend %s", entry->host);
-fail:
-    frontend_free(frontend);
+    frontend_free(frontend, 0);
     return NULL;
 }
 
@@ -358,6 +300,8 @@ void frontends_set_account(struct frontends *set, const char *user, const char *
             connection_reconfigure(set->items[i]->connection, &config);
         if (set->items[i]->blacklist)
             blacklist_reader_reconfigure(set->items[i]->blacklist, &config);
+        if (set->items[i]->killer)
+            killer_reconfigure(set->items[i]->killer, &config);
     }
 }
 
@@ -368,7 +312,6 @@ struct frontends *frontends_new(const struct frontends_config *config, struct er
 
     set->config = *config;
     g_mutex_init(&set->lock);
-    g_cond_init(&set->changed);
     set->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (set->stop_fd < 0) {
         error_set(err, "cannot make an event descriptor: %s", g_strerror(errno));
@@ -391,28 +334,18 @@ void frontends_free(struct frontends *set)
 {
     if (!set)
         return;
-    int64_t deadline = g_get_monotonic_time() + US_PER_SECOND;
+    int64_t kills_deadline = clock_steady_us() + LAST_KILLS_TIME;
 
     g_mutex_lock(&set->lock);
     set->stopping = true;
-    g_cond_broadcast(&set->changed);
-    for (size_t i = 0; i < set->count; i++) {
-        struct frontend *frontend = set->items[i];
-        while (frontend->kills.length && g_cond_wait_until(&set->changed, &set->lock, deadline))
-            ;
-        if (frontend->connection)
-            connection_interrupt(frontend->connection);
-    }
     g_mutex_unlock(&set->lock);
-
     if (set->stop_fd >= 0)
         eventfd_write(set->stop_fd, 1);
     for (size_t i = 0; i < set->count; i++)
-        frontend_free(set->items[i]);
+        frontend_free(set->items[i], kills_deadline);
     if (set->stop_fd >= 0)
         close(set->stop_fd);
     SSL_CTX_free(set->tls);
-    g_cond_clear(&set->changed);
     g_mutex_clear(&set->lock);
     g_free(set);
 }

@@ -1,10 +1,11 @@
 /* StarRocks' frontends: which are healthy, which is least busy, what their SQL blacklists hold, and
- * a way to kill work on any of them. Each has a thread for whatever blocks. Every function is safe
- * from any thread. */
+ * a way to kill work on any of them. These three never wait for each other, and only the first for
+ * the resolver. Every function is safe from any thread. */
 #pragma once
 
 #include "backends/starrocks/metadata/connection.h"
 #include "backends/starrocks/relay/blacklist.h"
+#include "backends/starrocks/relay/killer.h"
 #include "parser/wire/proxy.h"
 
 #include <openssl/types.h>
@@ -12,7 +13,6 @@
 enum {
     FRONTENDS_MAX = 64, /* those that a reload has removed count too */
     FRONTEND_MAX_ADDRESSES = 4,
-    FRONTEND_MAX_KILLS = 4096, /* waiting, for one frontend */
 };
 
 struct frontends_config {
@@ -32,7 +32,7 @@ struct frontend; /* lives as long as the set */
 /* Borrows the strings of config. The set starts empty. On failure, returns NULL and fills err. */
 struct frontends *frontends_new(const struct frontends_config *config, struct error *err);
 
-/* Gives waiting kills a second, and fails the rest. Accepts NULL. */
+/* Gives waiting kills ten seconds at most, and fails the rest. Accepts NULL. */
 void frontends_free(struct frontends *set);
 
 /* Copies the list, and resolves new names before it returns. A frontend that is no longer listed
@@ -90,12 +90,10 @@ void frontend_report_login(struct frontend *frontend, enum frontend_login login,
 const char *frontend_host(const struct frontend *frontend);
 const char *frontend_name(const struct frontend *frontend); /* host:port */
 
-/* trouble is NULL on success. */
-typedef void frontend_kill_done(void *arg, const char *trouble);
-
 /* Kills a connection, or only its query, as turnout's own account. done, unless NULL, runs exactly
- * once, on any thread, perhaps before this returns. */
-void frontend_kill(struct frontend *frontend, uint32_t id, bool query, frontend_kill_done *done,
+ * once, on any thread, perhaps before this returns, and must not ask for another kill. Kills that
+ * have one go first. */
+void frontend_kill(struct frontend *frontend, uint32_t id, bool query, killer_done *done,
                    void *arg);
 
 /* The last reading of its SQL blacklist, if that began at this steady time or later; else NULL. The

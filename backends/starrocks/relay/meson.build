@@ -4,5 +4,6 @@ sources += files(
   'blacklist_reader.c',
   'frontends.c',
   'greeting_check.c',
+  'killer.c',
   'link.c',
 )
