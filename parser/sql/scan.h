@@ -120,6 +120,7 @@ struct scan {
     struct tokens tokens;
     struct statement_place place;   /* as the statements so far have left it */
     bool own_catalog, own_database; /* those parts are no longer the request's */
+    bool certain;                   /* the other parts are no guess */
     int nesting;                    /* in PREPARE and EXECUTE */
     size_t nested_bytes;
     bool deferred;
@@ -168,3 +169,9 @@ void scan_enter(struct scan *w, const struct dotted_name *name, size_t count);
 char *scan_keep_value(struct statement *out, struct token t, size_t *len); /* len may be NULL */
 const char *scan_keep_name(struct scan *w, struct token t);
 struct statement_place scan_keep_place(struct statement *out, struct statement_place place);
+
+/* Whether one is the other, rather than a copy that was kept at another time. */
+static inline bool scan_same_place(struct statement_place a, struct statement_place b)
+{
+    return a.catalog == b.catalog && a.database == b.database;
+}

@@ -41,7 +41,7 @@ static const struct verb {
     {" prepare deallocate ", NULL, USE_SESSION, 0, WRITING_NONE},
     {" drop ", " prepare ", USE_SESSION, UNKNOWN, WRITING_NONE},
     {" execute ", " as ", USE_SESSION, SESSION | STATEMENT_IMPERSONATES, WRITING_NONE},
-    {" execute ", NULL, USE_SESSION, SESSION, WRITING_ANY},
+    {" execute ", NULL, USE_SESSION, SESSION, WRITING_NONE}, /* but for what it runs */
     {" call ", NULL, USE_OTHER, SESSION, WRITING_ANY},
     {" kill ", NULL, USE_KILL, 0, WRITING_NONE},
     {" table ", NULL, USE_QUERY, UNKNOWN, WRITING_NONE},
@@ -52,12 +52,12 @@ static const struct verb {
     {" create ", NULL, USE_DDL, ACCESS, WRITING_NAMED},
     {" alter drop rename ", " user role ", USE_ACCESS, UNKNOWN, WRITING_NONE},
     {" alter drop ", " index function ", USE_DDL, UNKNOWN, WRITING_NONE},
-    {" drop ", " temporary ", USE_DDL, 0, WRITING_NAMED},
-    /* These hold tables that the statement does not name. */
-    {" alter drop rename recover ", " database schema catalog snapshot ", USE_DDL, UNKNOWN,
-     WRITING_ANY},
+    /* No query on a dropped table passes its probe, and what brings the table back is a write.
+     * Besides, anyone may send DROP ... IF EXISTS. */
+    {" drop ", " temporary ", USE_DDL, 0, WRITING_NONE},
+    {" drop ", NULL, USE_DDL, UNKNOWN, WRITING_NONE},
     {" restore ", NULL, USE_OTHER, UNKNOWN, WRITING_ANY},
-    {" alter drop rename recover refresh truncate ", NULL, USE_DDL, UNKNOWN, WRITING_NAMED},
+    {" alter rename recover refresh truncate ", NULL, USE_DDL, UNKNOWN, WRITING_NAMED},
     {" load ", NULL, USE_LOAD, 0, WRITING_NAMED},
     {" export ", NULL, USE_LOAD, UNKNOWN, WRITING_NONE},
     {" cancel pause resume stop ", NULL, USE_OTHER, UNKNOWN, WRITING_NONE},
@@ -138,6 +138,7 @@ static unsigned read_create(struct scan *w, struct tokens s)
         tokens_take(&s, "replace");
     if (!tokens_take(&s, "temporary"))
         return ACCESS;
+    w->writing = WRITING_NONE;
     if (!tokens_take(&s, "table"))
         return STATEMENT_HIDES_TABLES;
     if (tokens_take(&s, "if") && tokens_take(&s, "not"))
@@ -177,6 +178,9 @@ static unsigned read_effects(struct scan *w, const struct verb *verb, struct tok
         tokens_pop(s);
         w->out->impersonated = scan_keep_value(w->out, s->next, NULL);
     } else if (token_is_among(first, " execute call ")) { /* StarRocks prepares only queries */
+        struct dotted_name name = tokens_take_name(s, tokens_pop(s));
+        struct token last = name.parts[name.count - 1];
+        w->out->invoked = token_is_name(last) ? scan_keep_name(w, last) : NULL;
         effects |= s->dialect.mysql ? ANYTHING : 0;
     } else if (token_is_among(first, " alter rename ")) {
         effects |= STATEMENT_RENAMES;
@@ -231,15 +235,21 @@ static void scan_nested(struct scan *w, const char *sql, size_t len, struct stat
     inner.nested_bytes += len;
     if (!sql || ++inner.nesting > MAX_NESTING || inner.nested_bytes > MAX_NESTED_BYTES) {
         scan_add_opaque(w);
+        if (w->tokens.dialect.mysql && !w->deferred && !deferred)
+            w->effects |= STATEMENT_WRITES_ANY;
         return;
     }
+    if (!scan_same_place(place, w->place))
+        inner.own_catalog = inner.own_database = inner.certain = false;
     inner.tokens = tokens_start(sql, len, w->tokens.dialect);
     inner.place = place;
     inner.deferred |= deferred;
     scan_text(&inner);
+    if (!inner.deferred)
+        w->effects |= inner.effects & (STATEMENT_WRITES | STATEMENT_WRITES_ANY);
     w->nested_bytes = inner.nested_bytes + inner.tokens.reread;
     w->tokens.ambiguous |= inner.tokens.ambiguous || inner.tokens.doubtful.len;
-    if (inner.place.catalog != place.catalog || inner.place.database != place.database)
+    if (!scan_same_place(inner.place, place))
         w->place = (struct statement_place){0};
 }
 
@@ -380,6 +390,8 @@ static void scan_statement(struct scan *w)
     unsigned effects = w->nesting ? 0 : read_effects(w, verb, first, &ahead);
     if (effects & STATEMENT_BEGINS)
         w->effects &= ~(unsigned)STATEMENT_ENDS;
+    if (effects & STATEMENT_IMPERSONATES) /* the user's properties can name another place */
+        w->certain = false;
     w->effects |= effects | (w->writing == WRITING_ANY ? STATEMENT_WRITES_ANY : 0);
 
     if (token_is(first, "prepare")) {

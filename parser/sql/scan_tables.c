@@ -42,7 +42,9 @@ struct reader {
     } expect;
     bool structural; /* the statement is about objects, so that more words lead to tables */
     bool drops;      /* it can do away with all that a database holds */
-    bool creates, alters, of_all_tables, of_dictionary, is_workload, has_from, has_target;
+    bool in_place;   /* no job or task of its own has a database, in which its tables would be */
+    bool creates, alters, of_database, of_all_tables, of_dictionary, is_workload, has_from,
+        has_target;
     size_t excess; /* the open brackets past MAX_DEPTH */
     uint32_t result_width;
     const char *filter;
@@ -89,12 +91,33 @@ static void add_use(struct reader *r, const struct dotted_name *name, bool datab
         use->table = NULL;
     if (w->writing != WRITING_NAMED || w->deferred || owner(r) || (database && !whole))
         return;
+    /* StarRocks looks for the second table of an ALTER beside the first. */
+    bool in_place = r->in_place && w->kind != USE_LOAD && !(r->alters && r->has_target);
     r->has_target = true;
     if (r->creates && w->kind == USE_DDL) /* any other table only lends its definition */
         w->writing = WRITING_NONE;
-    if (use && use->table)
-        use->written = true;
-    w->effects |= use && use->table ? STATEMENT_WRITES : STATEMENT_WRITES_ANY;
+    w->effects |= use ? STATEMENT_WRITES : STATEMENT_WRITES_ANY;
+    if (!use)
+        return;
+    use->written = true;
+    use->sure_database &= in_place || name->count + database > 1;
+    use->sure_catalog &= in_place || name->count + database > 2;
+}
+
+/* A catalog that is made anew or altered can show other rows under the same names. */
+static void add_catalog(struct reader *r)
+{
+    struct scan *w = r->w;
+    struct tokens s = w->tokens;
+    struct statement_use *use = scan_add_use(w, w->kind, &(struct dotted_name){0}, false);
+
+    if (tokens_take(&s, "if") && tokens_take(&s, "not"))
+        tokens_take(&s, "exists");
+    w->effects |= use ? STATEMENT_WRITES : STATEMENT_WRITES_ANY;
+    if (!use)
+        return;
+    use->catalog = scan_keep_name(w, s.next);
+    use->written = use->sure_catalog = true;
 }
 
 static void add_source(struct reader *r, const struct dotted_name *name)
@@ -180,6 +203,15 @@ static bool is_modifier(const struct reader *r, struct token t)
             !token_is(r->w->tokens.next, "set"));
 }
 
+/* `INSERT INTO blackhole()` keeps no rows, and takes no privilege. */
+static bool is_blackhole(const struct reader *r, struct token t)
+{
+    if (!token_is(t, "blackhole") || r->w->kind != USE_INSERT || r->expect != EXPECT_TARGET)
+        return false;
+    struct tokens ahead = r->w->tokens;
+    return !ahead.dialect.mysql && tokens_take(&ahead, "(") && tokens_take(&ahead, ")");
+}
+
 /* False if t is a keyword rather than the name that was expected. */
 static bool take_name(struct reader *r, struct token t)
 {
@@ -189,6 +221,10 @@ static bool take_name(struct reader *r, struct token t)
         return false;
     if (is_modifier(r, t))
         return true;
+    if (is_blackhole(r, t)) {
+        w->writing = WRITING_NONE;
+        r->has_target = true;
+    }
     struct dotted_name name = tokens_take_name(&w->tokens, t);
     if (r->expect == EXPECT_LABEL && name.count > 1)
         enter_label(r, name);
@@ -310,9 +346,10 @@ static void take_from(struct reader *r)
         return;
     if (level->outermost || level->distinct)
         r->result_width = MAX(r->result_width, level->width);
-    bool of_database = kind == USE_SHOW && !level->selecting &&
-                       token_is_among(r->previous, " tables status databases schemas views load ");
-    r->expect = of_database ? EXPECT_DATABASE : EXPECT_SOURCE;
+    bool shows_database =
+        kind == USE_SHOW && !level->selecting &&
+        token_is_among(r->previous, " tables status databases schemas views load ");
+    r->expect = shows_database ? EXPECT_DATABASE : EXPECT_SOURCE;
     level->itemizing = false;
     level->listing = r->has_from = true;
 }
@@ -329,8 +366,12 @@ static void take_structural_word(struct reader *r, struct token t)
     } else if (r->w->writing == WRITING_LATER && token_is_among(t, " call execute ")) {
         r->w->effects |= STATEMENT_WRITES_ANY;
     }
-    if (token_is_among(t, " database schema "))
+    if (token_is_among(t, " database schema ") ||
+        (r->of_database && token_is_among(t, " to rename ")))
         r->expect = EXPECT_DATABASE;
+    else if (token_is(t, "catalog") && token_is_among(r->previous, " alter external ") &&
+             r->w->writing == WRITING_NAMED && !r->w->deferred)
+        add_catalog(r);
     else if (token_is_among(t, " label snapshot ") || (token_is(t, "load") && r->previous.len))
         r->expect = EXPECT_LABEL;
     else if (token_is_among(t, " view truncate desc describe explain ") ||
@@ -546,6 +587,9 @@ void scan_tables(struct scan *w)
     r->structural = w->kind != USE_QUERY && w->kind != USE_SESSION;
     r->creates = token_is(t, "create");
     r->alters = token_is(t, "alter");
+    r->in_place =
+        token_is_among(t, " insert replace update delete with truncate create alter rename ");
+    r->of_database = r->alters && token_is_among(s->next, " database schema ");
     r->of_dictionary = w->kind == USE_DDL && token_is(s->next, "dictionary");
     r->drops = token_is_among(t, " drop alter recover backup restore ") ||
                (r->creates && token_is(s->next, "or"));

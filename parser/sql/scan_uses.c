@@ -84,6 +84,8 @@ struct statement_use *scan_add_use(struct scan *w, enum use_kind kind,
         return use;
     use->table = database ? "" : scan_keep_name(w, name->parts[--left]);
     w->out->needs_place |= (left < 1 && !w->own_database) || (left < 2 && !w->own_catalog);
+    use->sure_database = left >= 1 || w->own_database || w->certain;
+    use->sure_catalog = left >= 2 || w->own_catalog || w->certain;
     use->database = left ? scan_keep_name(w, name->parts[--left]) : w->place.database;
     use->catalog = left ? scan_keep_name(w, name->parts[--left]) : w->place.catalog;
     return use;
@@ -93,7 +95,8 @@ static bool are_alike(const struct statement_use *a, const struct statement_use 
 {
     return a->kind == b->kind && a->fingerprint == b->fingerprint && a->opaque == b->opaque &&
            a->named == b->named && a->is_workload == b->is_workload && a->deferred == b->deferred &&
-           a->written == b->written && a->width == b->width && a->limit == b->limit &&
+           a->written == b->written && a->sure_catalog == b->sure_catalog &&
+           a->sure_database == b->sure_database && a->width == b->width && a->limit == b->limit &&
            a->partitioned == b->partitioned && (a->width != UINT32_MAX || a->filter == b->filter) &&
            !g_strcmp0(a->table, b->table) && !g_strcmp0(a->database, b->database) &&
            !g_strcmp0(a->catalog, b->catalog);

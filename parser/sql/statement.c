@@ -18,6 +18,7 @@ static bool read_as(struct statement *out, const struct statement_request *reque
 {
     struct scan w = {.out = out, .request = request, .tokens = tokens, .place = place};
 
+    w.certain = request->place_is_certain && scan_same_place(place, out->place);
     scan_text(&w);
     if (w.tokens.ambiguous) {
         scan_add_opaque(&w);
@@ -42,7 +43,7 @@ static bool read_as(struct statement *out, const struct statement_request *reque
 /* Which reading the server takes is not known, so neither is what the text sets. */
 static void forget_what_it_sets(struct statement *out)
 {
-    out->impersonated = NULL;
+    out->impersonated = out->invoked = NULL;
     out->entered = (struct statement_place){0};
     for (size_t i = 0; i < out->prepared_count; i++)
         out->prepared[i].sql = NULL;

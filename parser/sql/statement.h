@@ -100,7 +100,8 @@ struct statement_use {
     const char *catalog, *database, *table;
     bool is_workload; /* not just what a driver sends to set up or ping */
     bool deferred;    /* only prepared or explained by this text */
-    bool written;     /* the table's rows may change; its name is then known */
+    bool written;     /* rows may change: the table's, or if that is NULL, any in its place */
+    bool sure_catalog, sure_database; /* the text or a certain place gives them, and no guess */
     /* Of its statement, with and without hints, if the request asked for them. */
     uint64_t fingerprint, bare_fingerprint;
 
@@ -129,6 +130,7 @@ struct statement_request {
         STATEMENT_AS_EXECUTE,
     } as;
     struct statement_place place; /* is copied */
+    bool place_is_certain;
     /* Another place at which the server may have looked its names up, or NULL. */
     const struct statement_place *prepared_at;
     bool mysql; /* comments are read as MySQL reads them, and there may be stored procedures */
@@ -173,6 +175,7 @@ struct statement {
     struct statement_place entered; /* as USE and SET CATALOG name it; NULL where they do not */
     const char *temporary_table;    /* one that it creates, or NULL */
     const char *impersonated;       /* the user of its last EXECUTE AS, if that is known */
+    const char *invoked;            /* the name after its last CALL or EXECUTE, or NULL */
     struct statement_prepared *prepared; /* by this text, in order */
     size_t prepared_count;
 

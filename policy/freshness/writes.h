@@ -1,5 +1,5 @@
 /* Which tables are being written through turnout, and when each last was. Safe from any thread.
- * Tables are told apart by name alone, in any case and whatever their database. */
+ * Names match in any case. A write whose catalog or database is not sure counts in every one. */
 #pragma once
 
 #include "parser/sql/statement.h"
@@ -21,6 +21,12 @@ void writes_free(struct writes *writes); /* accepts NULL */
  * NULL stands for one that is unknown. */
 void writes_note(struct writes *writes, struct writes_held **held,
                  const struct statement *statement);
+
+/* Takes back what the last writes_note() added, for a statement that has changed nothing. */
+void writes_withdraw(struct writes *writes, struct writes_held **held);
+
+/* Whether a certain place could tell a table that it writes from a watched one of that name. */
+bool writes_need_place(const struct writes *writes, const struct statement *statement);
 
 /* Call when a reply has ended and no transaction is open (with autocommit off, that is after the
  * COMMIT), and when the connection closes. Does nothing if *held is NULL, and leaves it NULL. */

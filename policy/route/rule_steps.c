@@ -29,6 +29,10 @@ enum route_fact step_apply_rules(struct route *r)
     const struct ruleset *ruleset = r->in.ruleset;
 
     r->verdict.reason = REASON_NOT_A_QUERY;
+    /* Its place decides which models a write counts against. */
+    if (r->in.has_kylin && r->in.statement->effects & STATEMENT_WRITES &&
+        !route_knows(r, FACT_SCOPE))
+        return FACT_SCOPE;
     if (!route_is_guarded(r) && !ruleset->actions &&
         !queue_is_limited(&ruleset->queues[QUEUE_USER]) &&
         !queue_is_limited(&ruleset->queues[QUEUE_STARROCKS]))

@@ -100,6 +100,7 @@ static void scan(struct client *c)
               : cmd->execution            ? STATEMENT_AS_EXECUTE
                                           : STATEMENT_AS_PREPARE,
         .place = current_place(c),
+        .place_is_certain = c->channel.session.reading != NULL,
         .prepared_at = cmd->execution ? cmd->execution->prepared_at : NULL,
         .mysql = c->channel.session.mysql,
         .plain_strings = strings_may_be_plain(c),
@@ -137,11 +138,15 @@ static bool needs_reading(const struct client *c)
     const struct command *cmd = &c->channel.command;
     const struct statement *statement = &cmd->statement;
     const struct ruleset *ruleset = c->ruleset;
+    const struct writes *writes = c->channel.shared->parts.writes;
 
     /* In a transaction StarRocks may refuse the question, so it is asked before BEGIN. */
     if (c->channel.session.began)
         return false;
     if (ruleset->actions && !c->channel.session.reading && statement->escapes_quotes)
+        return true;
+    if (writes && !c->channel.session.reading && !statement->uses_diagnostics &&
+        writes_need_place(writes, statement))
         return true;
     if (c->scope.asked)
         return false;

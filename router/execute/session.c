@@ -1,5 +1,6 @@
 #include "router/execute/session.h"
 
+#include "backends/starrocks/relay/write_refusal.h"
 #include "router/execute/channel.h"
 #include "router/execute/variables.h"
 
@@ -193,6 +194,8 @@ void session_after_relay(struct channel *ch)
 
     if (statement->effects & STATEMENT_CHANGES_ACCESS)
         end_change(ch);
+    if (write_refusal_is_certain(statement, &ch->link.reply, session->mysql))
+        writes_withdraw(ch->shared->parts.writes, &session->writes);
     note_unseen_statements(ch);
     note_unseen_temporary(ch);
     if (!session_in_transaction(session))

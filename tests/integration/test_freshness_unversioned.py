@@ -1,5 +1,6 @@
 """Tables with no partition versions: an external catalog, and plain MariaDB as the backend."""
 
+import pymysql
 import pytest
 
 from integration.freshness import (
@@ -82,6 +83,58 @@ def test_with_counts_alone_a_write_lasts_until_a_rebuild(scene, mariadb):
         scene.assert_saved(by_city("INNER"), "source_changed", "refresh that segment")
         scene.box.refresh_segments("sales")
     scene.assert_on_kylin(by_city("INNER"))
+
+
+COUNTS_ALONE = {"freshness": {"max_checksum_values": 0}}
+
+
+def test_a_refused_write_leaves_the_model_on_kylin(scene, where):
+    scene.define(SALES)
+    scene.start(COUNTS_ALONE, **where)
+    scene.assert_on_kylin(total())
+    reader, admin = scene.connect(scene.turnout), scene.connect(scene.turnout, "admin")
+    for client, sql in [
+        (reader, "DELETE FROM {db}.sales WHERE id = 1"),
+        (reader, "TRUNCATE TABLE {db}.sales"),
+        (reader, "CALL reload()"),
+        (reader, "EXECUTE nothing"),
+        (reader, "DROP DATABASE {db}"),
+        (admin, "UPDATE {db}.sales SET"),
+        (admin, "INSERT INTO {db}.sales SELECT * FROM nothing"),
+    ]:
+        with pytest.raises(pymysql.MySQLError):
+            query(client, sql.format(db=scene.database))
+        assert scene.route(total()).engine == "kylin", sql
+
+
+def test_a_write_that_is_cut_short_counts(scene, starrocks):
+    scene.define(SALES)
+    scene.start(COUNTS_ALONE, catalog="hive")
+    scene.assert_on_kylin(total())
+    starrocks.set_fault("error", "^INSERT")
+    with pytest.raises(pymysql.MySQLError):
+        query(scene.connect(scene.turnout, "admin"), f"INSERT INTO {scene.database}.sales SELECT 1")
+    assert scene.route(total()).reason == "source_changed"
+
+
+def test_a_write_counts_only_in_its_own_database(scene, where):
+    other = f"{scene.name}_other"
+    scene.execute(f"CREATE DATABASE {other}")
+    scene.stack.callback(scene.execute, f"DROP DATABASE {other}")
+    scene.execute(f"CREATE TABLE {other}.sales (amount INT)")
+    scene.define(SALES)
+    scene.start(COUNTS_ALONE, **where)
+    scene.assert_on_kylin(total())
+    writer = scene.connect(scene.turnout, "admin")
+    harmless = [f"INSERT INTO {other}.sales VALUES (1)", f"USE {other}", "DELETE FROM sales"]
+    if "catalog" in where:
+        harmless.append(f"DELETE FROM {scene.name}.sales WHERE id < 0")
+    for sql in harmless:
+        query(writer, sql)
+        assert scene.route(total()).engine == "kylin", sql
+    query(writer, f"USE {scene.database}")
+    query(writer, "UPDATE sales SET amount = 2")
+    scene.assert_saved(total(), "source_changed")
 
 
 @pytest.mark.parametrize("collation", ["utf8mb4_general_ci", "utf8mb4_bin"])

@@ -1,3 +1,4 @@
+#include "backends/starrocks/relay/write_refusal.h"
 #include "common/macros.h"
 #include "policy/freshness/writes.h"
 #include "tests/unit/unit.h"
@@ -41,7 +42,6 @@ static void test_statements_that_write_the_table(void **state)
         "INSERT INTO sales VALUES (1)",
         "insert overwrite `default_catalog`.`ssb`.`Sales` partition (p1) select * from other",
         "INSERT INTO sales WITH LABEL a SELECT 1",
-        "INSERT INTO `values`.sales SELECT 1",
         "INSERT /*+ SET_VAR(query_timeout=1) */ INTO \"sales\" VALUES (1)",
         "REPLACE sales SET a = 1",
         "/* note */ -- more\n UPDATE ssb.sales SET a = 1",
@@ -52,7 +52,7 @@ static void test_statements_that_write_the_table(void **state)
         "WITH c AS (SELECT 1) DELETE FROM sales USING c WHERE a = 1",
         "WITH c AS (SELECT 1) UPDATE sales SET a = 1",
         "SELECT 1; TRUNCATE TABLE sales",
-        "SELECT ';'; ; DROP TABLE IF EXISTS other, sales FORCE",
+        "SELECT ';'; ; TRUNCATE TABLE sales",
         "ALTER TABLE other SWAP WITH sales",
         "RENAME TABLE sales TO old",
         "CREATE OR REPLACE TABLE sales AS SELECT 1",
@@ -64,7 +64,10 @@ static void test_statements_that_write_the_table(void **state)
         "BEGIN NOT ATOMIC UPDATE sales SET a = 1; END",
         "CALL reload()",
         "EXECUTE IMMEDIATE 'DELETE FROM sales'",
-        "DROP DATABASE ssb",
+        "ALTER DATABASE ssb RENAME old",
+        "ALTER DATABASE new RENAME ssb",
+        "RECOVER DATABASE ssb",
+        "PREPARE p FROM 'DELETE FROM sales'; EXECUTE p",
         "CREATE OR REPLACE DATABASE ssb",
         "RESTORE SNAPSHOT ssb.monday FROM repo",
         "DESC ANALYZE DELETE FROM sales",
@@ -77,7 +80,7 @@ static void test_statements_that_write_the_table(void **state)
         "DECLARE EXIT HANDLER FOR label UPDATE sales SET a = 1",
         "DELETE FROM s USING (sales s, other)",
         "UPDATE LOW_PRIORITY IGNORE other, view v, sales SET a = 1",
-        "DROP TABLES other, sales",
+        "CREATE TABLE sales (a INT)",
         "RENAME TABLES other TO old, new TO sales",
         "ALTER TABLE other ADD a INT, RENAME TO sales",
         "ALTER TABLE other RENAME AS sales",
@@ -100,6 +103,9 @@ static void test_writes_that_only_mysql_sees(void **state)
         "/*!50000 UPDATE sales SET a = 1 */",
         "UPDATE /*!99999 other */ sales SET a = 1",
         "/*!99999 SELECT 1 */ TRUNCATE sales",
+        "EXECUTE unknown",
+        "EXECUTE IMMEDIATE @text",
+        "EXECUTE IMMEDIATE 'CALL reload()'",
         "/*M! SELECT */ /*!99999 DROP */ TABLE sales",
         "SET sql_mode = 'NO_BACKSLASH_ESCAPES'; SELECT '\\'; TRUNCATE sales -- '",
     };
@@ -114,7 +120,9 @@ static void test_a_table_named_like_a_kind_of_object(void **state)
 {
     (void)state;
     assert_true(marks("TRUNCATE user", true, "user"));
-    assert_true(marks("DROP TABLE view FORCE", false, "view"));
+    assert_true(marks("TRUNCATE TABLE view", false, "view"));
+    assert_true(marks("INSERT INTO blackhole () VALUES ()", true, "blackhole"));
+    assert_true(marks("INSERT INTO blackhole (a) VALUES (1)", false, "blackhole"));
     assert_true(marks("INSERT INTO delayed SELECT 1", false, "delayed"));
     assert_false(marks("DROP USER anna", true, "user"));
 }
@@ -154,6 +162,144 @@ static void test_statements_that_do_not(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         if (marks(cases[i], false, "sales") || marks(cases[i], true, "sales"))
             fail_msg("taken for a write: %s", cases[i]);
+}
+
+/* Not even a view, against which every write counts, is touched. */
+static void test_statements_that_succeed_without_privileges(void **state)
+{
+    static const char *const cases[] = {
+        "DROP TABLE IF EXISTS SALES",           "DROP DATABASE IF EXISTS SSB",
+        "DROP CATALOG IF EXISTS 'none'",        "DROP TEMPORARY TABLE IF EXISTS sales",
+        "CREATE TEMPORARY TABLE sales (a INT)", "PREPARE p FROM 'SELECT 1'; EXECUTE p",
+        "PREPARE p FROM 'EXECUTE unknown'",
+    };
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (marks(cases[i], false, NULL) || marks(cases[i], true, NULL))
+            fail_msg("taken for a write: %s", cases[i]);
+    assert_false(marks("EXECUTE unknown", false, NULL));
+    assert_false(marks("INSERT INTO blackhole() SELECT 1", false, NULL));
+}
+
+/* The connection is in default_catalog.work. Each case lists the tables `sales` that it marks: in
+ * that database, in ssb, and in hive.ssb. */
+static void test_tables_are_told_apart_by_their_place(void **state)
+{
+    static const struct {
+        const char *sql, *if_certain, *if_guessed;
+    } cases[] = {
+        {"DELETE FROM sales", "w", "wsh"},
+        {"DELETE FROM SSB.sales", "s", "sh"},
+        {"INSERT INTO `values`.sales SELECT 1", "", ""},
+        {"DELETE FROM hive.ssb.sales", "h", "h"},
+        {"DELETE FROM `größe`.sales", "ws", "wsh"},
+        {"USE ssb; DELETE FROM sales", "s", "sh"},
+        {"USE hive.ssb; DELETE FROM sales", "h", "h"},
+        {"USE `hive.ssb`; DELETE FROM sales", "wsh", "wsh"},
+        {"SET CATALOG hive; DELETE FROM ssb.sales", "h", "h"},
+        {"EXECUTE AS ann WITH NO REVERT; DELETE FROM ssb.sales", "sh", "sh"},
+        {"INSERT /*+ SET_VAR(catalog = 'hive') */ INTO ssb.sales SELECT 1", "sh", "sh"},
+        {"ALTER TABLE ssb.other SWAP WITH sales", "wsh", "wsh"},
+        {"ALTER TABLE ssb.other RENAME sales", "wsh", "wsh"},
+        {"SUBMIT TASK ssb.t AS INSERT INTO sales SELECT 1", "wsh", "wsh"},
+        {"CREATE PIPE ssb.p AS INSERT INTO sales SELECT * FROM FILES()", "wsh", "wsh"},
+        {"PREPARE p FROM 'DELETE FROM sales'; USE other; EXECUTE p", "wsh", "wsh"},
+        {"ALTER DATABASE work RENAME old", "w", "w"},
+        {"ALTER CATALOG hive SET ('a' = 'b')", "h", "h"},
+        {"CREATE EXTERNAL CATALOG IF NOT EXISTS hive PROPERTIES ('a' = 'b')", "h", "h"},
+        {"CREATE EXTERNAL CATALOG other PROPERTIES ('a' = 'b')", "", ""},
+    };
+    (void)state;
+
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        struct statement_request request = {.sql = cases[i / 2].sql,
+                                            .len = strlen(cases[i / 2].sql),
+                                            .place = {"default_catalog", "work"},
+                                            .place_is_certain = i % 2};
+        struct writes *writes = writes_new();
+        struct writes_held *held = NULL;
+        struct statement statement = {0};
+        char got[4];
+
+        statement_scan(&statement, &request);
+        writes_note(writes, &held, &statement);
+        writes_settle(writes, &held);
+        snprintf(got, sizeof got, "%s%s%s",
+                 writes_status(writes, "default_catalog", "work", "sales").ended_at ? "w" : "",
+                 writes_status(writes, "default_catalog", "ssb", "sales").ended_at ? "s" : "",
+                 writes_status(writes, "hive", "ssb", "sales").ended_at ? "h" : "");
+        if (strcmp(got, i % 2 ? cases[i / 2].if_certain : cases[i / 2].if_guessed) != 0)
+            fail_msg("%s, %s: %s", request.sql, i % 2 ? "certain" : "guessed", got);
+        statement_clear(&statement);
+        writes_free(writes);
+    }
+}
+
+static void test_which_errors_are_certain_refusals(void **state)
+{
+    static const char write[] = "DELETE FROM sales";
+    static const struct {
+        bool certain, mysql;
+        const char *sql;
+        struct wire_error error;
+    } cases[] = {
+        {true, false, write, {5203, "", "Access denied; you need (at least one of) the DELETE"}},
+        {true, false, "CALL p()", {1064, "", "Getting syntax error at line 1, column 0."}},
+        {true, false, write, {1064, "", "Getting analyzing error. Detail message: Table"}},
+        {true, false, write, {1064, "", "table sales does not support update"}},
+        {false, false, write, {1064, "", "Delete reached its timeout of 300 seconds"}},
+        {false, false, write, {5502, "", "Cancelled"}},
+        {false, false, "TRUNCATE sales; TRUNCATE b", {5203, "", "Access denied; you need"}},
+        {true, true, write, {1142, "", "DELETE command denied to user"}},
+        {false, true, write, {1317, "", "Query execution was interrupted"}},
+        {true, true, "CALL db.p()", {1370, "", "execute command denied for routine 'db.p'"}},
+        {true, true, "CALL p", {1305, "", "PROCEDURE db.p does not exist"}},
+        {true, true, "EXECUTE s", {1243, "", "Unknown handler (s) given to EXECUTE"}},
+        {false, true, "CALL p()", {1305, "", "PROCEDURE db.step does not exist"}},
+        {false, true, "CALL p()", {1142, "", "DELETE command denied to user"}},
+        {false, true, "EXECUTE IMMEDIATE 'CALL p()'", {1146, "", "Table 'db.p' doesn't exist"}},
+    };
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct statement_request request = {
+            .sql = cases[i].sql, .len = strlen(cases[i].sql), .mysql = cases[i].mysql};
+        struct wire_reply reply = {.results = 1, .failed = true, .error = cases[i].error};
+        struct statement statement = {0};
+
+        statement_scan(&statement, &request);
+        if (write_refusal_is_certain(&statement, &reply, cases[i].mysql) != cases[i].certain)
+            fail_msg("%s: %s", cases[i].sql, cases[i].error.message);
+        reply.results = 2;
+        assert_false(write_refusal_is_certain(&statement, &reply, cases[i].mysql));
+        statement_clear(&statement);
+    }
+}
+
+static void test_a_withdrawn_write_leaves_the_earlier_ones(void **state)
+{
+    struct writes *writes = writes_new();
+    struct writes_held *held = NULL;
+    (void)state;
+
+    note(writes, &held, "CALL reload()", false);
+    writes_withdraw(writes, &held);
+    assert_null(held);
+    assert_false(writes_status(writes, NULL, NULL, NULL).active);
+    assert_int_equal(writes_status(writes, NULL, NULL, NULL).ended_at, 0);
+
+    note(writes, &held, "INSERT INTO sales SELECT 1", false);
+    note(writes, &held, "UPDATE sales, shops SET a = 1", false);
+    writes_withdraw(writes, &held);
+    note(writes, &held, "SELECT nonsense", false);
+    writes_withdraw(writes, &held);
+    assert_true(writes_status(writes, "hive", "ssb", "sales").active);
+    assert_false(writes_status(writes, "hive", "ssb", "shops").active);
+    writes_settle(writes, &held);
+    assert_int_not_equal(writes_status(writes, "hive", "ssb", "sales").ended_at, 0);
+    assert_int_equal(writes_status(writes, "hive", "ssb", "shops").ended_at, 0);
+    writes_free(writes);
 }
 
 static void test_a_text_past_the_limits_of_the_scan_loses_no_write(void **state)
@@ -242,6 +388,10 @@ int main(void)
         cmocka_unit_test(test_a_table_named_like_a_kind_of_object),
         cmocka_unit_test(test_statements_that_do_not),
         cmocka_unit_test(test_writes_that_only_mysql_sees),
+        cmocka_unit_test(test_statements_that_succeed_without_privileges),
+        cmocka_unit_test(test_tables_are_told_apart_by_their_place),
+        cmocka_unit_test(test_which_errors_are_certain_refusals),
+        cmocka_unit_test(test_a_withdrawn_write_leaves_the_earlier_ones),
         cmocka_unit_test(test_a_text_past_the_limits_of_the_scan_loses_no_write),
         cmocka_unit_test(test_write_is_active_until_every_writer_settles),
         cmocka_unit_test(test_limits_lose_no_write),

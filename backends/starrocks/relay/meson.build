@@ -6,4 +6,5 @@ sources += files(
   'greeting_check.c',
   'killer.c',
   'link.c',
+  'write_refusal.c',
 )
