@@ -86,6 +86,10 @@ databases:
 #   max_size: 256MB    # 0 keeps none
 #   coalesce: true     # equal queries in flight share one request
 
+# One budget for statements, held replies and caches.
+# memory:
+#   max_size: 1GB
+
 # Exceptions for single models.
 # models:
 #   - project: ssb

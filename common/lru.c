@@ -118,6 +118,15 @@ void lru_clear(struct lru *lru)
         lru->free_value(take(lru, lru->by_use.tail));
 }
 
+size_t lru_trim(struct lru *lru, size_t weight)
+{
+    size_t target = lru->weight - MIN(lru->weight, weight), count = 0;
+
+    for (; lru->weight > target; count++)
+        lru->free_value(take(lru, lru->by_use.tail));
+    return count;
+}
+
 void lru_remove_if(struct lru *lru, bool (*must_go)(void *value, void *arg), void *arg)
 {
     for (GList *link = lru->by_use.head, *next; link; link = next) {

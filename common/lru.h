@@ -23,6 +23,9 @@ void *lru_take(struct lru *lru, const void *key, size_t len);
 void lru_remove(struct lru *lru, const void *key, size_t len);
 void lru_clear(struct lru *lru);
 
+/* Drops the least recently used until this much weight has gone, and returns how many that were. */
+size_t lru_trim(struct lru *lru, size_t weight);
+
 /* Asks about every value, the most recently used first. */
 void lru_remove_if(struct lru *lru, bool (*must_go)(void *value, void *arg), void *arg);
 

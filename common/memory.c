@@ -4,6 +4,12 @@
 #include <event2/event.h>
 #include <glib.h>
 #include <jansson.h>
+#include <malloc.h>
+
+enum {
+    LARGE_BLOCK = 1 << 20,
+    SPARE_HEAP = 4 << 20, /* for each thread */
+};
 
 /* For no bytes GLib returns NULL, which a library would take for a failure. */
 static void *allocate(size_t size)
@@ -23,12 +29,20 @@ static void *reallocate(void *memory, size_t size)
 
 void memory_init(void)
 {
+    /* Left to itself, glibc raises both to fit the largest block, and keeps that much for ever. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
     json_set_alloc_funcs(allocate, g_free);
     event_set_mem_functions(allocate, reallocate, g_free);
     CURLcode code = curl_global_init_mem(CURL_GLOBAL_DEFAULT, allocate, g_free, reallocate,
                                          g_strdup, allocate_zeroed);
     if (code != CURLE_OK)
         g_error("cannot start libcurl: %s", curl_easy_strerror(code));
+}
+
+void memory_give_back(void)
+{
+    malloc_trim(0);
 }
 
 static void *allocate_for_yajl(void *context, size_t size)

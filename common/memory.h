@@ -9,5 +9,8 @@
  * main(). OpenSSL, SQLite, libyaml and libmysqlclient report a failure like any other of theirs. */
 void memory_init(void);
 
+/* Returns the pages of freed small blocks to the system. Large blocks go back as they are freed. */
+void memory_give_back(void);
+
 /* For yajl_alloc(). yajl's own functions would not notice a failure. */
 yajl_alloc_funcs *memory_for_yajl(void);

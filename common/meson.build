@@ -11,6 +11,7 @@ sources += files(
   'log.c',
   'lru.c',
   'memory.c',
+  'memory_budget.c',
   'network.c',
   'reason.c',
   'stream.c',

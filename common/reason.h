@@ -61,6 +61,7 @@
     X(ADAPTIVE, "adaptive", "StarRocks has been faster for queries of this shape") \
     X(EXPLORING, "exploring", "StarRocks is being timed on queries of this shape") \
     X(KYLIN_BUSY, "kylin_busy", "Kylin's queue had no place for the query") \
+    X(MEMORY_FULL, "memory_full", "the memory budget had no room for the statement, or for Kylin's answer") \
     X(BREAKER_OPEN, "breaker_open", "Kylin has kept failing, and is left alone for a while") \
     \
     X(KYLIN_UNAVAILABLE, "kylin_unavailable", "Kylin could not be reached") \

@@ -257,6 +257,13 @@ void stream_write(struct stream *s, const void *data, size_t len)
     update(s);
 }
 
+size_t stream_size(const struct stream *s)
+{
+    size_t in = MAX(s->in.capacity, s->wanted), out = s->out.capacity;
+
+    return (in > STREAM_BLOCK ? in : 0) + (out > STREAM_BLOCK ? out : 0);
+}
+
 void stream_release(struct stream *s)
 {
     s->held = 0;

@@ -85,6 +85,9 @@ static inline size_t stream_unsent(const struct stream *s)
     return s->out.tail - s->out.head;
 }
 
+/* The memory of its buffers, with what it is to read, as far as they are larger than a block. */
+size_t stream_size(const struct stream *s);
+
 /* Lets out what has been written to a gated stream so far. */
 void stream_release(struct stream *s);
 

@@ -112,6 +112,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} uses {{ $value | humanize1024 }}B of memory"
 
+      - alert: TurnoutMemoryBudgetFull
+        expr: sum without (what) (increase(turnout_memory_refusals_total[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "memory.max_size keeps refusing statements, or sending queries to StarRocks"
+
       - alert: TurnoutDescriptorsNearLimit
         expr: process_open_fds{job="turnout"} > 0.9 * process_max_fds
         for: 5m

@@ -4,6 +4,7 @@
 
 #include "backends/kylin/cell.h"
 #include "backends/kylin/cluster.h"
+#include "common/memory_budget.h"
 
 struct event_base;
 struct evbuffer;
@@ -18,8 +19,9 @@ struct kylin_request {
     const struct kylin_column *columns;
     size_t column_count;
     struct kylin_spelling spelling;
-    uint8_t sequence; /* the sequence id of the first row packet */
-    int64_t timeout;  /* µs; 0 for the cluster's query_timeout */
+    struct memory_account *account; /* that the reply is charged to; may be NULL */
+    uint8_t sequence;               /* the sequence id of the first row packet */
+    int64_t timeout;                /* µs; 0 for the cluster's query_timeout */
     /* If set, the reply counts only if the node that gave it has these segments. It is borrowed
      * until the query ends. */
     const struct expected_segments *segments;
@@ -29,15 +31,16 @@ struct kylin_request {
 /* Valid only during the callback. */
 struct kylin_result {
     /* REASON_COVERED if the reply is whole and passed every check but plan_accept(), which is the
-     * caller's to make. Otherwise a REASON_KYLIN_*, REASON_CELL_MISMATCH or
+     * caller's to make. Otherwise a REASON_KYLIN_*, REASON_CELL_MISMATCH, REASON_MEMORY_FULL or
      * REASON_SEGMENTS_CHANGED. After REASON_KYLIN_NO_INDEX, REASON_KYLIN_UNSAFE_INDEX or a refusal
      * by plan_accept(), the catalog may be behind: call kylin_loader_refresh(). */
     struct verdict verdict;
     char query_id[KYLIN_QUERY_ID_SIZE]; /* Kylin's; empty if it was not reached */
 
     /* The rest is set only with REASON_COVERED. */
-    struct evbuffer *rows; /* row packets with their headers, and no EOF; take them with
-                              evbuffer_add_buffer() */
+    struct evbuffer *rows;        /* row packets with their headers, and no EOF; take them with
+                                     evbuffer_add_buffer() */
+    struct memory_charge *memory; /* for the rows; whoever keeps them takes it, and zeroes it */
     uint64_t row_count;
     uint8_t sequence;                            /* the id of the packet after the last row */
     const struct plan_realization *realizations; /* none if Kylin saw that no row can pass */

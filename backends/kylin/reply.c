@@ -113,10 +113,12 @@ struct kylin_reply {
 
     size_t received;
     size_t token_bytes; /* about how much of an unfinished token the parser holds */
+    size_t longest_token;
     struct buf waiting;
     struct surrogates surrogates;
 
     struct kylin_rows rows;
+    struct memory_charge memory;
     struct marks marks;
     char code[WORD_SIZE], engine[WORD_SIZE], query_id[KYLIN_QUERY_ID_SIZE];
     struct error message, cause;
@@ -443,6 +445,7 @@ struct kylin_reply *kylin_reply_new(const struct kylin_request *request, size_t 
     r->open[0] = OUTSIDE;
     r->waiting.limit = SIZE_MAX / 2; /* kylin_reply_feed bounds it */
     kylin_rows_init(&r->rows, request, limit);
+    r->memory = memory_charge_on(request->account, MEMORY_REPLIES);
     /* Cells are checked, and more strictly. */
     yajl_config(r->parser, yajl_dont_validate_strings, 1);
     return r;
@@ -454,6 +457,7 @@ void kylin_reply_free(struct kylin_reply *r)
         return;
     yajl_free(r->parser);
     kylin_rows_clear(&r->rows);
+    memory_charge_close(&r->memory);
     buf_free(&r->waiting);
     g_string_chunk_free(r->names);
     g_free(r);
@@ -501,6 +505,18 @@ static bool check_surrogates(struct surrogates *s, const char *bytes, size_t len
     return true;
 }
 
+/* The parser keeps room for its longest token, as it came and unescaped. */
+static bool charge(struct kylin_reply *r, size_t coming)
+{
+    struct error why;
+
+    r->longest_token = MAX(r->longest_token, r->token_bytes + r->waiting.len);
+    size_t size = kylin_rows_size(&r->rows) + r->waiting.len + 2 * r->longest_token + coming;
+    return memory_charge_try(&r->memory, size, MEMORY_OPTIONAL, &why) ||
+           note(&r->broken, REASON_MEMORY_FULL, "there is no memory for Kylin's reply: %s",
+                why.text);
+}
+
 bool kylin_reply_feed(struct kylin_reply *r, const char *bytes, size_t len)
 {
     size_t limit = r->rows.row.limit;
@@ -511,6 +527,8 @@ bool kylin_reply_feed(struct kylin_reply *r, const char *bytes, size_t len)
     if (r->received / JSON_GROWTH > limit + ENVELOPE_BYTES ||
         r->token_bytes + r->waiting.len > limit + ENVELOPE_BYTES)
         return too_large(r);
+    if (!charge(r, len))
+        return false;
     if (!check_surrogates(&r->surrogates, bytes, len))
         return note(&r->broken, REASON_CELL_MISMATCH, "Kylin's reply has half a character");
     if (r->waiting.len == 0 && len >= r->token_bytes)
@@ -596,6 +614,7 @@ void kylin_reply_finish(struct kylin_reply *r, struct kylin_result *result)
         !check_origin(r, &result->verdict) || !check_shape(r, &result->verdict))
         return;
     result->rows = r->rows.packets;
+    result->memory = &r->memory;
     result->row_count = r->rows.count;
     result->sequence = r->rows.pending.seq;
     result->realizations = r->realizations;

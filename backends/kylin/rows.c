@@ -52,6 +52,11 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len)
     return true;
 }
 
+size_t kylin_rows_size(const struct kylin_rows *rows)
+{
+    return evbuffer_get_length(rows->packets) + rows->pending.out.capacity + rows->row.capacity;
+}
+
 void kylin_rows_flush(struct kylin_rows *rows)
 {
     if (rows->pending.out.len)

@@ -27,5 +27,7 @@ bool kylin_rows_add(struct kylin_rows *rows, const char *text, size_t len);
 /* False past the limit. */
 bool kylin_rows_close(struct kylin_rows *rows);
 
+size_t kylin_rows_size(const struct kylin_rows *rows); /* their memory */
+
 /* After the last row. */
 void kylin_rows_flush(struct kylin_rows *rows);

@@ -79,6 +79,11 @@ void shape_return(struct shape *shape)
         shape->lent = false;
 }
 
+size_t shape_size(const struct shape *shape)
+{
+    return shape ? arena_used(shape->arena) : 0;
+}
+
 static void keep(struct shapes *shapes, struct shape *shape, struct key key)
 {
     size_t size = 2 * arena_used(shape->arena) + ARENA_SLACK + key.len;

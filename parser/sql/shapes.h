@@ -22,6 +22,8 @@ const struct syntax_query *shapes_parse(struct shapes *shapes, struct analysis *
 void shape_return(struct shape *shape);
 void shape_unref(struct shape *shape);
 
+size_t shape_size(const struct shape *shape); /* its memory; accepts NULL */
+
 struct shapes_stats {
     uint64_t hits, misses;
     size_t bytes;

@@ -117,6 +117,13 @@ void statement_clear(struct statement *statement)
     *statement = (struct statement){0};
 }
 
+size_t statement_size(const struct statement *statement)
+{
+    return statement->use_count * sizeof *statement->uses +
+           statement->prepared_count * sizeof *statement->prepared +
+           (statement->arena ? arena_used(statement->arena) : 0);
+}
+
 uint64_t statement_fingerprint(struct statement *statement)
 {
     if (!statement->fingerprint)

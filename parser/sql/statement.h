@@ -188,6 +188,7 @@ enum statement_route statement_route_named(const char *name);
 /* Replaces what the statement held. It cannot fail: what there is no room for becomes opaque. */
 void statement_scan(struct statement *statement, const struct statement_request *request);
 void statement_clear(struct statement *statement);
+size_t statement_size(const struct statement *statement); /* the memory that it owns */
 
 /* Of the whole text. It costs a pass of its own, which most statements are spared. */
 uint64_t statement_fingerprint(struct statement *statement);

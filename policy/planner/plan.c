@@ -138,6 +138,13 @@ struct plan *plan_make(const struct plan_request *request)
     return &p->whole.plan;
 }
 
+size_t plan_size(const struct plan *plan)
+{
+    const struct statement_plan *p = (const struct statement_plan *)plan;
+
+    return sizeof *p + arena_used(p->planner.an.arena) + shape_size(p->shape);
+}
+
 struct plan *plan_ref(struct plan *plan)
 {
     ((struct statement_plan *)plan)->extra_holders++;

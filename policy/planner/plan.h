@@ -100,6 +100,8 @@ struct plan {
 struct plan *plan_make(const struct plan_request *request);
 void plan_free(struct plan *plan); /* accepts NULL */
 
+size_t plan_size(const struct plan *plan); /* the memory that it keeps in use */
+
 /* Keeps the plan until one more plan_free(), which may come from another thread. */
 struct plan *plan_ref(struct plan *plan);
 

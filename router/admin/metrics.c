@@ -82,6 +82,7 @@ static void write_statements(struct writer *w, const struct history_stats *stats
         REASON_KYLIN_NO_INDEX,    REASON_KYLIN_BAD_REPLY,       REASON_KYLIN_UNSAFE_INDEX,
         REASON_CELL_MISMATCH,     REASON_KYLIN_REPLY_TOO_LARGE, REASON_SEGMENTS_CHANGED,
         REASON_SPLIT_TOO_LARGE,   REASON_SPLIT_FAILED,          REASON_BREAKER_OPEN,
+        REASON_MEMORY_FULL,
     };
 
     family(w, "turnout_statements_total", "Statements, by the engine that answered and why.");
@@ -157,6 +158,23 @@ static void write_process(struct writer *w, const struct admin_parts *parts, con
            (uint64_t)parts->settings->clients.max_connections,
            "The setting clients.max_connections.");
     single(w, "turnout_log_dropped_lines_total", log_dropped_lines(), "Log lines that were lost.");
+}
+
+static void write_memory(struct writer *w, struct memory_budget *budget)
+{
+    static const char *const uses[MEMORY_USE_COUNT] = {"statements", "prepared", "replies",
+                                                       "caches"};
+    struct memory_stats stats = memory_budget_stats(budget);
+
+    family(w, "turnout_memory_bytes", "What is charged to the memory budget.");
+    for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
+        series(w, "use", uses[use], stats.bytes[use]);
+    single(w, "turnout_memory_limit_bytes", stats.limit, "The setting memory.max_size.");
+    family(w, "turnout_memory_refusals_total", "Times that the budget had no room.");
+    series(w, "what", "statement", stats.refusals[MEMORY_REQUIRED]);
+    series(w, "what", "kylin", stats.refusals[MEMORY_OPTIONAL]);
+    single(w, "turnout_memory_disconnects_total", stats.disconnects,
+           "Slow clients that were closed because others needed their memory.");
 }
 
 static void write_problems(struct writer *w, const GArray *problems)
@@ -244,7 +262,7 @@ static void write_cache(struct writer *w, const struct answers_stats *a)
     single(w, "turnout_cache_answers", a->count, "Answers in the cache.");
     single(w, "turnout_cache_bytes", a->bytes, "The size of those answers.");
     single(w, "turnout_cache_evictions_total", a->evictions,
-           "Answers that were dropped to stay within cache.max_size.");
+           "Answers that were dropped to stay within cache.max_size or memory.max_size.");
 }
 
 static void write_quarantine(struct writer *w, const struct quarantine_stats *q)
@@ -322,6 +340,7 @@ void metrics_write(const struct admin_parts *parts, const struct status *status,
     struct writer w = {.out = out};
 
     write_process(&w, parts, status);
+    write_memory(&w, parts->memory);
     write_problems(&w, status->problems);
     write_statements(&w, &status->history);
     write_latency(out, &status->history);

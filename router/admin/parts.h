@@ -19,6 +19,7 @@ struct admin_parts {
     struct history *history;
     struct policy_runtime *policy_runtime;
     struct problems *problems;
+    struct memory_budget *memory;
     const struct accelerator *accelerator; /* its members are NULL without Kylin */
     struct quarantine *quarantine;         /* this and the next three are NULL without Kylin */
     struct self_check *self_check;

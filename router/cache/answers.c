@@ -21,10 +21,11 @@ struct answer {
     struct plan_realization *realizations;
     struct evbuffer *large_rows; /* owns the pieces, if it is set */
     struct evbuffer_iovec *pieces;
-    size_t piece_count;
+    size_t piece_count, size;
 
     /* Under the cache's lock. */
-    GQueue waiters;
+    GQueue waiters, readers; /* a reader's data is its account */
+    struct memory_charge memory;
     bool listed; /* the cache has it, and a reference */
 };
 
@@ -48,6 +49,7 @@ static void clear_answer(void *data)
         g_free((char *)answer->realizations[i].model_uuid);
     g_free(answer->realizations);
     g_free(answer->pieces);
+    memory_charge_close(&answer->memory);
     g_atomic_rc_box_release(answer->doubt);
     g_free((void *)answer->key.data);
 }
@@ -183,6 +185,7 @@ static size_t take_result(struct answer *answer, const struct kylin_result *resu
 
     answer->result = *result;
     answer->result.rows = NULL;
+    answer->result.memory = NULL;
     answer->result.realizations = answer->realizations = g_new(struct plan_realization, count);
     answer->result.realization_count = count;
     for (size_t i = 0; i < count; i++)
@@ -192,20 +195,27 @@ static size_t take_result(struct answer *answer, const struct kylin_result *resu
         take_rows(answer, result->rows);
     for (size_t i = 0; i < answer->piece_count; i++)
         size += answer->pieces[i].iov_len + PIECE_OVERHEAD;
+    if (result->memory) {
+        answer->memory = *result->memory;
+        *result->memory = (struct memory_charge){0};
+    }
     return size;
 }
 
 void answers_finish(struct answers *cache, struct answer *answer, const struct kylin_result *result)
 {
-    size_t size = take_result(answer, result);
+    size_t size = answer->size = take_result(answer, result);
 
     g_mutex_lock(&cache->lock);
     bool listed = answer->listed;
     unlist(cache, answer);
     answer->finished = true;
     if (listed && answer->result.verdict.reason == REASON_COVERED &&
-        size <= MIN(cache->limits.max_size, cache->limits.max_answer_size))
+        size <= MIN(cache->limits.max_size, cache->limits.max_answer_size)) {
         list(cache, answer, size);
+        memory_charge_move(&answer->memory, NULL, MEMORY_CACHES);
+    }
+    memory_charge_set(&answer->memory, size);
     struct answer_waiter *first = g_queue_peek_head(&answer->waiters);
     if (first)
         first->first = true;
@@ -231,6 +241,45 @@ bool answers_leave(struct answers *cache, struct answer *answer, struct answer_w
     }
     g_mutex_unlock(&cache->lock);
     return last;
+}
+
+static void charge_longest_reader(struct answer *answer)
+{
+    struct memory_account *account = g_queue_peek_head(&answer->readers);
+
+    memory_charge_move(&answer->memory, account, account ? MEMORY_REPLIES : MEMORY_CACHES);
+}
+
+void answers_start_reading(struct answers *cache, struct answer *answer,
+                           struct memory_account *account, struct answer_reader *reader)
+{
+    if (answer->size <= SMALL_ROWS)
+        return;
+    *reader = (struct answer_reader){answer, answer->size, {.data = account}};
+    g_mutex_lock(&cache->lock);
+    g_queue_push_tail_link(&answer->readers, &reader->link);
+    charge_longest_reader(answer);
+    g_mutex_unlock(&cache->lock);
+}
+
+void answers_stop_reading(struct answers *cache, struct answer_reader *reader)
+{
+    if (!reader->answer)
+        return;
+    g_mutex_lock(&cache->lock);
+    g_queue_unlink(&reader->answer->readers, &reader->link);
+    charge_longest_reader(reader->answer);
+    g_mutex_unlock(&cache->lock);
+    *reader = (struct answer_reader){0};
+}
+
+bool answers_trim(struct answers *cache, size_t bytes)
+{
+    g_mutex_lock(&cache->lock);
+    size_t count = lru_trim(cache->kept, bytes);
+    cache->stats.evictions += count;
+    g_mutex_unlock(&cache->lock);
+    return count;
 }
 
 struct answers_stats answers_stats(struct answers *cache)

@@ -55,12 +55,29 @@ struct answers_search {
 struct answer *answers_find(struct answers *cache, const struct answers_search *search,
                             enum answers_want *found);
 
-/* Takes the result's rows, copies the rest, and wakes the waiters. A failure is not kept. */
+/* Takes the result's rows and their charge, copies the rest, and wakes the waiters. A failure is
+ * not kept. */
 void answers_finish(struct answers *cache, struct answer *answer,
                     const struct kylin_result *result);
 
 /* May be repeated. True if this leaves an unfinished answer that nobody waits for, or ever will. */
 bool answers_leave(struct answers *cache, struct answer *answer, struct answer_waiter *waiter);
+
+/* A client that is being sent an answer. The answer is charged once: to its longest reader, or else
+ * to the caches. Empty when zeroed. */
+struct answer_reader {
+    struct answer *answer; /* NULL if it is too small to matter */
+    size_t size;
+    GList link; /* private */
+};
+
+/* The reader's reference to the answer, and its account, must last until the second call. */
+void answers_start_reading(struct answers *cache, struct answer *answer,
+                           struct memory_account *account, struct answer_reader *reader);
+void answers_stop_reading(struct answers *cache, struct answer_reader *reader);
+
+/* Drops the least recently used until this many bytes have gone. False if there was none. */
+bool answers_trim(struct answers *cache, size_t bytes);
 
 struct answers_stats answers_stats(struct answers *cache);
 

@@ -39,6 +39,15 @@ void probe_cache_free(struct probe_cache *cache)
     g_free(cache);
 }
 
+size_t probe_cache_trim(struct probe_cache *cache, size_t bytes)
+{
+    g_mutex_lock(&cache->lock);
+    lru_trim(cache->entries, bytes);
+    size_t left = lru_weight(cache->entries);
+    g_mutex_unlock(&cache->lock);
+    return left;
+}
+
 void probe_cache_begin_change(struct probe_cache *cache)
 {
     g_mutex_lock(&cache->lock);

@@ -15,6 +15,9 @@ struct probe_cache;
 struct probe_cache *probe_cache_new(int64_t lifetime);
 void probe_cache_free(struct probe_cache *cache); /* accepts NULL */
 
+/* Drops the oldest entries until this many bytes have gone, and returns how many are left. */
+size_t probe_cache_trim(struct probe_cache *cache, size_t bytes);
+
 /* Bracket a statement that may change privileges or columns. In between the cache is empty, and no
  * probe that overlaps the statement, or starts before settled_at, is kept. */
 void probe_cache_begin_change(struct probe_cache *cache);

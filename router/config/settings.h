@@ -128,6 +128,9 @@ struct settings {
     struct settings_split {
         _Atomic int64_t max_rows, max_size, retry_after;
     } split;
+    struct settings_memory {
+        _Atomic int64_t max_size, hold_timeout;
+    } memory;
     struct settings_cache {
         int64_t max_size, max_answer_size, max_age, settle_time, shapes_size;
         bool coalesce;

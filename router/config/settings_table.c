@@ -102,6 +102,14 @@ static const struct setting split[] = {
 };
 #undef PARENT
 
+#define PARENT struct settings_memory
+static const struct setting memory[] = {
+    NUMBER(max_size, SIZE, "1GB", "4MB", "1TB"),
+    NUMBER(hold_timeout, DURATION, "30s", "100ms", "24h"),
+    {0},
+};
+#undef PARENT
+
 #define PARENT struct settings_cache
 static const struct setting cache[] = {
     NUMBER(max_size, SIZE, "256MB", "0B", "1TB"),
@@ -263,6 +271,7 @@ static const struct setting root[] = {
     ROW(shadow, GROUP, .rows = shadow),
     ROW(split, GROUP, .rows = split),
     ROW(cache, GROUP, .rows = cache),
+    ROW(memory, GROUP, .rows = memory),
     LIST(models, model_count, MAX_ITEMS, false, .rows = model),
     LIST(vouched_tables, vouched_table_count, MAX_ITEMS, false, .type = SETTING_TABLE),
     ROW(clients, GROUP, .rows = clients),

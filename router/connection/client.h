@@ -17,7 +17,23 @@ struct name_scope {
 /* See prepared.h. */
 struct prepared_set {
     GHashTable *by_id;
-    size_t bytes; /* held for all of them; at most clients.max_packet_size */
+    size_t bytes;    /* held for all of them; at most clients.max_packet_size */
+    size_t overhead; /* what their memory is besides */
+};
+
+/* See holdings.h. */
+struct holdings {
+    struct memory_charge kept; /* between commands */
+    struct event *timer;       /* made when first needed */
+    int64_t waited;            /* for the client, since it began to hold much */
+};
+
+/* A command that is read only to be refused, while CLIENT_SKIPPING. */
+struct skipped {
+    size_t size, left; /* of its packets so far, and of the current one */
+    bool more;
+    enum wire_command code;
+    char *shortage; /* why the budget had no room; NULL if it is past clients.max_packet_size */
 };
 
 /* See record.h. */
@@ -42,6 +58,7 @@ struct last_route {
     char query_id[HISTORY_QUERY_ID_SIZE];
     char *model, *kylin_sql;
     int64_t index, evidence_age; /* only with a model */
+    size_t kylin_sql_len;
 };
 
 enum client_timer {
@@ -67,9 +84,9 @@ struct client {
     char *application;
     struct registry_entry entry;
 
-    bool deferred;    /* a command has arrived, but the history has no room for its record */
-    size_t skip_left; /* while CLIENT_SKIPPING */
-    bool skip_more;
+    bool deferred; /* a command has arrived, but the history has no room for its record */
+    struct skipped skipped;
+    struct holdings holdings;
 
     struct ruleset *ruleset; /* as of the running or last statement */
     int64_t ruleset_version;

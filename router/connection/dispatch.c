@@ -9,6 +9,7 @@
 #include "router/connection/prepared.h"
 #include "router/connection/record.h"
 #include "router/connection/routing.h"
+#include "router/execute/footprint.h"
 #include "router/execute/relay.h"
 
 static void take_text(struct client *c, enum history_kind kind)
@@ -130,12 +131,34 @@ static void change_user(struct client *c)
     buf_free(&message);
 }
 
+static void note_shortage(struct command *cmd, const char *why)
+{
+    verdict_miss(&cmd->route.verdict, REASON_MEMORY_FULL,
+                 "there is no memory for the statement: %s", why);
+    channel_set_error(&cmd->error, ERROR_OUT_OF_MEMORY, "%s", cmd->route.verdict.detail.text);
+}
+
+/* What the scan found, and bound values with their long data, can be far larger than the message.
+ */
+static bool admit_size(struct channel *ch)
+{
+    struct error why;
+
+    if (footprint_try(ch, MEMORY_REQUIRED, &why))
+        return true;
+    note_shortage(&ch->command, why.text);
+    channel_send_error(ch);
+    return false;
+}
+
 static void dispatch(struct client *c)
 {
     enum client_event event = start(c);
 
     if (event == EVENT_ROUTE && c->channel.command.code != WIRE_COM_STMT_PREPARE &&
         !record_admit(c))
+        event = EVENT_FINISH;
+    if (event == EVENT_ROUTE && !admit_size(&c->channel))
         event = EVENT_FINISH;
     switch (event) {
     case EVENT_CONNECT:
@@ -160,6 +183,17 @@ static void dispatch(struct client *c)
     client_advance(c, event);
 }
 
+static void open_command(struct client *c)
+{
+    struct command *cmd = &c->channel.command;
+
+    c->entry.serial++;
+    cmd->active = true;
+    cmd->arrived = clock_steady_us();
+    cmd->arrived_unix = clock_unix_us();
+    cmd->route.verdict.reason = REASON_NOT_A_QUERY;
+}
+
 static void begin(struct client *c, struct wire_span message, size_t payload_len)
 {
     struct command *cmd = &c->channel.command;
@@ -169,11 +203,7 @@ static void begin(struct client *c, struct wire_span message, size_t payload_len
     wire_join(message, &cmd->message);
     stream_consume(&c->channel.stream, message.len);
 
-    c->entry.serial++;
-    cmd->active = true;
-    cmd->arrived = clock_steady_us();
-    cmd->arrived_unix = clock_unix_us();
-    cmd->route.verdict.reason = REASON_NOT_A_QUERY;
+    open_command(c);
 
     struct wire_reader r = wire_reader_of(wire_span_of(&cmd->message));
     wire_get_bytes(&r, WIRE_HEADER);
@@ -182,26 +212,44 @@ static void begin(struct client *c, struct wire_span message, size_t payload_len
     dispatch(c);
 }
 
+/* in is the start of the command. shortage is NULL if that is past clients.max_packet_size. */
+static void start_skipping(struct client *c, struct wire_span in, const char *shortage)
+{
+    struct wire_reader r = wire_reader_of(in);
+
+    wire_get_bytes(&r, WIRE_HEADER);
+    enum wire_command code = (enum wire_command)wire_get_int(&r, 1);
+    if (shortage && (code == WIRE_COM_STMT_EXECUTE || code == WIRE_COM_STMT_LONG_DATA))
+        prepared_skip(c, code, wire_get_bytes(&r, wire_left(&r)));
+    c->skipped = (struct skipped){.more = true, .code = code, .shortage = g_strdup(shortage)};
+    c->channel.seq = 0;
+    client_advance(c, EVENT_SKIP);
+}
+
 bool dispatch_read(struct client *c)
 {
     struct channel *ch = &c->channel;
     const struct server_parts *parts = &ch->shared->parts;
     struct wire_span in = {stream_input(&ch->stream), stream_input_len(&ch->stream)};
     struct wire_frame frame;
+    struct error why;
 
     c->deferred = false;
     if (!in.len || ch->kills || stream_unsent(&ch->stream) || stream_unsent(&ch->link.stream))
         return false;
     enum wire_read read = wire_measure(in, 0, &frame);
+    /* The buffer doubles as the message arrives. A whole one is copied, for the command and then
+     * for the link, and each copy is made while the one before it is still there. */
+    size_t size = read == WIRE_READ_MORE ? MIN(frame.size, 2 * in.len) : 2 * frame.size;
     if (read == WIRE_READ_BAD) {
         ch->seq = frame.next_seq;
         disconnect_because(c, ERROR_OUT_OF_ORDER, "a packet is out of order");
     } else if (frame.payload_len > (size_t)parts->settings->clients.max_packet_size) {
-        ch->seq = 0;
-        c->skip_more = true;
-        client_advance(c, EVENT_SKIP);
+        start_skipping(c, in, NULL);
+    } else if (!memory_charge_try(&ch->memory, size, MEMORY_REQUIRED, &why)) {
+        start_skipping(c, in, why.text);
     } else if (read == WIRE_READ_MORE) {
-        stream_want(&ch->stream, MAX(frame.size, STREAM_BLOCK));
+        stream_want(&ch->stream, MAX(size, STREAM_BLOCK));
         return false;
     } else if (history_is_full(parts->history)) {
         c->deferred = true;
@@ -213,27 +261,56 @@ bool dispatch_read(struct client *c)
     return true;
 }
 
+/* The connection goes on only after a command whose failure leaves it in a known state. */
+static void refuse_skipped(struct client *c)
+{
+    struct channel *ch = &c->channel;
+    enum wire_command code = c->skipped.code;
+    g_autofree char *shortage = g_steal_pointer(&c->skipped.shortage);
+    const char *name = code == WIRE_COM_QUERY          ? "COM_QUERY"
+                       : code == WIRE_COM_STMT_PREPARE ? "COM_STMT_PREPARE"
+                       : code == WIRE_COM_STMT_EXECUTE ? "COM_STMT_EXECUTE"
+                                                       : NULL;
+
+    if (!shortage ||
+        c->skipped.size > (size_t)ch->shared->parts.settings->clients.max_packet_size) {
+        disconnect_because(c, ERROR_PACKET_TOO_LARGE,
+                           "the packet is larger than clients.max_packet_size");
+    } else if (name) {
+        open_command(c);
+        describe(&ch->command, name, false);
+        note_shortage(&ch->command, shortage);
+        channel_send_error(ch);
+        finish_command(c);
+    } else if (code == WIRE_COM_STMT_LONG_DATA) { /* it has no reply */
+        finish_command(c);
+    } else {
+        disconnect_because(c, ERROR_OUT_OF_MEMORY, "there is no memory for the command: %s",
+                           shortage);
+    }
+}
+
 bool dispatch_skip(struct client *c)
 {
     struct stream *stream = &c->channel.stream;
     size_t available = stream_input_len(stream);
 
-    if (c->skip_left) {
-        size_t len = MIN(c->skip_left, available);
+    if (c->skipped.left) {
+        size_t len = MIN(c->skipped.left, available);
         stream_consume(stream, len);
-        c->skip_left -= len;
+        c->skipped.left -= len;
         return len > 0;
     }
-    if (!c->skip_more) {
-        disconnect_because(c, ERROR_PACKET_TOO_LARGE,
-                           "the packet is larger than clients.max_packet_size");
+    if (!c->skipped.more) {
+        refuse_skipped(c);
         return true;
     }
     if (available < WIRE_HEADER)
         return false;
     size_t len = wire_payload_len(stream_input(stream));
-    c->skip_left = WIRE_HEADER + len;
-    c->skip_more = len == WIRE_FULL;
+    c->skipped.left = WIRE_HEADER + len;
+    c->skipped.more = len == WIRE_FULL;
+    c->skipped.size += len;
     c->channel.seq++;
     return true;
 }

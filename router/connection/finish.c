@@ -41,6 +41,7 @@ void finish_command(struct client *c)
     name_scope_finish(c);
     queue_finish(ch);
     limit_lift(ch);
+    answers_stop_reading(ch->shared->answers, &cmd->reader);
     answer_finish(ch);
     combine_finish(ch);
     prepared_finish(c);

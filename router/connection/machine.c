@@ -3,6 +3,7 @@
 #include "router/connection/disconnect.h"
 #include "router/connection/dispatch.h"
 #include "router/connection/finish.h"
+#include "router/connection/holdings.h"
 #include "router/connection/kill.h"
 #include "router/connection/login.h"
 #include "router/connection/name_scope.h"
@@ -56,6 +57,7 @@ static bool step_idle(struct client *c)
         disconnect(c);
         return true;
     }
+    holdings_open(c);
     return !check_quiet_link(c) || dispatch_read(c);
 }
 
@@ -197,10 +199,27 @@ static void free_client(struct client *c)
     login_free(c->login);
     prepared_clear(c);
     name_scope_close(c);
+    holdings_close(c);
+    g_free(c->skipped.shortage);
     ruleset_unref(c->ruleset);
     g_free(ch->user);
     g_free(c->application);
     g_free(c);
+}
+
+static void check_holdings(evutil_socket_t fd, short what, void *arg)
+{
+    struct client *c = arg;
+    struct error cause;
+    (void)fd, (void)what;
+
+    if (holdings_are_forfeit(c, &cause)) {
+        if (c->state != CLIENT_CLOSING)
+            disconnect_because(c, ERROR_OUT_OF_MEMORY, "%s", cause.text);
+        if (c->state == CLIENT_CLOSING)
+            client_advance(c, EVENT_FLUSH);
+    }
+    channel_run(&c->channel);
 }
 
 static void run(void *client)
@@ -210,6 +229,7 @@ static void run(void *client)
     while (c->state != CLIENT_CLOSED) {
         if (!step(c) && !record_pause(c)) {
             set_timer(c);
+            holdings_update(c, check_holdings);
             return;
         }
     }

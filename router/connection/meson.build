@@ -2,6 +2,7 @@ sources += files(
   'disconnect.c',
   'dispatch.c',
   'finish.c',
+  'holdings.c',
   'host_check.c',
   'interrupt.c',
   'kill.c',

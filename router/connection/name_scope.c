@@ -1,5 +1,6 @@
 #include "router/connection/name_scope.h"
 
+#include "router/connection/holdings.h"
 #include "router/runtime/policy_runtime.h"
 
 #include <string.h>
@@ -194,7 +195,9 @@ void name_scope_finish(struct client *c)
     for (size_t i = 0; i < statement->prepared_count; i++) {
         const struct statement_prepared *p = &statement->prepared[i];
         if (p->name)
-            replace_named(&c->scope, *p, p->sql && p->len && !cmd->error.code);
+            replace_named(&c->scope, *p,
+                          p->sql && p->len && !cmd->error.code &&
+                              holdings_may_keep(c, weight(p), NULL));
         else
             forget_names(&c->scope);
     }

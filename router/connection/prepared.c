@@ -1,12 +1,16 @@
 #include "router/connection/prepared.h"
 
+#include "router/connection/holdings.h"
 #include "router/connection/name_scope.h"
 
 #include <string.h>
 
 enum {
     EXECUTION_MEMORY = 16 << 20, /* enough for the protocol's 65,535 parameters */
+    OVERHEAD = 512,              /* of one statement, with the usual names of its place and state */
 };
+
+static const char no_memory[] = "there is no memory for the long data (memory.max_size)";
 
 struct prepared {
     struct prepared_set *set;
@@ -55,6 +59,7 @@ static void free_prepared(void *statement)
 
     drop_long_data(p);
     p->set->bytes -= weight(p);
+    p->set->overhead -= OVERHEAD;
     buf_free(&p->types);
     g_free((char *)p->place.catalog);
     g_free((char *)p->place.database);
@@ -67,13 +72,18 @@ void prepared_clear(struct client *c)
     g_clear_pointer(&c->prepared.by_id, g_hash_table_destroy);
 }
 
-/* The statement that the command names, or NULL. */
-static struct prepared *find(const struct client *c)
+/* The statement that a command's argument names, or NULL. */
+static struct prepared *find_in(const struct client *c, struct wire_span argument)
 {
-    struct wire_reader r = wire_reader_of(c->channel.command.argument);
+    struct wire_reader r = wire_reader_of(argument);
     uint32_t id = (uint32_t)wire_get_int(&r, 4);
 
     return c->prepared.by_id && !r.bad ? g_hash_table_lookup(c->prepared.by_id, &id) : NULL;
+}
+
+static struct prepared *find(const struct client *c)
+{
+    return find_in(c, c->channel.command.argument);
 }
 
 static char *meaning_now(const struct session *session)
@@ -106,18 +116,28 @@ static void remember(struct client *c)
     if (!c->prepared.by_id)
         c->prepared.by_id = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, free_prepared);
     c->prepared.bytes += weight(p);
+    c->prepared.overhead += OVERHEAD;
     g_hash_table_replace(c->prepared.by_id, &p->id, p);
 }
 
 bool prepared_admit(struct client *c)
 {
-    if (c->channel.command.sql_len <= room_left(c) &&
-        (!c->prepared.by_id || g_hash_table_size(c->prepared.by_id) < PREPARED_MAX_STATEMENTS))
+    struct channel *ch = &c->channel;
+    struct error why;
+
+    if (ch->command.sql_len > room_left(c) ||
+        (c->prepared.by_id && g_hash_table_size(c->prepared.by_id) >= PREPARED_MAX_STATEMENTS)) {
+        channel_refuse(ch, ERROR_TOO_MANY_STATEMENTS,
+                       "a connection may hold %d prepared statements, and "
+                       "clients.max_packet_size of their text",
+                       PREPARED_MAX_STATEMENTS);
+        return false;
+    }
+    if (holdings_may_keep(c, OVERHEAD + ch->command.sql_len, &why))
         return true;
-    channel_refuse(&c->channel, ERROR_TOO_MANY_STATEMENTS,
-                   "a connection may hold %d prepared statements, and "
-                   "clients.max_packet_size of their text",
-                   PREPARED_MAX_STATEMENTS);
+    verdict_miss(&ch->command.route.verdict, REASON_MEMORY_FULL,
+                 "there is no memory for what the connection has prepared: %s", why.text);
+    channel_refuse(ch, ERROR_OUT_OF_MEMORY, "%s", ch->command.route.verdict.detail.text);
     return false;
 }
 
@@ -144,6 +164,8 @@ static const char *keep_long_data(struct client *c, struct prepared *p)
         return "long data was sent for a parameter that does not exist";
     if (slots + wire_left(&r) > room_left(c))
         return "the long data is larger than clients.max_packet_size";
+    if (!holdings_may_keep(c, slots + wire_left(&r), NULL))
+        return no_memory;
     if (!p->long_data)
         p->long_data = g_malloc0(slots);
 
@@ -155,13 +177,20 @@ static const char *keep_long_data(struct client *c, struct prepared *p)
     return NULL;
 }
 
-/* This command has no reply, so a problem waits for the execution. */
+/* Long data has no reply, so a problem waits for the execution. The data is of no use by then. */
+static void spoil_long_data(struct prepared *p, const char *problem)
+{
+    drop_long_data(p);
+    p->long_data_problem = problem;
+}
+
 enum client_event prepared_add_long_data(struct client *c)
 {
     struct prepared *p = find(c);
+    const char *problem = p && !p->long_data_problem ? keep_long_data(c, p) : NULL;
 
-    if (p && !p->long_data_problem)
-        p->long_data_problem = keep_long_data(c, p);
+    if (problem)
+        spoil_long_data(p, problem);
     return EVENT_FINISH;
 }
 
@@ -185,6 +214,32 @@ enum client_event prepared_close(struct client *c)
     return EVENT_FINISH;
 }
 
+static void keep_types(struct prepared *p, const struct wire_execute *execute)
+{
+    if (!execute->has_new_types)
+        return;
+    buf_clear(&p->types);
+    buf_add(&p->types, execute->types.data, execute->types.len);
+    p->backend_has_types = false;
+}
+
+/* A client does not send the types again, even if the execution that had them has failed. */
+void prepared_skip(struct client *c, enum wire_command code, struct wire_span start)
+{
+    struct prepared *p = find_in(c, start);
+
+    if (!p)
+        return;
+    spoil_long_data(p, code == WIRE_COM_STMT_LONG_DATA ? no_memory : NULL);
+    if (code != WIRE_COM_STMT_EXECUTE)
+        return;
+    struct wire_execute execute = {.values = g_new0(struct wire_value, p->parameter_count),
+                                   .count = p->parameter_count};
+    wire_parse_execute(start, &execute);
+    keep_types(p, &execute);
+    g_free(execute.values);
+}
+
 static bool read_values(struct execution *e, struct wire_span argument)
 {
     struct prepared *p = e->statement;
@@ -201,11 +256,7 @@ static bool read_values(struct execution *e, struct wire_span argument)
     e->wire =
         (struct wire_execute){.types = wire_span_of(&p->types), .values = values, .count = count};
     bool ok = wire_parse_execute(argument, &e->wire);
-    if (e->wire.has_new_types) {
-        buf_clear(&p->types);
-        buf_add(&p->types, e->wire.types.data, e->wire.types.len);
-        p->backend_has_types = false;
-    }
+    keep_types(p, &e->wire);
     for (size_t i = 0; ok && i < count; i++)
         parameters[i] = wire_value_text(&values[i], e->arena);
     e->parameters = ok ? parameters : NULL;
@@ -230,7 +281,10 @@ enum client_event prepared_execute(struct client *c)
                             .statement = p,
                             .prepared_at = p->moves != c->scope.moves ? &p->place : NULL};
     if (!read_values(e, cmd->argument) || p->long_data_problem) {
-        channel_refuse(&c->channel, ERROR_BAD_ARGUMENTS, "%s",
+        bool full = p->long_data_problem == no_memory;
+        if (full)
+            verdict_miss(&cmd->route.verdict, REASON_MEMORY_FULL, "%s", no_memory);
+        channel_refuse(&c->channel, full ? ERROR_OUT_OF_MEMORY : ERROR_BAD_ARGUMENTS, "%s",
                        p->long_data_problem ? p->long_data_problem
                                             : "the bound values are malformed");
         return EVENT_FINISH;

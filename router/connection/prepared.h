@@ -17,6 +17,9 @@ enum client_event prepared_add_long_data(struct client *c);
 enum client_event prepared_reset(struct client *c);
 enum client_event prepared_close(struct client *c);
 
+/* For long data or an execution that finds no memory, given the start of its argument. */
+void prepared_skip(struct client *c, enum wire_command code, struct wire_span start);
+
 void prepared_finish(struct client *c); /* when any command ends */
 void prepared_clear(struct client *c);
 

@@ -15,6 +15,7 @@ void record_forget_last(struct client *c)
     g_free(last->model);
     g_free(last->kylin_sql);
     last->model = last->kylin_sql = NULL;
+    last->kylin_sql_len = 0;
     last->engine = NULL;
 }
 
@@ -92,6 +93,7 @@ static void remember(struct client *c, const struct history_entry *entry)
     last->index = entry->index;
     last->evidence_age = entry->evidence_age_us;
     last->kylin_sql = g_strdup(entry->kylin_sql);
+    last->kylin_sql_len = entry->kylin_sql ? strlen(entry->kylin_sql) : 0;
 }
 
 static void add_kylin(struct history_entry *entry, const struct command *cmd)

@@ -11,6 +11,7 @@
 #include "router/execute/blacklist_check.h"
 #include "router/execute/combine.h"
 #include "router/execute/feedback.h"
+#include "router/execute/footprint.h"
 #include "router/execute/guards.h"
 #include "router/execute/limit.h"
 #include "router/execute/probe.h"
@@ -64,7 +65,11 @@ static bool fetch_plan(struct channel *ch)
 
     route->facts.plan = route_plan(route, request);
     ch->command.plan_us = clock_steady_us() - request.now_steady;
-    route_learn(route, FACT_PLAN);
+    worker_charge_plans(ch->worker);
+    if (footprint_allows_kylin(ch))
+        route_learn(route, FACT_PLAN);
+    else
+        g_clear_pointer(&route->facts.plan, plan_free);
     return true;
 }
 
@@ -96,8 +101,10 @@ static enum client_event start_answer(struct client *c)
 {
     struct channel *ch = &c->channel;
     struct command *cmd = &ch->command;
+    struct answer *answer = answer_compose(ch);
 
-    sample_offer_answer(c, answer_compose(ch));
+    answers_start_reading(ch->shared->answers, answer, ch->memory.account, &cmd->reader);
+    sample_offer_answer(c, answer);
     feedback_release(ch);
     limit_lift(ch);
     if (!cmd->limit.rows || cmd->rows <= (uint64_t)cmd->limit.rows)

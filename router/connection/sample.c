@@ -51,6 +51,7 @@ static void offer(struct client *c, struct answer *answer, struct evbuffer *rows
         .rows = rows,
         .row_count = row_count,
         .binary = cmd->execution != NULL,
+        .account = c->channel.memory.account,
     };
     sample.parameters = command_parameters(cmd, &sample.parameter_count);
     shadow_submit(shadow, &sample);

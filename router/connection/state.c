@@ -17,6 +17,7 @@ static const enum client_state next[CLIENT_STATE_COUNT][EVENT_COUNT] = {
                      [EVENT_KILL] = CLIENT_KILLING,
                      [EVENT_RELAY] = CLIENT_RELAYING,
                      [EVENT_FINISH] = CLIENT_IDLE},
+    [CLIENT_SKIPPING] = {[EVENT_FINISH] = CLIENT_IDLE},
     [CLIENT_ROUTING] = {[EVENT_RELAY] = CLIENT_RELAYING,
                         [EVENT_ANSWER] = CLIENT_ANSWERING,
                         [EVENT_FINISH] = CLIENT_IDLE},

@@ -8,7 +8,7 @@
  *                                               |                               |
  *                                               +-> ROUTING <-> RELAYING -------+
  *                                               |      +------> ANSWERING ------+
- *                                               +-> RELAYING, KILLING ----------+
+ *                                               +-> RELAYING, KILLING, SKIPPING +
  *
  * Any state can lead to CLOSING. Commands run one at a time; those that a client sends ahead wait
  * in its stream. */

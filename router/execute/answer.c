@@ -84,6 +84,7 @@ static bool make_request(struct channel *ch)
         .spelling = {.starrocks = cmd->route.facts.session->starrocks,
                      .binary = cmd->execution != NULL,
                      .ascii_only = cmd->route.facts.ascii_only},
+        .account = ch->memory.account,
         .sequence = w.seq,
     };
     write_key(&a->key, &a->request);

@@ -24,6 +24,7 @@ struct channel {
     char *user;
     struct session session;
     struct command command;
+    struct memory_charge memory; /* see footprint.h; it has the user's account */
 
     void (*resume)(struct channel *); /* set while StarRocks has a question of turnout's own */
     struct event *wait_timer, *limit_timer; /* made when first needed */

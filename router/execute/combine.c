@@ -5,6 +5,7 @@
 #include "policy/planner/emit/inline.h"
 #include "router/execute/answer.h"
 #include "router/execute/feedback.h"
+#include "router/execute/footprint.h"
 
 #include <event2/buffer.h>
 #include <inttypes.h>
@@ -134,6 +135,15 @@ const struct buf *combine_argument(const struct command *cmd)
     return cmd->execution ? &cmd->combination->execute : &cmd->combination->sql;
 }
 
+size_t combine_size(const struct command *cmd)
+{
+    const struct combination *k = cmd->combination;
+    size_t size = k ? k->sql.len + k->execute.len : 0;
+
+    /* Until then, also room for the copy on the link and for the held reply. */
+    return k && !cmd->relayed ? 2 * size + MAX_HELD : size;
+}
+
 /* SQL_TYPE_OTHER unless the definition says just which type StarRocks gives the column. */
 static struct sql_type exact_type(const struct kylin_column *column)
 {
@@ -210,8 +220,9 @@ static bool inline_rows(struct channel *ch, struct evbuffer *packets)
 
 static bool check_size(struct channel *ch)
 {
-    return !ch->command.combination->sql.failed ||
-           command_fail(&ch->command, REASON_SPLIT_TOO_LARGE,
+    if (!ch->command.combination->sql.failed)
+        return footprint_allows_kylin(ch);
+    return command_fail(&ch->command, REASON_SPLIT_TOO_LARGE,
                         "with its values the statement has more than %" PRId64
                         " bytes (split.max_size)",
                         limits_of(ch)->max_size);
@@ -274,6 +285,7 @@ static void ask_kylin(struct channel *ch, struct wire_span definitions)
         .columns = cmd->combination->columns,
         .column_count = part->plan->column_count,
         .spelling = {.starrocks = true, .ascii_only = cmd->route.facts.ascii_only},
+        .account = ch->memory.account,
         .segments = &part->segments,
         .unsettled = clock_steady_us() < part->segments.model->loaded_at +
                                              ch->shared->parts.settings->cache.settle_time,

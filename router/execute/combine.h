@@ -25,3 +25,5 @@ enum link_progress combine_hold(struct channel *ch, combine_observer *observer);
 const char *combine_ranges(const struct command *cmd);
 
 void combine_finish(struct channel *ch); /* when any command ends */
+
+size_t combine_size(const struct command *cmd); /* its memory; 0 if there is no split */

@@ -7,6 +7,7 @@
 #include "parser/wire/execute.h"
 #include "policy/route/route.h"
 #include "policy/rules/admission.h"
+#include "router/cache/answers.h"
 #include "router/cache/probe_cache.h"
 #include "router/history/history.h"
 
@@ -75,6 +76,7 @@ struct command {
     int64_t blacklist_asked_at;
     struct command_limit limit;
     struct answer_request *answer;
+    struct answer_reader reader;
     struct combination *combination;
 
     /* The outcome. Its reason is route.verdict, also for a command that is not routed. */

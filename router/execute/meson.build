@@ -6,6 +6,7 @@ sources += files(
   'command.c',
   'feedback.c',
   'flight.c',
+  'footprint.c',
   'guards.c',
   'limit.c',
   'probe.c',

@@ -2,6 +2,7 @@ sources += files(
   'handover.c',
   'listener.c',
   'program.c',
+  'reclaim.c',
   'reload.c',
   'serve.c',
   'server.c',

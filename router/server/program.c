@@ -111,6 +111,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
     struct accelerator *a = &p->accelerator;
 
     p->problems = problems_new();
+    p->memory = memory_budget_new((size_t)settings->memory.max_size, reclaim_wake, &p->reclaim);
     raise_descriptor_limit(settings);
     if (!open_ports(p, inherited, err))
         return false;
@@ -124,6 +125,7 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
                                .history = p->history,
                                .policy_runtime = p->policy_runtime,
                                .problems = p->problems,
+                               .memory = p->memory,
                                .writes = a->writes,
                                .monitor = a->monitor,
                                .quarantined =
@@ -133,9 +135,10 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
                                .kylin = a->cluster,
                                .loader = a->loader},
         err);
-    if (p->server)
-        open_control(p, inherited);
-    return p->server;
+    if (!p->server || !reclaim_start(&p->reclaim, server_shared(p->server), err))
+        return false;
+    open_control(p, inherited);
+    return true;
 }
 
 bool program_accept(struct program *p, struct error *err)
@@ -149,6 +152,7 @@ bool program_accept(struct program *p, struct error *err)
             .history = p->history,
             .policy_runtime = p->policy_runtime,
             .problems = p->problems,
+            .memory = p->memory,
             .accelerator = a,
             .quarantine = p->quarantine,
             .self_check = p->self_check,
@@ -185,6 +189,7 @@ void program_stop(struct program *p)
     p->slot.shared = NULL;
     pthread_rwlock_unlock(&p->slot.lock);
 
+    reclaim_stop(&p->reclaim);
     server_stop(p->server, p->settings->shutdown_timeout);
     admin_stop(p->admin);
     takeover_close(&p->sockets);
@@ -198,5 +203,6 @@ void program_stop(struct program *p)
     problems_free(p->problems);
     policy_runtime_stop(p->policy_runtime);
     history_close(p->history);
+    memory_budget_free(p->memory);
     settings_free(p->reloaded);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "router/admin/parts.h"
+#include "router/server/reclaim.h"
 #include "router/server/server.h"
 #include "router/server/takeover.h"
 
@@ -10,6 +11,8 @@ struct program {
     struct settings *reloaded; /* the last good ones that SIGHUP read, or NULL */
     const char *path;          /* NULL if the settings came from flags */
     struct takeover_sockets sockets;
+    struct memory_budget *memory;
+    struct reclaim reclaim;
     struct history *history;
     struct policy_runtime *policy_runtime;
     struct problems *problems;

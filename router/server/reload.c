@@ -31,6 +31,8 @@ static void copy_atomic_members(struct settings *to, const struct settings *from
     to->clients.max_packet_size = from->clients.max_packet_size;
     to->clients.login_timeout = from->clients.login_timeout;
     to->clients.stall_timeout = from->clients.stall_timeout;
+    to->memory.max_size = from->memory.max_size;
+    to->memory.hold_timeout = from->memory.hold_timeout;
     to->split.max_rows = from->split.max_rows;
     to->split.max_size = from->split.max_size;
     to->split.retry_after = from->split.retry_after;
@@ -80,6 +82,7 @@ static bool read_again(struct program *p)
     settings_free(p->reloaded);
     p->reloaded = newer;
     copy_atomic_members(p->settings, newer);
+    memory_budget_set_limit(p->memory, (size_t)newer->memory.max_size);
     log_adjust(&newer->log);
     settings_compare(p->settings, newer, warn_of_restart, p);
     return true;

@@ -27,6 +27,7 @@ struct queued {
     atomic_bool *doubted;
     uint64_t shape;
     bool first; /* of its shape */
+    struct memory_charge memory;
 };
 
 struct shadow {
@@ -62,6 +63,7 @@ static void free_queued(struct queued *queued)
     g_free(queued->sample.columns);
     g_free((void *)queued->sample.packets.data);
     g_free(queued->parameters);
+    memory_charge_close(&queued->memory);
     g_free(queued);
 }
 
@@ -292,7 +294,8 @@ static struct queued *copy_sample(const struct shadow *shadow, const struct shad
 }
 
 /* With the lock held. SHADOW_SAME if there is no obstacle. */
-static enum shadow_outcome obstacle_to(struct shadow *shadow, const struct shadow_sample *sample)
+static enum shadow_outcome obstacle_to(struct shadow *shadow, const struct shadow_sample *sample,
+                                       struct memory_charge *memory)
 {
     for (size_t i = 0; i < sample->plan->read_count; i++)
         if (sample->plan->reads[i].model_options.freshness != FRESHNESS_STRICT)
@@ -301,22 +304,28 @@ static enum shadow_outcome obstacle_to(struct shadow *shadow, const struct shado
         size_of(sample) > (size_t)shadow->limits.max_size)
         return SHADOW_TOO_LARGE;
     if (shadow->stats.waiting >= (uint64_t)shadow->limits.max_waiting ||
-        !budget_allows(shadow->budget, clock_steady_us()))
+        !budget_allows(shadow->budget, clock_steady_us()) ||
+        !memory_charge_try(memory, size_of(sample) + plan_size(sample->plan), MEMORY_OPTIONAL,
+                           NULL))
         return SHADOW_OVER_BUDGET;
     return SHADOW_SAME;
 }
 
 void shadow_submit(struct shadow *shadow, const struct shadow_sample *sample)
 {
+    struct memory_charge memory = memory_charge_on(sample->account, MEMORY_REPLIES);
+
     g_mutex_lock(&shadow->lock);
-    enum shadow_outcome obstacle = obstacle_to(shadow, sample);
+    enum shadow_outcome obstacle = obstacle_to(shadow, sample, &memory);
     struct queued *queued = obstacle == SHADOW_SAME ? copy_sample(shadow, sample) : NULL;
     if (queued) {
+        queued->memory = memory;
         queued->first = !mark_shape(shadow, sample->shape, true);
         shadow->stats.waiting++;
         thread_pool_push(shadow->pool, queued);
     } else {
         enum shadow_outcome outcome = obstacle == SHADOW_SAME ? SHADOW_TOO_LARGE : obstacle;
+        memory_charge_close(&memory);
         if (settles_shape(outcome))
             mark_shape(shadow, sample->shape, true);
         shadow->stats.samples[outcome]++;

@@ -74,6 +74,7 @@ struct shadow_sample {
     struct evbuffer *rows;        /* the row packets with their headers, and no EOF */
     uint64_t row_count;
     bool binary;
+    struct memory_account *account; /* that it is charged to while it waits; may be NULL */
     atomic_bool *doubted; /* NULL, or a counted box: set if StarRocks' answer is another */
 };
 

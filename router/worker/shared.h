@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/starrocks/relay/frontends.h"
+#include "common/memory_budget.h"
 #include "router/cache/probe_cache.h"
 #include "router/cache/split_backoff.h"
 #include "router/config/settings.h"
@@ -13,6 +14,7 @@ struct server_parts {
     struct history *history;
     struct policy_runtime *policy_runtime;
     struct problems *problems;
+    struct memory_budget *memory;
     struct writes *writes; /* this and the rest are NULL when no Kylin is configured */
     struct monitor *monitor;
     struct kylin_cluster *kylin;

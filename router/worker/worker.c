@@ -6,6 +6,10 @@
 
 #include <event2/event.h>
 
+enum {
+    PLANS_SHARE = 4, /* the workers' caches together take at most this fraction of the budget */
+};
+
 struct own_mail {
     struct worker_mail mail;
     int fd;
@@ -99,6 +103,37 @@ static void deliver_ping(void *worker, struct worker_mail *mail)
     g_async_queue_unref(answers);
 }
 
+static struct plan_cache *new_plans(const struct settings *settings)
+{
+    int64_t share = settings->memory.max_size / PLANS_SHARE / settings->workers;
+
+    return plan_cache_new((size_t)MIN(settings->cache.shapes_size, share));
+}
+
+void worker_charge_plans(struct worker *worker)
+{
+    memory_charge_set(&worker->plans_memory, plan_cache_stats(worker->plans).bytes);
+}
+
+static void deliver_shrink(void *addressee, struct worker_mail *mail)
+{
+    struct worker *worker = addressee;
+    (void)mail;
+
+    worker->asked_to_shrink = false;
+    if (!worker->plans_memory.bytes || !memory_budget_excess(worker->shared->parts.memory))
+        return;
+    plan_cache_free(worker->plans);
+    worker->plans = new_plans(worker->shared->parts.settings);
+    worker_charge_plans(worker);
+}
+
+void worker_shrink(struct worker *worker)
+{
+    if (!atomic_exchange(&worker->asked_to_shrink, true))
+        post_own(worker, (struct own_mail){.mail.deliver = deliver_shrink});
+}
+
 static void deliver_drain(void *addressee, struct worker_mail *mail)
 {
     struct worker *worker = addressee;
@@ -136,7 +171,8 @@ struct worker *worker_start(struct shared *shared, const struct worker_handler *
     worker->handler = handler;
     worker->clients = g_hash_table_new(g_int64_hash, g_int64_equal);
     worker->mail = g_async_queue_new_full(g_free);
-    worker->plans = plan_cache_new((size_t)shared->parts.settings->cache.shapes_size);
+    worker->plans = new_plans(shared->parts.settings);
+    worker->plans_memory = memory_charge_for_cache(shared->parts.memory);
     if (!base)
         goto fail;
     worker->mail_event = event_new(base, -1, 0, on_mail, worker);
@@ -169,6 +205,7 @@ void worker_free(struct worker *worker)
         event_base_free(worker->loop.base);
     stream_loop_clear(&worker->loop);
     plan_cache_free(worker->plans);
+    memory_charge_close(&worker->plans_memory);
     g_async_queue_unref(worker->mail);
     g_hash_table_destroy(worker->clients);
     g_free(worker);

@@ -20,6 +20,8 @@ struct worker {
     struct stream_loop loop;
     struct kylin_client *kylin; /* NULL without Kylin */
     struct plan_cache *plans;
+    struct memory_charge plans_memory;
+    atomic_bool asked_to_shrink;
     GHashTable *clients; /* by the address of their id */
     GQueue flights;      /* see router/execute/flight.h */
     bool draining;
@@ -49,6 +51,10 @@ struct worker *worker_start(struct shared *shared, const struct worker_handler *
 /* These are for any thread. worker_adopt() takes the socket. */
 void worker_post(struct worker *worker, struct worker_mail *mail);
 void worker_adopt(struct worker *worker, int fd);
+
+/* From any thread: has it empty its cache of plans, if the caches must still shrink by then. */
+void worker_shrink(struct worker *worker);
+void worker_charge_plans(struct worker *worker); /* after that cache was used */
 
 /* Closes clients as they become idle outside a transaction, and all that are left after the grace
  * time. */

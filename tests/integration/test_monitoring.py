@@ -34,6 +34,7 @@ TROUBLES = {
     "TurnoutQueueRefusing": {"turnout_queue_timed_out_total": "0+1"},
     "TurnoutConnectionsNearLimit": {"turnout_client_connections{": "4000"},
     "TurnoutMemoryHigh": {"process_resident_memory_bytes": "3000000000"},
+    "TurnoutMemoryBudgetFull": {"turnout_memory_refusals_total": "0+1"},
     "TurnoutDescriptorsNearLimit": {"process_max_fds": "10"},
     "TurnoutLoginFailures": {"turnout_login_failures_total": "0+10"},
     "TurnoutPolicyRejected": {"turnout_policy_rejections_total": "0+1"},

@@ -46,6 +46,7 @@ unit_tests = [
   'thread_pool',
   'background',
   'memory',
+  'memory_budget',
   'compare',
   'family_checks',
   'sampling',

@@ -229,11 +229,60 @@ static void test_a_waiter_that_sees_the_result_early_is_free_once_it_leaves(void
     answers_free(late.cache);
 }
 
+static void assert_charged(struct memory_budget *budget, size_t replies, size_t caches)
+{
+    struct memory_stats stats = memory_budget_stats(budget);
+
+    assert_int_equal(stats.bytes[MEMORY_REPLIES], replies);
+    assert_int_equal(stats.bytes[MEMORY_CACHES], caches);
+}
+
+static void test_an_answer_is_charged_once_for_as_long_as_anybody_has_it(void **state)
+{
+    struct memory_budget *budget = memory_budget_new((size_t)4 * MEGABYTE, NULL, NULL);
+    struct answers *cache = answers_new((struct answers_limits){MEGABYTE, MEGABYTE});
+    struct memory_charge ann = memory_charge_for(budget, "ann", MEMORY_STATEMENTS);
+    struct memory_charge bob = memory_charge_for(budget, "bob", MEMORY_STATEMENTS);
+    struct memory_charge rows = memory_charge_on(ann.account, MEMORY_REPLIES);
+    struct kylin_result result = {.rows = evbuffer_new(), .memory = &rows};
+    static const char bytes[MEGABYTE / 2];
+    struct answer_reader first, second;
+    struct requester a;
+    (void)state;
+
+    evbuffer_add(result.rows, bytes, sizeof bytes);
+    memory_charge_set(&rows, sizeof bytes);
+    assert_true(find(cache, &a, "k", ANSWERS_NEW, 0, 1));
+    answers_finish(cache, a.answer, &result);
+    size_t size = answers_stats(cache).bytes;
+    assert_null(rows.account);
+    assert_charged(budget, 0, size);
+
+    answers_start_reading(cache, a.answer, ann.account, &first);
+    answers_start_reading(cache, a.answer, bob.account, &second);
+    assert_true(answers_trim(cache, 1));
+    assert_false(answers_trim(cache, 1));
+    answers_stop_reading(cache, &first);
+    assert_charged(budget, size, 0);
+    assert_false(memory_charge_try(&bob, (size_t)3 * MEGABYTE - size + 1, MEMORY_REQUIRED, NULL));
+    assert_true(memory_charge_try(&ann, (size_t)3 * MEGABYTE - size + 1, MEMORY_REQUIRED, NULL));
+    answers_stop_reading(cache, &second);
+    answer_unref(a.answer);
+    assert_charged(budget, 0, 0);
+
+    evbuffer_free(result.rows);
+    memory_charge_close(&ann);
+    memory_charge_close(&bob);
+    answers_free(cache);
+    memory_budget_free(budget);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rows_of_any_size_come_back_and_outlive_the_cache),
         cmocka_unit_test(test_the_least_recently_used_go_first),
+        cmocka_unit_test(test_an_answer_is_charged_once_for_as_long_as_anybody_has_it),
         cmocka_unit_test(test_old_doubted_and_failed_answers_are_not_found),
         cmocka_unit_test(test_a_request_from_before_a_change_is_neither_joined_nor_kept),
         cmocka_unit_test(test_only_the_last_to_leave_abandons_a_request),

@@ -64,6 +64,9 @@ static void test_values_leave_by_key_by_test_and_all_at_once(void **state)
     lru_remove(lru, "c", 1);
     lru_remove_if(lru, is_vowel, NULL);
     assert_holds(lru, "fd", 2);
+    assert_int_equal(lru_trim(lru, 0), 0);
+    assert_int_equal(lru_trim(lru, 1), 1);
+    assert_holds(lru, "f", 1);
     lru_clear(lru);
     assert_holds(lru, "", 0);
     lru_free(lru);
