@@ -17,8 +17,8 @@ groups:
           summary: "{{ $labels.instance }} serves no new clients; /readyz says why"
 
       - alert: TurnoutCheckFailing
-        # TurnoutQuarantineUnreadable covers that check.
-        expr: turnout_problems{check!="quarantine"} > 0
+        # TurnoutQuarantineUnreadable covers the first; the second is a choice of settings.
+        expr: turnout_problems{check!~"quarantine|unversioned"} > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -74,7 +74,7 @@ groups:
       - alert: TurnoutFreshnessUnknown
         expr: |
           turnout_models{state="unchecked"} > 0
-            or turnout_kylin_catalog_age_seconds > turnout_freshness_max_staleness_seconds
+            or turnout_kylin_catalog_age_seconds > turnout_freshness_lifetime_seconds
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -51,3 +51,9 @@ struct freshness_state {
     const struct freshness_fault *faults; /* the first that concerns a query is reported */
     size_t fault_count;
 };
+
+/* Whether the settings keep the model off Kylin because a table has no versions. */
+static inline bool freshness_state_needs_staleness(const struct freshness_state *state)
+{
+    return state->unversioned && !state->max_staleness && state->mode != FRESHNESS_TRUST;
+}

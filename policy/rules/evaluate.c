@@ -341,6 +341,15 @@ struct rule_result rules_evaluate_for(const struct ruleset *ruleset, struct rule
     return result;
 }
 
+bool rules_may_allow_unversioned(const struct ruleset *ruleset, const struct catalog_model *model)
+{
+    for (const struct rule *r = ruleset->rules; r < ruleset->rules + ruleset->rule_count; r++)
+        if (r->enabled && (r->max_staleness > 0 || r->freshness == FRESHNESS_TRUST) &&
+            match_names(&r->match.models, NULL, model->project->name, model->name))
+            return true;
+    return false;
+}
+
 const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
                                        const struct plan *plan)
 {

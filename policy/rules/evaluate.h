@@ -50,6 +50,9 @@ const struct rule *rule_result_rule(const struct ruleset *ruleset,
 struct rule_result rules_evaluate_for(const struct ruleset *ruleset, struct rule_facts facts,
                                       const struct catalog_model *model);
 
+/* Whether some statement could get a rule that lets it use this model's tables without versions. */
+bool rules_may_allow_unversioned(const struct ruleset *ruleset, const struct catalog_model *model);
+
 /* The weightiest rule about the engine, judged for each model that the plan reads; or NULL. */
 const struct rule *rules_evaluate_plan(const struct ruleset *ruleset, struct rule_facts facts,
                                        const struct plan *plan);

@@ -2,6 +2,7 @@
 #include "router/admin/model_health.h"
 #include "router/admin/routes.h"
 #include "router/runtime/json_values.h"
+#include "router/runtime/policy_runtime.h"
 #include "router/upkeep/hits.h"
 #include "router/verify/quarantine.h"
 
@@ -9,6 +10,7 @@ struct view {
     int64_t since, now;
     struct sources *sources; /* NULL if there are none */
     struct quarantine_set *quarantined;
+    struct ruleset *ruleset;
     struct hits *hits;
 };
 
@@ -25,6 +27,7 @@ static bool open_view(struct api_call *call, struct view *view)
         return api_fail(call, API_INTERNAL, "%s", err.text);
     view->sources = accelerator_sources(parts->accelerator);
     view->quarantined = parts->quarantine ? quarantine_indexes(parts->quarantine) : NULL;
+    view->ruleset = policy_store_current(parts->policy_runtime->store);
     view->now = clock_steady_us();
     return true;
 }
@@ -32,6 +35,7 @@ static bool open_view(struct api_call *call, struct view *view)
 static void close_view(struct view *view)
 {
     hits_free(view->hits);
+    ruleset_unref(view->ruleset);
     sources_unref(view->sources);
 }
 
@@ -48,16 +52,22 @@ static json_t *summarize(const struct view *view, const struct source_model *sou
 {
     static const char *const modes[] = {"strict", "tolerate", "trust"};
     const struct catalog_model *model = source->model;
-    struct model_health health = model_health_of(source, view->quarantined, view->now);
+    struct model_health health =
+        model_health_of(source, view->quarantined, view->ruleset, view->now);
+    bool unversioned = health.state == MODEL_UNVERSIONED;
+    g_autofree char *problem =
+        unversioned ? model_describe_unversioned(source) : g_strdup(model_problem_of(source));
+    g_autofree char *line = unversioned ? freshness_staleness_line(model) : NULL;
     int64_t bytes = 0;
 
     for (size_t i = 0; i < model->index_count; i++)
         bytes += model->indexes[i].bytes;
     return json_pack(
-        "{ss,ss,so?,ss,so,ss,so,sI,sI,sI,sI,sI,sI}", "project", model->project->name, "name",
+        "{ss,ss,so?,ss,so,so,ss,sI,so,sI,sI,sI,sI,sI,sI}", "project", model->project->name, "name",
         model->name, "fact_table", model->table_count ? table_name(source, 0) : NULL, "state",
-        model_state_names[health.state], "problem", value_text(model_problem_of(source)),
-        "freshness", modes[freshness_mode_of(source)], "check_age_us",
+        model_state_names[health.state], "problem", value_text(problem), "staleness_line",
+        value_text(line), "freshness", modes[freshness_mode_of(source)], "max_staleness_us",
+        (json_int_t)source->freshness->max_staleness, "check_age_us",
         value_integer_if(health.check_age >= 0, health.check_age), "index_count",
         (json_int_t)model->index_count, "segment_count", (json_int_t)model->segment_count,
         "gap_count", (json_int_t)health.gap_count, "quarantine_count",

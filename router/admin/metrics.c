@@ -226,20 +226,22 @@ static void write_models(struct writer *w, const struct admin_parts *parts)
 {
     struct sources *sources = accelerator_sources(parts->accelerator);
     struct quarantine_set *quarantined = quarantine_indexes(parts->quarantine);
+    struct ruleset *ruleset = policy_store_current(parts->policy_runtime->store);
     uint64_t models[MODEL_STATE_COUNT] = {0}, gaps[GAP_KIND_COUNT] = {0};
     int64_t now = clock_steady_us(), check_age = 0;
 
     for (size_t i = 0; sources && i < sources_model_count(sources); i++) {
         struct model_health health =
-            model_health_of(sources_model_at(sources, i), quarantined, now);
+            model_health_of(sources_model_at(sources, i), quarantined, ruleset, now);
         models[health.state]++;
-        if (health.state == MODEL_UNUSABLE)
+        if (health.state == MODEL_UNUSABLE || health.state == MODEL_UNVERSIONED)
             continue;
         check_age = MAX(check_age, health.check_age);
         for (int kind = 0; kind < GAP_KIND_COUNT; kind++)
             gaps[kind] += health.gaps[kind];
     }
     sources_unref(sources);
+    ruleset_unref(ruleset);
 
     family(w, "turnout_models", "Models, by how much of them can be used.");
     for (int state = 0; state < MODEL_STATE_COUNT; state++)
@@ -251,6 +253,8 @@ static void write_models(struct writer *w, const struct admin_parts *parts)
             "The age of the oldest freshness check of a usable model.");
     seconds(w, "turnout_freshness_max_staleness_seconds", parts->settings->freshness.max_staleness,
             "The setting freshness.max_staleness.");
+    seconds(w, "turnout_freshness_lifetime_seconds", parts->accelerator->monitor_config.lifetime,
+            "The age at which a freshness check or the catalog is overdue.");
 }
 
 static void write_cache(struct writer *w, const struct answers_stats *a)

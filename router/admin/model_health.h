@@ -4,6 +4,7 @@
 #include "policy/catalog/freshness_state.h"
 #include "policy/catalog/quarantine_set.h"
 #include "policy/catalog/source.h"
+#include "policy/rules/ruleset.h"
 
 #include <glib.h>
 
@@ -12,6 +13,7 @@ enum model_state {
     MODEL_PARTIAL, /* some range or index cannot be used */
     MODEL_UNCHECKED,
     MODEL_UNUSABLE,
+    MODEL_UNVERSIONED, /* not used until some staleness is allowed */
     MODEL_STATE_COUNT,
 };
 
@@ -34,10 +36,20 @@ struct model_health {
 
 /* now is steady time. */
 struct model_health model_health_of(const struct source_model *source,
-                                    struct quarantine_set *quarantined, int64_t now);
+                                    struct quarantine_set *quarantined,
+                                    const struct ruleset *ruleset, int64_t now);
+
+/* For one of the model's tables, under the model's settings. */
+bool model_check_is_overdue(const struct freshness_state *state, size_t table, int64_t now);
 
 /* Why no query can use the model, or NULL. */
 const char *model_problem_of(const struct source_model *source);
+
+/* Whether nothing but a table without versions keeps the whole model off Kylin. */
+bool model_needs_staleness(const struct source_model *source, const struct ruleset *ruleset);
+
+/* For such a model, a sentence that names the table. The caller calls g_free(). */
+char *model_describe_unversioned(const struct source_model *source);
 
 struct gap {
     enum gap_kind kind;

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "router/admin/model_health.h"
+#include "router/config/policy_store.h"
 #include "router/runtime/problems.h"
 
 static GHashTable *new_failures(void)
@@ -39,15 +40,31 @@ static char *freshness_failure(const struct source_model *source, int64_t now)
         const struct catalog_table *table = &source->model->tables[i];
         if (state->trouble[i])
             return g_strdup(state->trouble[i]);
-        if (checked && now - state->checked_at[i] > state->lifetime)
-            return g_strdup_printf("table %s.%s has not been checked within max_staleness",
-                                   table->database, table->name);
+        if (checked && model_check_is_overdue(state, i, now))
+            return g_strdup_printf("the check of table %s.%s is overdue", table->database,
+                                   table->name);
     }
     return NULL;
 }
 
-static void note_models(const struct accelerator *a, const struct sources *sources)
+static char *unversioned_failure(const struct source_model *source)
 {
+    g_autofree char *cause = model_describe_unversioned(source);
+    g_autofree char *line = freshness_staleness_line(source->model);
+
+    return g_strdup_printf("%s; add `%s` under `models` in the settings", cause, line);
+}
+
+static char *subject_of(const struct catalog_model *model)
+{
+    return g_strjoin("/", model->project->name, model->name, NULL);
+}
+
+static void note_models(const struct accelerator *a, const struct sources *sources,
+                        struct policy_store *policy)
+{
+    struct ruleset *ruleset = policy_store_current(policy);
+    g_autoptr(GHashTable) unversioned = new_failures();
     g_autoptr(GHashTable) freshness = new_failures();
     g_autoptr(GHashTable) access = new_failures();
     int64_t now = clock_steady_us();
@@ -57,8 +74,9 @@ static void note_models(const struct accelerator *a, const struct sources *sourc
         const struct catalog_model *model = source->model;
         char *failure = model->problem ? NULL : freshness_failure(source, now);
         if (failure)
-            g_hash_table_insert(freshness, g_strjoin("/", model->project->name, model->name, NULL),
-                                failure);
+            g_hash_table_insert(freshness, subject_of(model), failure);
+        if (model_needs_staleness(source, ruleset))
+            g_hash_table_insert(unversioned, subject_of(model), unversioned_failure(source));
         for (size_t t = 0; !source->problem && t < model->table_count; t++) {
             const struct source_table *table = source->tables[t];
             if (table->access_problem)
@@ -69,9 +87,11 @@ static void note_models(const struct accelerator *a, const struct sources *sourc
     }
     problems_note_all(a->problems, PROBLEM_FRESHNESS, freshness);
     problems_note_all(a->problems, PROBLEM_ACCESS_CONTROL, access);
+    problems_note_all(a->problems, PROBLEM_UNVERSIONED, unversioned);
+    ruleset_unref(ruleset);
 }
 
-void model_problems_note(const struct accelerator *a)
+void model_problems_note(const struct accelerator *a, struct policy_store *policy)
 {
     struct kylin_loader_status loader;
     bool ready = monitor_is_ready(a->monitor);
@@ -81,7 +101,7 @@ void model_problems_note(const struct accelerator *a)
     problems_note(a->problems, PROBLEM_CATALOG, "",
                   *loader.trouble.text ? loader.trouble.text : NULL);
     if (sources)
-        note_models(a, sources);
+        note_models(a, sources, policy);
     for (size_t i = 0; ready && i < a->settings->database_count; i++) {
         const char *project = a->settings->databases[i].kylin_project;
         g_autofree char *failure = project_failure(sources, project);

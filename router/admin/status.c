@@ -59,7 +59,7 @@ struct status *status_read(const struct admin_parts *parts)
         read_kylin(parts, status);
         quarantine_stats(parts->quarantine, &status->quarantine);
         self_check_status(parts->self_check, &status->self_check);
-        model_problems_note(parts->accelerator);
+        model_problems_note(parts->accelerator, parts->policy_runtime->store);
     }
     status->problems = problems_list(parts->problems);
     history_stats(parts->history, &status->history);

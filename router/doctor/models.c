@@ -2,10 +2,9 @@
  */
 #include "router/doctor/diagnosis.h"
 
-#include "backends/starrocks/metadata/table_info.h"
 #include "common/civil.h"
-#include "policy/catalog/freshness_state.h"
 #include "policy/catalog/partition_format.h"
+#include "policy/freshness/freshness.h"
 
 #include <string.h>
 
@@ -209,32 +208,32 @@ static void check_bounds(struct diagnosis *e, const struct catalog_model *model)
     diagnosis_ok(e, "segment_bounds", "its segments were built in Kylin's present time zone");
 }
 
-static void check_versions(struct diagnosis *e, const struct source_model *source,
-                           struct connection *conn)
+static void check_versions(struct diagnosis *e, const struct source_model *source)
 {
-    const struct source_table *fact = source->tables[0];
-    struct table_info_target target = {(char *)fact->catalog,        (char *)fact->database,
-                                       (char *)fact->name,           e->mysql,
-                                       source->freshness->views & 1, false};
-    bool native = !target.mysql && !target.view && strcmp(fact->catalog, DEFAULT_CATALOG) == 0;
-    struct error err;
-    struct table_info *table_info = native && conn ? table_info_read(conn, &target, &err) : NULL;
+    const struct freshness_state *state = source->freshness;
+    g_autofree char *line = freshness_staleness_line(source->model);
+    g_autoptr(GString) tables = g_string_new("");
 
-    if (table_info && table_info->versioned)
-        diagnosis_ok(e, "versions", "%zu partitions of %s show every load",
-                     table_info->partition_count, fact->name);
-    else if (native)
+    for (size_t t = 0; t < source->model->table_count; t++)
+        if (state->unversioned >> t & 1)
+            g_string_append_printf(tables, "%s%s", tables->len ? ", " : "",
+                                   source->tables[t]->name);
+    if (!state->unversioned)
+        diagnosis_ok(e, "versions", "its tables have versions, which show every load");
+    else if (freshness_state_needs_staleness(state))
         diagnosis_warn(
             e, "versions",
-            "Refresh the segments after each update, or build the model on a native table.",
-            "SHOW PARTITIONS gives no versions for %s, so an update can go unnoticed", fact->name);
+            diagnosis_text(e,
+                           "If answers that lag the source will do, add `%s` under `models` in the "
+                           "settings, or add max_staleness to the model's entry there.",
+                           line),
+            "there are no versions for %s, so the model is not used unless a rule allows staleness",
+            tables->str);
     else
         diagnosis_skip(
             e, "versions",
-            "%s is not a native table, so an update made while turnout is not running goes "
-            "unnoticed",
-            fact->name);
-    table_info_free(table_info);
+            "there are no versions for %s, and the settings accept that a check can miss an update",
+            tables->str);
 }
 
 static const char *fault_remedy(const struct freshness_fault *fault)
@@ -331,8 +330,6 @@ static void check_names(struct diagnosis *e, const struct sources *sources)
 
 void diagnose_models(struct diagnosis *e, const struct sources *sources)
 {
-    struct connection *conn = accelerator_connect(&e->engines.accelerator);
-
     check_names(e, sources);
     for (size_t i = 0; i < sources_model_count(sources); i++) {
         const struct source_model *source = sources_model_at(sources, i);
@@ -342,8 +339,7 @@ void diagnose_models(struct diagnosis *e, const struct sources *sources)
         check_access(e, source);
         check_columns(e, source);
         check_bounds(e, source->model);
-        check_versions(e, source, conn);
+        check_versions(e, source);
         check_freshness(e, source);
     }
-    connection_free(conn);
 }

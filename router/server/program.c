@@ -58,7 +58,7 @@ static void update_problems(void *program)
 {
     struct program *p = program;
 
-    model_problems_note(&p->accelerator);
+    model_problems_note(&p->accelerator, p->policy_runtime->store);
     forget_gone_frontends(p);
 }
 

@@ -52,7 +52,8 @@ static bool missed_by_plan(const char *code)
     while (reason < REASON_COUNT && strcmp(code, reason_code(reason)) != 0)
         reason++;
     return (reason >= REASON_NO_MODEL && reason <= REASON_SOURCE_CHANGED) ||
-           reason == REASON_SPLIT_RANGE || reason == REASON_SPLIT_TOO_LARGE;
+           reason == REASON_UNVERSIONED || reason == REASON_SPLIT_RANGE ||
+           reason == REASON_SPLIT_TOO_LARGE;
 }
 
 /* For the next shape, whose simulation has started. False if it is not kept. */
@@ -161,7 +162,8 @@ static json_t *list_unused(const struct run *run, const struct hits *hits)
         const struct source_model *source = sources_model_at(sources, m);
         const struct catalog_model *model = source->model;
         /* A model that turnout cannot use has had no chance. */
-        for (size_t i = 0; !source->problem && i < model->index_count; i++)
+        bool usable = !source->problem && !freshness_state_needs_staleness(source->freshness);
+        for (size_t i = 0; usable && i < model->index_count; i++)
             if (model->indexes[i].bytes > 0 && !hits_of_index(hits, model, model->indexes[i].id) &&
                 !advice_wants(run->advice, model, model->indexes[i].id))
                 g_array_append_vals(all, &(struct unused){model, &model->indexes[i]}, 1);

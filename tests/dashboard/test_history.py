@@ -85,6 +85,20 @@ def test_a_record_shows_its_decision_and_timeline(open_page, world):
     expect(page.get_by_text("No record has this id")).to_be_visible()
 
 
+def test_a_record_tells_how_old_its_evidence_was(open_page, world):
+    record = world.run(COVERED)
+    page = open_page("/history")
+    for age, words in (0, "Confirmed after the statement arrived"), (2_500_000, "confirmed 2.5"):
+        reply = record | {"evidence_age_us": age}
+        page.route("**/api/history/*", lambda route, _, reply=reply: route.fulfill(json=reply))
+        page.goto(f"/history/{record['query_id']}")
+        expect(page.get_by_role("region", name="Details")).to_contain_text(words)
+    page.unroute("**/api/history/*")
+    page.goto(f"/history/{world.run('SELECT 1')['query_id']}")
+    expect(page.get_by_role("region", name="Details")).to_contain_text("Outcome")
+    expect(page.get_by_role("region", name="Details")).not_to_contain_text("Freshness")
+
+
 def test_a_split_query_shows_both_parts_and_their_ranges(open_page, world):
     record = world.run(SPLIT)
     assert record["engine"] == "split"

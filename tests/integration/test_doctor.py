@@ -228,9 +228,9 @@ def test_privileges_of_the_service_account(shared_scene, doctor, mariadb):
 def test_a_source_that_cannot_be_checked(shared_scene, doctor, starrocks):
     starrocks.set_fault("error", r"^SELECT .*COUNT\(.* FROM .*sales", code=5203)
     starrocks.replace("^SHOW PARTITIONS FROM", "DESC")
-    found = doctor(shared_scene)
+    found = doctor(shared_scene, {"freshness": {"max_staleness": "0"}})
     found.expect("failed", "freshness", "cannot be checked", "SELECT")
-    found.expect("warning", "versions", "no versions for sales")
+    found.expect("warning", "versions", "no versions for sales", "name: sales, max_staleness: 5m}")
 
     starrocks.clear_faults()
     starrocks.set_fault("hang", r"^SELECT .*COUNT\(.* FROM .*sales")

@@ -43,6 +43,9 @@ TROUBLES = {
     "TurnoutShippingFailing": {"turnout_history_ship_failing": "1"},
 }
 HEALTHY = {
+    "turnout_freshness_max_staleness_seconds": "0",
+    'turnout_problems{check="unversioned"': "1",
+    'turnout_models{state="unversioned"': "1",
     'turnout_statements_total{engine="kylin",reason="covered"': "0+90",
     'turnout_fallbacks_total{reason="kylin_timeout"': "0+1",
     'turnout_queue_refused_total{queue="kylin"': "0+1",

@@ -23,11 +23,12 @@ function Problems({ problems }: Pick<Status, "problems">) {
   return (
     <>
       {summaries.map((summary) => {
-        const items = problems
-          .filter((problem) => problem.summary === summary)
-          .map((problem) => <ProblemItem key={problem.subject} problem={problem} />);
+        const alike = problems.filter((problem) => problem.summary === summary);
+        const items = alike.map((problem) => (
+          <ProblemItem key={problem.subject} problem={problem} />
+        ));
         return (
-          <Notice key={summary} tone="bad">
+          <Notice key={summary} tone={alike[0]?.check === "unversioned" ? "warn" : "bad"}>
             <strong>{sentence(summary)}</strong>
             <ul class="problems">{items.slice(0, SHOWN_SUBJECTS)}</ul>
             {items.length > SHOWN_SUBJECTS && (

@@ -9,7 +9,7 @@ import { Empty, Loaded, Notice } from "../../ui/states";
 import { Table } from "../../ui/table";
 import { INDEXES_POLL_MS } from "./models";
 import { QuarantineCard } from "./quarantines";
-import { ModelState, newestFirst, rangeText } from "./state";
+import { ModelState, newestFirst, rangeText, StalenessAdvice } from "./state";
 import { GAP_NAMES, SegmentTimeline } from "./timeline";
 
 function Indexes({ model, period }: { model: ModelDetail; period: Period }) {
@@ -62,6 +62,9 @@ function NoGaps({ model: { freshness, state } }: { model: ModelDetail }) {
   }
   if (state === "unchecked" || state === "unusable") {
     return <Empty title="Not known">There is no recent check of this model.</Empty>;
+  }
+  if (state === "unversioned") {
+    return <Empty title="None found">Without versions, a check can miss a change.</Empty>;
   }
   const fresh = freshness === "strict" ? "a fresh segment" : "a segment; changes are tolerated";
   return <Empty title="No gaps">Every source row is in {fresh}.</Empty>;
@@ -132,6 +135,7 @@ export function ModelView({ project, name }: { project: string; name: string }) 
           <>
             <ModelState state={data.state} /> Project {project} · {data.tables.join(", ")} ·
             freshness {data.freshness}
+            {data.max_staleness_us > 0 && `, may lag ${duration(data.max_staleness_us)}`}
             {checked}
           </>
         )
@@ -142,6 +146,7 @@ export function ModelView({ project, name }: { project: string; name: string }) 
         {(model) => (
           <>
             {model.problem && <Notice tone="warn">{sentence(model.problem)}</Notice>}
+            <StalenessAdvice models={[model]} />
             <Card
               title="Timeline"
               hint={model.partition_column ? `by ${model.partition_column}` : "not partitioned"}

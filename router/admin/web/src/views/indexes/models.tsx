@@ -8,7 +8,7 @@ import { modelUrl } from "../../ui/route";
 import { Empty, Loaded } from "../../ui/states";
 import { Table } from "../../ui/table";
 import { QuarantineCard } from "./quarantines";
-import { ModelState } from "./state";
+import { ModelState, StalenessAdvice } from "./state";
 
 export const INDEXES_POLL_MS = 5000;
 
@@ -60,7 +60,11 @@ function Models({ models }: { models: Model[] }) {
             </>
           ),
         },
-        { title: "Freshness", cell: (model) => words(model.freshness) },
+        {
+          title: "Freshness",
+          cell: ({ freshness, max_staleness_us: allowed }) =>
+            words(freshness) + (allowed ? `, may lag ${duration(allowed)}` : ""),
+        },
         { title: "Check age", kind: "number", cell: (model) => duration(model.check_age_us) },
         { title: "Indexes", kind: "number", cell: (model) => count(model.index_count) },
         { title: "Segments", kind: "number", cell: (model) => count(model.segment_count) },
@@ -93,6 +97,7 @@ export function IndexesView() {
   };
   // A record of a query over several models names them all.
   const wanted = params.model?.split(/,\s*/);
+  const shown = (items: Model[]) => items.filter(({ name }) => wanted?.includes(name) ?? true);
   return (
     <Page
       title="Indexes"
@@ -104,12 +109,9 @@ export function IndexesView() {
         actions={wanted && <a href={here({ model: null })}>Show all models</a>}
         flush
       >
-        <Loaded from={models}>
-          {({ items }) => (
-            <Models models={items.filter(({ name }) => wanted?.includes(name) ?? true)} />
-          )}
-        </Loaded>
+        <Loaded from={models}>{({ items }) => <Models models={shown(items)} />}</Loaded>
       </Card>
+      <StalenessAdvice models={shown(models.data?.items ?? [])} />
       <Loaded from={quarantines}>
         {({ items }) =>
           items.length ? (
