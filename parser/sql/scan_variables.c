@@ -5,6 +5,7 @@
 enum {
     NOT_OURS = STATEMENT_VARIABLE_COUNT,
     MAX_TEXT = 256, /* of a value, a column's name or a pattern */
+    MAX_MIXED_SET = 64 << 10,
     MAX_LIMIT_DIGITS = 19,
 };
 
@@ -130,7 +131,8 @@ bool scan_set_variables(struct tokens s, struct statement *out)
 
     /* MySQL carries GLOBAL over to later items, and a backslash leaves in doubt where one ends. */
     bool whole = tokens_end_text(s);
-    bool separable = whole && others && !global && !memchr(out->sql, '\\', out->len);
+    bool separable = whole && others && !global && out->len <= MAX_MIXED_SET &&
+                     !memchr(out->sql, '\\', out->len);
     const char *rest = separable && !list->problem ? keep_others(start, out, &len) : NULL;
     if (rest) {
         list->mixed = true;
