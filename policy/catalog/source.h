@@ -21,6 +21,9 @@ struct source_partition {
 /* One state of a table. If it is versioned, any change to its rows or columns makes another. */
 struct source_version {
     bool versioned;
+    /* The version is Iceberg's. StarRocks' journal does not show its changes, they have no times,
+     * and a compaction is one too. */
+    bool external;
     uint64_t schema; /* stands for its columns */
     const char *partition_key;
     const struct source_partition *partitions; /* by id */

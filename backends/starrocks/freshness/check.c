@@ -151,6 +151,7 @@ struct slice check_slice(const struct check *c, int table, struct range range)
         slice.changed_at = MAX(slice.changed_at, partition->changed_at);
         slice.inexact |= bounds.start < range.start || range.end < bounds.end;
     }
+    slice.inexact |= table_info->version->source.external;
     return slice;
 }
 

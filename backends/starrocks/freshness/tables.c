@@ -154,6 +154,18 @@ static struct schedule *find_table(struct database *db, const char *name)
     return table;
 }
 
+/* A table that has shown versions does not lose them by one failed query, which would count as a
+ * change. */
+static void fail_if_refused(struct reading *r, const struct table_info *before)
+{
+    const char *refusal = r->table_info ? r->table_info->version->refusal : NULL;
+
+    if (refusal && before && before->versioned && !r->target.view) {
+        error_set(&r->err, "%s", refusal);
+        g_clear_pointer(&r->table_info, table_info_free);
+    }
+}
+
 /* Takes in a reading that has ended, at most once a round, so that views stay valid. */
 static void collect(struct schedule *schedule)
 {
@@ -163,6 +175,7 @@ static void collect(struct schedule *schedule)
     schedule->asked_at = clock_steady_us();
     if (!r)
         return;
+    fail_if_refused(r, schedule->good.table_info);
     bool failed = !r->database_info && !r->table_info;
     if (failed && !schedule->error)
         log_event(LOG_LEVEL_WARNING, "cannot read StarRocks' metadata",

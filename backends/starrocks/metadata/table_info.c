@@ -155,8 +155,10 @@ static bool take_partitions(struct table_info *info, struct connection *conn,
     for (size_t i = 0; i < info->partition_count; i++) {
         const struct source_partition *from = &version->partitions[i];
         info->partitions[i] =
-            (struct table_info_partition){from->id, from->version, from->bounds, 0};
+            (struct table_info_partition){from->id, from->version, from->bounds, INT64_MAX};
     }
+    if (version->external) /* dated by when it is seen */
+        return true;
     for (size_t i = 0; i < rows_count(rows); i++)
         find_partition(info, to_integer(rows_get(rows, i, "PartitionId")))->changed_at =
             latest_moment(clock, rows_get(rows, i, "VisibleVersionTime"));

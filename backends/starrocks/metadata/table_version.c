@@ -1,5 +1,7 @@
 #include "backends/starrocks/metadata/table_version.h"
 
+#include "backends/starrocks/metadata/iceberg_version.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -71,6 +73,23 @@ static bool read_partitions(struct table_version *version, struct connection *co
     return true;
 }
 
+static bool read_external(struct table_version *version, struct connection *conn,
+                          struct table_name name, struct error *err)
+{
+    struct source_partition whole = {.id = 1};
+    enum iceberg_reading reading = iceberg_version_read(conn, name, &whole.version, err);
+
+    if (reading == ICEBERG_REFUSED)
+        version->refusal = g_strdup(err->text);
+    if (reading == ICEBERG_VERSION)
+        version->source = (struct source_version){.versioned = true,
+                                                  .external = true,
+                                                  .partition_key = "",
+                                                  .partitions = g_memdup2(&whole, sizeof whole),
+                                                  .partition_count = 1};
+    return reading != ICEBERG_FAILED;
+}
+
 /* Nothing else shows that a column was dropped and added again. It takes OPERATE. */
 static bool read_indexes(struct table_version *version, struct connection *conn,
                          struct table_name name, struct error *err)
@@ -107,8 +126,10 @@ struct table_version *table_version_read(struct connection *conn, struct table_n
                                          bool native, struct error *err)
 {
     struct table_version *version = g_atomic_rc_box_new0(struct table_version);
+    bool external = name.catalog && !g_str_equal(name.catalog, DEFAULT_CATALOG);
 
     if ((!native || read_partitions(version, conn, name, err)) &&
+        (!external || read_external(version, conn, name, err)) &&
         (version->columns = show(conn, "FULL COLUMNS", false, name, err)) &&
         (!version->partitions || read_indexes(version, conn, name, err))) {
         version->source.schema = schema_of(version);
@@ -131,6 +152,7 @@ static void clear_version(void *data)
     rows_free(version->columns);
     rows_free(version->partitions);
     rows_free(version->indexes);
+    g_free(version->refusal);
 }
 
 void table_version_unref(struct table_version *version)

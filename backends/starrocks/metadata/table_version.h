@@ -9,12 +9,13 @@
 struct table_version {
     struct source_version source; /* its text lies in the rows below */
     struct rows *columns;         /* of SHOW FULL COLUMNS */
-    struct rows *partitions;      /* of SHOW PARTITIONS; NULL without versions */
+    struct rows *partitions;      /* of SHOW PARTITIONS; NULL without native versions */
     struct rows *indexes;         /* of the table's index_schema; NULL if that may not be read */
+    char *refusal;                /* StarRocks' error, if that is why it has no external version */
 };
 
-/* `native` says that it is a table in StarRocks' own catalog, which may have versions. NULL, with
- * err, on failure. */
+/* `native` says that it is a table in StarRocks' own catalog, which may have partitions with
+ * versions. An Iceberg table is one partition. NULL, with err, on failure. */
 struct table_version *table_version_read(struct connection *conn, struct table_name name,
                                          bool native, struct error *err);
 struct table_version *table_version_ref(struct table_version *version);

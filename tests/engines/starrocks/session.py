@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from engines.mariadb import STANDIN_DATABASE
 from engines.starrocks import columns as types
-from engines.starrocks import lexer, partitions, state, wire
+from engines.starrocks import iceberg, lexer, partitions, state, wire
 from engines.starrocks.backend import Backend, MariaDBError, literal, quoted
 from engines.starrocks.lexer import Nodes, Statement
 from engines.starrocks.operands import TYPE_FAMILIES, Family
@@ -128,6 +128,7 @@ class Session:
         # Why MariaDB has no current database although this connection has.
         self._database_error: SqlError | None = None
         self._partitions_meta = ""
+        self._iceberg_logs: dict[tuple[str, str], str] = {}
         self._aggregates = False  # the statement that is being translated does
 
     @property
@@ -259,6 +260,8 @@ class Session:
             return self._partitions_meta
         if (database.lower(), table.lower()) == ("information_schema", "tables_config"):
             return TABLES_CONFIG
+        if log := self._iceberg_logs.get((database, table)):
+            return log
         for rule in self.cluster.rewrites if self._aggregates else []:
             if rule["table"] == f"{database}.{table}" and self.variables[rule["variable"]]:
                 return str(rule["query"])
@@ -299,6 +302,10 @@ class Session:
         self._aggregates = any(token.key in AGGREGATES for token in tokens)
         if "partitions_meta" in map(str.lower, names):
             await self._read_partitions_meta()
+        for parts in iceberg.logs_named(tokens):
+            catalog = parts[0] if len(parts) == 3 else self.catalog
+            log, zone = self.locate(parts), state.mariadb_zone(self.variables["time_zone"])
+            self._iceberg_logs[log] = await iceberg.log_query(self.cluster, catalog, *log, zone)
         if names and any(token.key in TYPED_OPERATIONS for token in tokens):
             rows = await self.cluster.definitions(
                 "SELECT LOWER(column_name), UPPER(data_type) FROM information_schema.columns "

@@ -145,13 +145,14 @@ def mariadb_settings(variables: dict[str, Value]) -> str:
 class Catalog:
     """An external catalog. It shows MariaDB's databases, renamed by `databases` if given.
 
-    The last two are by table name, and change only the text of SHOW CREATE TABLE."""
+    The next two are by table name, and change only the text of SHOW CREATE TABLE."""
 
     type: str = "hive"
     properties: dict[str, str] = field(default_factory=dict)
     databases: dict[str, str] | None = None
     input_formats: dict[str, str] = field(default_factory=dict)
     partition_columns: dict[str, str] = field(default_factory=dict)
+    cached_tables: dict[tuple[str, str], tuple[int, int | None]] = field(default_factory=dict)
 
 
 @dataclass

@@ -1,0 +1,98 @@
+"""Iceberg tables, whose versions come from their metadata logs."""
+
+import time
+
+import pytest
+
+from engines.kylin_models import Segment
+from integration.freshness import (
+    SALES,
+    by_city,
+    in_year,
+    model,
+    scene_fixture,  # noqa: F401
+    star,
+    total,
+)
+from integration.harness import wait_for
+
+UNCACHED = {"iceberg_table_cache_ttl_sec": "0"}
+LOG = "metadata_log_entries"
+
+
+def readings(starrocks):
+    return sum(LOG in sql for sql in starrocks.statements())
+
+
+def wait_for_readings(starrocks, count=3):
+    wanted = readings(starrocks) + count
+    wait_for(lambda: readings(starrocks) >= wanted, "readings of the log")
+
+
+@pytest.fixture
+def start(scene, starrocks):
+    """Builds the model once turnout has seen the tables, whose changes have no times."""
+
+    def run(definition=SALES, sql=None, settings=None, properties=UNCACHED):
+        starrocks.add_catalog("lake", "iceberg", properties)
+        scene.define(definition)
+        scene.start(settings, catalog="lake")
+        scene.assert_refused(sql or total(), "source_changed", "refresh")
+        time.sleep(1)
+        scene.box.refresh_segments("sales")
+        scene.assert_on_kylin(sql or total())
+
+    return run
+
+
+@pytest.mark.parametrize("properties", [UNCACHED, {"enable_iceberg_metadata_cache": "FALSE"}])
+def test_an_update_is_seen_without_checksums(scene, start, properties):
+    start(settings={"freshness": {"max_checksum_values": 0}}, properties=properties)
+    scene.raise_amounts(1998)
+    scene.assert_saved(total(), "source_changed")
+
+
+def test_a_commit_from_before_turnout_started_is_not_dated_by_the_log(scene, starrocks):
+    starrocks.add_catalog("lake", "iceberg", UNCACHED)
+    scene.define(SALES)
+    scene.raise_amounts(1998)
+    scene.start(catalog="lake")
+    scene.assert_saved(total(), "source_changed")
+
+
+def test_checksums_find_the_segment_that_a_commit_touched(scene, start):
+    start()
+    scene.raise_amounts(1998)
+    scene.assert_saved(total(), "source_changed", "1998-01-01")
+    scene.assert_on_kylin(total(in_year(1995)))
+
+
+@pytest.mark.parametrize("definition", [SALES, model(partition=None, segments=[Segment()])])
+def test_a_compaction_needs_no_refresh(scene, starrocks, start, definition):
+    start(definition)
+    starrocks.compact(f"{scene.name}.sales")
+    wait_for_readings(starrocks)
+    scene.assert_on_kylin(total())
+
+
+def test_a_changed_lookup(scene, start):
+    start(star("INNER"), by_city("INNER"))
+    scene.execute("UPDATE shops SET city = 'Bern' WHERE shop_id = 1")
+    scene.assert_saved(by_city("INNER"), "source_changed", "shops")
+
+
+def test_a_table_made_again_with_the_same_file_names(scene, start):
+    start(settings={"freshness": {"max_checksum_values": 0}})
+    scene.execute("CREATE TABLE other AS SELECT id, sold, shop, channel, 1 AS amount FROM sales")
+    scene.execute("RENAME TABLE sales TO old, other TO sales")
+    scene.execute("DROP TABLE old")
+    scene.assert_saved(total(), "source_changed")
+
+
+def test_failed_readings_are_no_change(scene, starrocks, start):
+    start(settings={"freshness": {"max_checksum_values": 0}})
+    starrocks.set_fault("error", LOG)
+    wait_for_readings(starrocks)
+    starrocks.clear_faults()
+    wait_for_readings(starrocks)
+    scene.assert_on_kylin(total())
