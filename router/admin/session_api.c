@@ -155,6 +155,7 @@ static enum login log_in_at(const struct api_call *call, const struct address *a
         connection_query(connection, account_question(false), starrocks->connect_timeout, err);
     unsigned code = connection_login_error(connection);
     const char *account = rows ? rows_at(rows, 0, 0) : NULL;
+    bool accepted = rows || connection_was_refused(connection);
     bool in = account && is_for_client(connection, account, call->host, starrocks->connect_timeout);
     connection_free(connection);
     if (code == CR_PLUGIN_NOT_ALLOWED)
@@ -166,7 +167,7 @@ static enum login log_in_at(const struct api_call *call, const struct address *a
         error_set(err, "the account %s is not for the client's address", account);
     else if (rows)
         error_set(err, "StarRocks does not tell the account");
-    if (rows || code == ER_ACCESS_DENIED_ERROR || code == STARROCKS_AUTHENTICATION_FAILED)
+    if (accepted || account_error_tells_password(code) || code == STARROCKS_AUTHENTICATION_FAILED)
         return LOGIN_WRONG;
     return code && (code < CR_MIN_ERROR || code > CR_MAX_ERROR) ? LOGIN_REFUSED : LOGIN_NO_ANSWER;
 }

@@ -64,6 +64,7 @@ struct last_route {
 enum client_timer {
     CLIENT_TIMER_NONE,
     CLIENT_TIMER_LOGIN,
+    CLIENT_TIMER_REFUSAL,
     CLIENT_TIMER_STALL,
     CLIENT_TIMER_HISTORY,
 };
@@ -80,6 +81,7 @@ struct client {
     bool greeted;
     struct login *login;           /* while one is under way */
     struct host_check *host_check; /* part of the login, while CLIENT_AUTH_HOST */
+    int64_t refuse_at;             /* while CLIENT_REFUSING; the command has the error */
     struct wire_login negotiated;  /* its spans are not kept */
     char *application;
     struct registry_entry entry;

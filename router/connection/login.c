@@ -1,5 +1,6 @@
 #include "router/connection/login.h"
 
+#include "backends/starrocks/relay/account.h"
 #include "common/log.h"
 #include "common/tls.h"
 #include "router/connection/disconnect.h"
@@ -18,6 +19,10 @@ enum {
      */
     OWN_ID_BASE = 0x70000000,
     OWN_ID_MASK = 0x0fffffff,
+    /* From the client's proof to a refusal: longer than the questions of the host check take. */
+    REFUSAL_DELAY_MS = 250,
+    STARROCKS_NO_PRIVILEGE = 5203,
+    STARROCKS_NO_PRIVILEGE_IN_RANGER = 5204,
     SHA2_FAST_PATH = 3,
     SHA2_FULL_PATH = 4,
     /* These change the form of replies, so a new link must have what the client negotiated. */
@@ -34,8 +39,9 @@ struct login {
     bool password_next;  /* the client is about to send it, and only one leg has TLS */
     struct buf password; /* while StarRocks is asked for its public key */
 
-    bool has_proof; /* the client's last one was not empty */
-    struct buf ok;  /* StarRocks' consent, which the client gets once the host has been checked */
+    bool has_proof;  /* the client's last one was not empty */
+    int64_t sent_at; /* when StarRocks was last given a part of the login */
+    struct buf ok;   /* StarRocks' consent, which the client gets once the host has been checked */
     struct host_check host_check;
 };
 
@@ -53,6 +59,7 @@ void login_free(struct login *login)
     forget_password(login);
     buf_free(&login->change);
     buf_free(&login->ok);
+    g_free(login->host_check.database);
     g_free(login);
 }
 
@@ -167,6 +174,7 @@ static void send_to_backend(struct client *c, struct wire_writer *w)
         stream_fail(&c->channel.link.stream, "the login cannot be encoded");
     stream_write(&c->channel.link.stream, w->out.data, w->out.len);
     c->login->backend_seq = w->seq;
+    c->login->sent_at = clock_steady_us();
     client_advance(c, EVENT_AWAIT_BACKEND);
     buf_free(&w->out);
 }
@@ -238,6 +246,7 @@ static void send_login(struct client *c, struct wire_login request)
     c->channel.link.deprecate_eof = request.capabilities & WIRE_CAP_DEPRECATE_EOF;
     c->login->has_proof = request.auth.len;
     session_use(&c->channel, request.database);
+    host_check_begin(c, &c->login->host_check, &request.database);
     if (tls) {
         request.capabilities |= WIRE_CAP_TLS;
         wire_write_tls_request(&w, &request);
@@ -411,8 +420,26 @@ static void succeed(struct client *c)
     end_login(c);
 }
 
-/* The client hears what StarRocks says to a wrong password. The log and the history get the cause.
- */
+/* A client that may be at the wrong address hears the same, after the same time, whether or not its
+ * password was right: what StarRocks says to a wrong one. The history gets the cause. */
+static void refuse(struct client *c, const struct wire_error *cause)
+{
+    struct wire_error *error = &c->channel.command.error;
+    char host[INET6_ADDRSTRLEN];
+    bool mysql = c->channel.session.mysql;
+
+    record_failed_login(c, cause);
+    wire_address_text(&c->endpoints.source, host);
+    *error = (struct wire_error){.code = ERROR_ACCESS_DENIED, .state = "28000"};
+    snprintf(error->message, sizeof error->message,
+             "Access denied for user '%s%s%s' (using password: %s)", c->channel.user,
+             mysql ? "'@'" : "", mysql ? host : "", c->login->has_proof ? "YES" : "NO");
+    c->refuse_at = c->login->sent_at + REFUSAL_DELAY_MS * US_PER_MS;
+    end_login(c);
+    disconnect_link(c);
+    client_advance(c, EVENT_REFUSE);
+}
+
 static void refuse_host(struct client *c)
 {
     const char *cause = c->host_check->cause.text;
@@ -421,12 +448,23 @@ static void refuse_host(struct client *c)
     log_event(LOG_LEVEL_INFO, "login refused", LOG_NUMBER("connection", c->channel.id),
               LOG_TEXT("client", c->address), LOG_TEXT("cause", cause));
     channel_set_error(&error, ERROR_ACCESS_DENIED, "%s", cause);
-    record_failed_login(c, &error);
-    snprintf(error.message, sizeof error.message,
-             "Access denied for user '%s' (using password: %s)", c->channel.user,
-             c->login->has_proof ? "YES" : "NO");
-    end_login(c);
-    disconnect_with(c, error);
+    refuse(c, &error);
+}
+
+static void refuse_database(struct client *c)
+{
+    const struct wire_reply *reply = &c->channel.link.reply;
+
+    if (!wire_reply_done(reply)) {
+        disconnect_lost_link(c);
+    } else if (reply->error.code == STARROCKS_NO_PRIVILEGE ||
+               reply->error.code == STARROCKS_NO_PRIVILEGE_IN_RANGER) {
+        /* To a login that names such a database, StarRocks only hangs up. */
+        disconnect_because(c, ERROR_CONNECTION_LOST, "StarRocks has ended the login: %s",
+                           reply->error.message);
+    } else {
+        disconnect_with(c, reply->error);
+    }
 }
 
 bool login_check_host(struct client *c)
@@ -435,9 +473,33 @@ bool login_check_host(struct client *c)
         return false;
     if (c->host_check->stage == HOST_CHECK_PASSED)
         succeed(c);
+    else if (c->host_check->stage == HOST_CHECK_NOT_ENTERED)
+        refuse_database(c);
     else
         refuse_host(c);
     return true;
+}
+
+bool login_refuse(struct client *c)
+{
+    if (clock_steady_us() < c->refuse_at)
+        return false;
+    disconnect_with(c, c->channel.command.error);
+    return true;
+}
+
+static void take_error(struct client *c, struct wire_span payload)
+{
+    struct wire_error error;
+
+    wire_parse_error(payload, &error);
+    if (c->login->host_check.stage == HOST_CHECK_NEEDLESS ||
+        !account_error_tells_password(error.code)) {
+        disconnect_with(c, error);
+        return;
+    }
+    frontend_report_login(c->channel.link.frontend, FRONTEND_LOGIN_FAILED, error.message);
+    refuse(c, &error);
 }
 
 static void switch_plugin(struct client *c, struct wire_span payload)
@@ -485,7 +547,6 @@ bool login_read_backend(struct client *c)
 {
     struct wire_span payload = {0};
     enum wire_read read = read_message(&c->channel.link.stream, &c->login->backend_seq, &payload);
-    struct wire_error error;
 
     if (read == WIRE_READ_MORE && !c->channel.link.stream.ended)
         return false;
@@ -495,8 +556,7 @@ bool login_read_backend(struct client *c)
         disconnect_because(c, ERROR_CONNECTION_LOST,
                            "StarRocks' reply to the login breaks the protocol");
     } else if (payload.data[0] == WIRE_ERR) {
-        wire_parse_error(payload, &error);
-        disconnect_with(c, error);
+        take_error(c, payload);
     } else if (payload.data[0] == WIRE_OK) {
         frontend_report_login(c->channel.link.frontend, FRONTEND_LOGIN_ACCEPTED, NULL);
         buf_add(&c->login->ok, payload.data, payload.len);

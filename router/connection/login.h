@@ -19,3 +19,4 @@ bool login_read_request(struct client *c);
 bool login_read_backend(struct client *c);
 bool login_read_client(struct client *c);
 bool login_check_host(struct client *c);
+bool login_refuse(struct client *c);

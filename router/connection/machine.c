@@ -125,6 +125,7 @@ static bool (*const steps[CLIENT_STATE_COUNT])(struct client *) = {
     [CLIENT_AUTH_BACKEND] = login_read_backend,
     [CLIENT_AUTH_CLIENT] = login_read_client,
     [CLIENT_AUTH_HOST] = login_check_host,
+    [CLIENT_REFUSING] = login_refuse,
     [CLIENT_IDLE] = step_idle,
     [CLIENT_SKIPPING] = dispatch_skip,
     [CLIENT_ROUTING] = step_routing,
@@ -160,6 +161,8 @@ static bool step(struct client *c)
 
 static enum client_timer timer_needed(const struct client *c)
 {
+    if (c->state == CLIENT_REFUSING)
+        return CLIENT_TIMER_REFUSAL;
     if (c->state < CLIENT_IDLE)
         return c->state == CLIENT_CONNECTING ? CLIENT_TIMER_NONE : CLIENT_TIMER_LOGIN;
     if (stream_unsent(&c->channel.stream) || c->state == CLIENT_SKIPPING)
@@ -176,9 +179,10 @@ static void set_timer(struct client *c)
 
     if (use == c->timer_use)
         return;
-    int64_t delay = use == CLIENT_TIMER_LOGIN   ? limits->login_timeout
-                    : use == CLIENT_TIMER_STALL ? limits->stall_timeout
-                                                : HISTORY_RETRY_MS * US_PER_MS;
+    int64_t delay = use == CLIENT_TIMER_LOGIN     ? limits->login_timeout
+                    : use == CLIENT_TIMER_REFUSAL ? MAX(c->refuse_at - clock_steady_us(), 0)
+                    : use == CLIENT_TIMER_STALL   ? limits->stall_timeout
+                                                  : HISTORY_RETRY_MS * US_PER_MS;
     if (use == CLIENT_TIMER_NONE)
         evtimer_del(c->timer);
     else

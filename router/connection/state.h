@@ -2,7 +2,7 @@
  *
  *   PROXY_HEADER -> CONNECTING -> LOGIN -> AUTH_BACKEND <-> AUTH_CLIENT
  *                       ^                       |
- *                       |                   AUTH_HOST
+ *                       |                   AUTH_HOST -> REFUSING
  *                       |                       |
  *                       +---- change of user -- IDLE <--------------------------+
  *                                               |                               |
@@ -22,6 +22,7 @@ enum client_state {
     CLIENT_AUTH_BACKEND, /* for StarRocks' next word on the login */
     CLIENT_AUTH_CLIENT,  /* for the client's */
     CLIENT_AUTH_HOST,    /* for the check of the account's host */
+    CLIENT_REFUSING,     /* for the time at which it may hear that; also after AUTH_BACKEND */
     CLIENT_IDLE,
     CLIENT_SKIPPING,  /* a command that is too large, so that the client can hear the error */
     CLIENT_ROUTING,   /* fetches the facts that route_decide() asks for */
@@ -40,6 +41,7 @@ enum client_event {
     EVENT_AWAIT_BACKEND,
     EVENT_AWAIT_CLIENT,
     EVENT_CHECK_HOST,
+    EVENT_REFUSE,
     EVENT_LOG_IN,
     EVENT_SKIP,
     EVENT_ROUTE, /* also anew, after a split has failed */

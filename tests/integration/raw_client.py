@@ -152,6 +152,7 @@ class RawClient(Packets):
         flags: int = 0,
         charset: int = 45,
         plugin: bytes = NATIVE,
+        database: str = "ssb",
     ) -> None:
         """The password defaults to the user's name. TLS, if in flags, is not verified."""
         self.deprecate_eof = bool(flags & self.offered & DEPRECATE_EOF)
@@ -162,7 +163,9 @@ class RawClient(Packets):
             context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
             self.socket = context.wrap_socket(self.socket)
         proof = lenenc(scramble(user if password is None else password, self.nonce))
-        self.write(start + user.encode() + b"\0" + proof + b"ssb\0" + plugin + b"\0")
+        self.write(
+            start + user.encode() + b"\0" + proof + database.encode() + b"\0" + plugin + b"\0"
+        )
 
     def log_in(self, user: str = "demo", flags: int = 0, charset: int = 45) -> Self:
         self.send_login(user, None, flags, charset)
@@ -183,10 +186,16 @@ class RawClient(Packets):
         )
         return self.read()
 
-    def change_user(self, user: str, password: str) -> bytes:
+    def try_login(self, user: str, password: str, database: str = "ssb", flags: int = 0) -> bytes:
+        """Returns the packet that ends the exchange."""
+        self.send_login(user, password, flags, database=database)
+        return self._finish_login(password)
+
+    def change_user(self, user: str, password: str, database: str = "ssb") -> bytes:
         """Returns the packet that ends the exchange."""
         proof = lenenc(scramble(password, self.nonce))
-        self.send(CHANGE_USER, user.encode() + b"\0" + proof + b"ssb\0\x2d\0" + NATIVE + b"\0")
+        rest = database.encode() + b"\0\x2d\0" + NATIVE + b"\0"
+        self.send(CHANGE_USER, user.encode() + b"\0" + proof + rest)
         return self._finish_login(password)
 
     def send(self, command: int, argument: bytes | str = b"") -> None:

@@ -1,5 +1,6 @@
 #include "backends/starrocks/relay/account.h"
 
+#include "common/macros.h"
 #include "common/network.h"
 
 #include <arpa/inet.h>
@@ -84,6 +85,28 @@ const char *account_question(bool mysql)
     /* sql_select_limit must not hide the row, and a LIMIT would have StarRocks ask a backend. */
     return mysql ? "SELECT current_user() LIMIT 1"
                  : "SELECT /*+ SET_VAR(sql_select_limit = 9223372036854775807) */ current_user()";
+}
+
+char *account_in_error(const char *error)
+{
+    const char *start = strchr(error, '<'), *end = g_strrstr(error, ">'");
+
+    return start && end && end > start ? g_strndup(start + 1, (size_t)(end - start - 1)) : NULL;
+}
+
+bool account_error_tells_password(unsigned code)
+{
+    static const unsigned codes[] = {
+        1045, 1698,       /* a wrong or missing password; the rest are MySQL's and MariaDB's */
+        1203, 1226,       /* the account is at one of its limits */
+        1820, 1862,       /* its password has expired */
+        3118, 3955, 4151, /* it is locked */
+    };
+
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (code == codes[i])
+            return true;
+    return false;
 }
 
 enum account_match account_match(const char *account, const char *client)

@@ -14,6 +14,14 @@ enum account_match {
 /* The statement that gives the account as its one cell. */
 const char *account_question(bool mysql);
 
+/* While a password has expired, MariaDB runs nothing but SET, and MySQL 8 not even that. This one
+ * fails, with the account in its error. The second function returns that for g_free(), or NULL. */
+#define ACCOUNT_EXPIRED_QUESTION "SET autocommit = concat('<', current_user(), '>')"
+char *account_in_error(const char *error);
+
+/* Whether a login's error with this code depends on whether the password was right. */
+bool account_error_tells_password(unsigned code);
+
 enum account_match account_match(const char *account, const char *client);
 
 /* Waits for the resolver: keep it off the workers' loops. */
