@@ -15,7 +15,7 @@ struct memory_account {
 };
 
 struct memory_budget {
-    atomic_size_t limit, total, peak, bytes[MEMORY_USE_COUNT];
+    atomic_size_t limit, total, released, bytes[MEMORY_USE_COUNT];
     _Atomic uint64_t refusals[MEMORY_NEED_COUNT], disconnects;
     atomic_bool excess_told;
     void (*on_excess)(void *arg);
@@ -74,14 +74,9 @@ size_t memory_budget_excess(struct memory_budget *budget)
     return excess_of(budget);
 }
 
-bool memory_budget_has_fallen(struct memory_budget *budget, size_t bytes)
+bool memory_budget_has_released(struct memory_budget *budget, size_t bytes)
 {
-    size_t total = budget->total;
-    bool fallen = budget->peak >= total + bytes;
-
-    if (fallen)
-        budget->peak = total;
-    return fallen;
+    return budget->released >= bytes && atomic_exchange(&budget->released, 0);
 }
 
 struct memory_stats memory_budget_stats(struct memory_budget *budget)
@@ -150,17 +145,15 @@ void memory_charge_set(struct memory_charge *charge, size_t bytes)
         return;
     struct memory_budget *budget = charge->account->budget;
     size_t change = bytes - charge->bytes; /* wraps around for a decrease, as the sums then do */
-    size_t total = atomic_fetch_add(&budget->total, change) + change;
-    bool grows = bytes > charge->bytes;
 
+    budget->total += change;
     charge->account->held += change;
     budget->bytes[charge->use] += change;
+    if (bytes > charge->bytes)
+        tell_of_excess(budget);
+    else
+        budget->released += charge->bytes - bytes;
     charge->bytes = bytes;
-    if (!grows)
-        return;
-    if (total > budget->peak) /* a race loses little, and only delays the return to the system */
-        budget->peak = total;
-    tell_of_excess(budget);
 }
 
 /* With the lock held. Returns what all users hold together. */
@@ -184,15 +177,19 @@ static size_t less(size_t from, size_t amount)
     return from - MIN(from, amount);
 }
 
+static size_t share_of(size_t bytes, enum memory_need need)
+{
+    return bytes / 4 * (need == MEMORY_REQUIRED ? 3 : 2);
+}
+
 /* The most that the charge could be. */
 static size_t room_for(const struct memory_charge *charge, enum memory_need need)
 {
     const struct memory_budget *budget = charge->account->budget;
     size_t own = charge->account->held;
     size_t others = less(budget->total, budget->caches.held + own);
-    size_t share = less(budget->limit, others) / 4 * (need == MEMORY_REQUIRED ? 3 : 2);
 
-    return less(share, less(own, charge->bytes));
+    return less(share_of(less(budget->limit, others), need), less(own, charge->bytes));
 }
 
 /* With the lock held. */
@@ -207,7 +204,7 @@ static void refuse(const struct memory_charge *charge, size_t bytes, enum memory
 
     budget->refusals[need]++;
     /* Nobody pays for what would not fit if it were alone. */
-    if (bytes <= budget->limit / 4 * (need == MEMORY_REQUIRED ? 3 : 2))
+    if (bytes <= share_of(budget->limit, need))
         largest->demands[need] = (struct demand){clock_steady_us(), less(kept, bytes)};
     if (err)
         error_set(err,

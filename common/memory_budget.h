@@ -44,8 +44,8 @@ void memory_budget_set_limit(struct memory_budget *budget, size_t limit);
 /* How much the caches must give up. */
 size_t memory_budget_excess(struct memory_budget *budget);
 
-/* Whether the total has fallen by this much from its peak. If so, a new peak begins. */
-bool memory_budget_has_fallen(struct memory_budget *budget, size_t bytes);
+/* Whether charges have given up this much, all told, since it last returned true. */
+bool memory_budget_has_released(struct memory_budget *budget, size_t bytes);
 
 struct memory_stats {
     uint64_t limit, bytes[MEMORY_USE_COUNT], refusals[MEMORY_NEED_COUNT], disconnects;

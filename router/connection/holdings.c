@@ -39,9 +39,9 @@ bool holdings_may_keep(struct client *c, size_t bytes, struct error *err)
     return memory_charge_try(&c->holdings.kept, kept_bytes(c) + bytes, MEMORY_REQUIRED, err);
 }
 
-static bool holds_much(const struct client *c)
+static bool holds_more_than(const struct client *c, size_t bytes)
 {
-    return c->channel.memory.bytes + c->channel.command.reader.size > MEMORY_SMALL ||
+    return c->channel.memory.bytes + c->channel.command.reader.size > bytes ||
            c->holdings.kept.bytes > ORDINARY_KEPT;
 }
 
@@ -55,13 +55,13 @@ void holdings_update(struct client *c, event_callback_fn check)
 {
     struct holdings *h = &c->holdings;
 
-    if (c->state < CLIENT_IDLE) { /* the next user may be another */
+    if (c->state < CLIENT_IDLE || !h->kept.account) { /* the next user may be another */
         holdings_close(c);
         return;
     }
     footprint_update(&c->channel);
     memory_charge_set(&h->kept, kept_bytes(c));
-    if (!holds_much(c)) {
+    if (!holds_more_than(c, STREAM_BLOCK)) {
         h->waited = 0;
         return;
     }
@@ -81,27 +81,36 @@ static bool waits_for_client(const struct client *c)
            (c->state == CLIENT_IDLE && !c->deferred);
 }
 
+/* The setting by which the client has had its time, or NULL. It loses its work early only if that
+ * gains much, and spares another client an error. */
+static const char *limit_passed(const struct client *c)
+{
+    const struct settings *settings = c->channel.shared->parts.settings;
+    struct memory_account *account = c->channel.memory.account;
+    int64_t timeout = settings->memory.hold_timeout, since = clock_steady_us() - timeout;
+
+    if (c->holdings.waited <= timeout)
+        return NULL;
+    bool required = memory_account_owes(account, MEMORY_REQUIRED, since);
+    if (required && holds_more_than(c, MEMORY_SMALL))
+        return "memory.hold_timeout";
+    if (c->holdings.waited <= settings->clients.stall_timeout)
+        return NULL;
+    return required || memory_account_owes(account, MEMORY_OPTIONAL, since)
+               ? "clients.stall_timeout"
+               : NULL;
+}
+
 /* The wait is sampled, which costs a fast client nothing. */
 bool holdings_are_forfeit(struct client *c, struct error *err)
 {
-    const struct server_parts *parts = &c->channel.shared->parts;
-    struct memory_account *account = c->channel.memory.account;
-    int64_t timeout = parts->settings->memory.hold_timeout, since = clock_steady_us() - timeout;
-
-    if (!account || !holds_much(c) || !waits_for_client(c))
+    if (!holds_more_than(c, STREAM_BLOCK) || !waits_for_client(c))
         return false;
     c->holdings.waited += interval_of(c);
-    /* A slow client loses its work sooner for another's error than for another's speed. */
-    const char *setting =
-        c->holdings.waited > timeout && memory_account_owes(account, MEMORY_REQUIRED, since)
-            ? "memory.hold_timeout"
-        : c->holdings.waited > MAX(parts->settings->clients.stall_timeout, timeout) &&
-                memory_account_owes(account, MEMORY_OPTIONAL, since)
-            ? "clients.stall_timeout"
-            : NULL;
+    const char *setting = limit_passed(c);
     if (!setting)
         return false;
-    memory_budget_count_disconnect(parts->memory);
+    memory_budget_count_disconnect(c->channel.shared->parts.memory);
     error_set(err, "memory.max_size is used up, and the client has held its part for too long (%s)",
               setting);
     return true;

@@ -42,7 +42,7 @@ static void *run(void *arg)
     do {
         shrink_caches(reclaim);
         if (clock_steady_us() >= next_return &&
-            memory_budget_has_fallen(reclaim->shared->parts.memory, WORTH_RETURNING)) {
+            memory_budget_has_released(reclaim->shared->parts.memory, WORTH_RETURNING)) {
             memory_give_back();
             next_return = clock_steady_us() + INTERVAL;
         }

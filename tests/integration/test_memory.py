@@ -26,6 +26,7 @@ SETTINGS = {
     "split": {"max_rows": 1000},
     "log": {"statements": False},
 }
+LONG_LIST = f"shop IN {tuple(range(3000))}"  # its plan is not small
 _numbers = itertools.count(10)
 
 
@@ -179,9 +180,8 @@ def test_prepared_statements_add_up(stage):
 
 def test_starrocks_answers_what_kylin_has_no_memory_for(stage):
     scene = stage.scene
-    shops = ", ".join(map(str, range(3000)))
     queries = {
-        total(f"shop IN ({shops})").format(db=scene.name): "kylin",
+        total(LONG_LIST).format(db=scene.name): "kylin",
         "SELECT shop, MD5(SUM(amount)) FROM sales GROUP BY 1 ORDER BY 1": "split",
     }
     holders = stage.fill()
@@ -244,6 +244,18 @@ def test_a_trickling_client_is_closed_once_its_memory_is_needed(stage):
     assert closed < stage.metric("memory_disconnects_total") <= closed + len(holders)
     assert "(memory.hold_timeout)" in stage.turnout.log
     assert not has_ended(bystander)
+
+
+def test_an_idle_client_cannot_keep_others_from_kylin_for_ever(stage):
+    holder = stage.client()
+    for _ in range(8):
+        holder.prepare(f"SELECT 1 /*{'x' * 2 * MB}*/")
+    stage.reload({"memory": {"hold_timeout": "1s"}, "clients": {"stall_timeout": "1s"}})
+    sql = f"/* turnout:kylin */ {total(LONG_LIST).format(db=stage.scene.name)}"
+    client = stage.client()
+    wait_for(lambda: not client.query(sql).error, "room for the plan")
+    assert "its part for too long (clients.stall_timeout)" in stage.turnout.log
+    assert has_ended(holder)
 
 
 def test_a_slow_reader_is_closed_for_a_statement_but_not_for_speed(stage):

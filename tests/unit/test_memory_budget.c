@@ -104,8 +104,8 @@ static void test_caches_give_way(void **state)
     assert_int_equal(memory_budget_excess(*state), 16 * MB);
     memory_charge_close(&cache);
     assert_int_equal(memory_budget_excess(*state), 0);
-    assert_true(memory_budget_has_fallen(*state, 60 * MB));
-    assert_false(memory_budget_has_fallen(*state, 1));
+    assert_true(memory_budget_has_released(*state, 60 * MB));
+    assert_false(memory_budget_has_released(*state, 1));
     memory_charge_close(&text);
 }
 
