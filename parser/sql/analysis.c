@@ -3,6 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
+enum {
+    BYTES_PER_STEP = 4,
+};
+
 bool analysis_try(struct analysis *an, void (*stage)(void *arg), void *arg)
 {
     jmp_buf exit, *outer = an->exit;
@@ -29,6 +33,8 @@ void analysis_fail(struct analysis *an, enum fault fault, const char *format, ..
 
 void *analysis_alloc(struct analysis *an, size_t count, size_t size)
 {
+    if (an->memory_is_work)
+        analysis_spend(an, count * size / BYTES_PER_STEP);
     void *memory = arena_array(an->arena, count, size);
     if (!memory)
         analysis_fail(an, FAULT_COMPLEX, "the statement takes too much memory to analyse");

@@ -30,6 +30,7 @@ struct analysis {
     struct arena *arena;
     jmp_buf *exit;
     long steps_left;
+    bool memory_is_work; /* it takes steps too */
     enum fault fault;
     struct error detail;
 };

@@ -57,12 +57,17 @@ static inline bool is_sign(const char *at, const char *end)
 #undef LETTER
 }
 
+const char *mask_last_sign(const char *sql, size_t len)
+{
+    for (size_t i = len; i-- > 0;)
+        if (is_sign(sql + i, sql + len))
+            return sql + i;
+    return NULL;
+}
+
 bool mask_is_needed(const char *sql, size_t len)
 {
-    for (size_t i = 0; i < len; i++)
-        if (is_sign(sql + i, sql + len))
-            return true;
-    return false;
+    return mask_last_sign(sql, len);
 }
 
 /* Whether a string or comment holds a secret itself, rather than only naming one. */

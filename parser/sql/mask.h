@@ -6,6 +6,9 @@
 /* A quick test: false only if mask_secrets() would change nothing. */
 bool mask_is_needed(const char *sql, size_t len);
 
+/* The last place that makes mask_is_needed() true, or NULL. */
+const char *mask_last_sign(const char *sql, size_t len);
+
 /* Appends the text, as much as fits, with '***' for: every value after IDENTIFIED or PASSWORD in a
  * statement; the value of a key that is named like a credential; the arguments of the AES
  * functions; and a string or comment that holds any of these, or a URL with a password. A

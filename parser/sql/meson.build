@@ -6,6 +6,7 @@ sources += files(
   'type.c',
   'analysis.c',
   'canonical.c',
+  'scan_filters.c',
   'scan_statement.c',
   'scan_tables.c',
   'scan_tokens.c',

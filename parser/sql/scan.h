@@ -3,7 +3,8 @@
  *   scan_tokens.c     the tokens that a server would act on
  *   scan_statement.c  what each statement is and does, by its first words
  *   scan_tables.c     which tables it reads and writes
- *   scan_uses.c       keeps what those two find
+ *   scan_filters.c    which columns it has in a WHERE
+ *   scan_uses.c       keeps what those find
  *   scan_variables.c  the statements about turnout's own variables */
 #pragma once
 
@@ -28,6 +29,7 @@ struct tokens {
     struct token doubtful; /* the version of the last such comment, if there was one */
     struct lexer hints;    /* from the first to the last that scan_hints() has not had yet */
     size_t reread;         /* bytes, because the dialect ends a token sooner than the lexer */
+    size_t max_reread;
     enum statement_route route;
 };
 
@@ -164,6 +166,15 @@ void scan_add_prepared(struct scan *w, struct token name, const char *sql, size_
 
 /* Takes `[catalog.]database`, from the name's first count parts, as the place. */
 void scan_enter(struct scan *w, const struct dotted_name *name, size_t count);
+
+/* Where the uses' filters are long, notes their names once, so that no later look reads them. */
+void scan_index_filters(struct statement *out);
+bool scan_filter_has(const struct statement_use *use, const char *column);
+
+size_t scan_hash_name(const char *name, size_t len); /* in any case */
+
+/* Memory that the result owns; NULL if there is no room. */
+void *scan_alloc(struct statement *out, size_t size);
 
 /* These copy into the result. NULL, for unknown, if there is no room or no such text. */
 char *scan_keep_value(struct statement *out, struct token t, size_t *len); /* len may be NULL */

@@ -6,6 +6,7 @@
 enum {
     MAX_NESTING = 3,
     MAX_NESTED_BYTES = 64 << 20, /* that PREPARE and EXECUTE bring into one reading */
+    MAX_QUICK_NESTED_BYTES = 64 << 10,
     MAX_ID_DIGITS = 19,
 
     SESSION = STATEMENT_CHANGES_SESSION,
@@ -233,7 +234,9 @@ static void scan_nested(struct scan *w, const char *sql, size_t len, struct stat
     struct scan inner = *w;
 
     inner.nested_bytes += len;
-    if (!sql || ++inner.nesting > MAX_NESTING || inner.nested_bytes > MAX_NESTED_BYTES) {
+    w->out->cut_short |= w->request->quick && inner.nested_bytes > MAX_QUICK_NESTED_BYTES;
+    if (!sql || w->out->cut_short || ++inner.nesting > MAX_NESTING ||
+        inner.nested_bytes > MAX_NESTED_BYTES) {
         scan_add_opaque(w);
         if (w->tokens.dialect.mysql && !w->deferred && !deferred)
             w->effects |= STATEMENT_WRITES_ANY;

@@ -7,6 +7,7 @@ enum {
     MAX_DEPTH = 200,
     MAX_COMMON_TABLES = 256,
     MAX_LIMIT_DIGITS = 18,
+    MAX_WIDE_LIMITS = 64, /* in one level; later ones hold only for the tables since the last */
 };
 
 #define ALL_COLUMNS UINT32_MAX
@@ -24,6 +25,7 @@ struct level {
     bool hints_join;    /* it stands between JOIN and its table */
     uint32_t width;
     size_t first_use, first_common;
+    size_t limits, limited_uses; /* its LIMITs so far, and the uses before the last of them */
     struct token defined;
 };
 
@@ -316,14 +318,17 @@ static void take_limit(struct reader *r)
 {
     struct tokens ahead = r->w->tokens;
     struct statement *out = r->w->out;
+    struct level *level = r->level;
     uint64_t limit, more = 0;
 
     if (!tokens_take_count(&ahead, MAX_LIMIT_DIGITS, &limit) ||
         ((tokens_take(&ahead, ",") || tokens_take(&ahead, "offset")) &&
          !tokens_take_count(&ahead, MAX_LIMIT_DIGITS, &more)))
         return;
-    for (size_t i = r->level->first_use; i < out->use_count; i++)
+    size_t first = ++level->limits > MAX_WIDE_LIMITS ? level->limited_uses : level->first_use;
+    for (size_t i = first; i < out->use_count; i++)
         out->uses[i].limit = MIN(out->uses[i].limit, limit + more);
+    level->limited_uses = out->use_count;
 }
 
 static void expect_targets(struct reader *r)

@@ -6,6 +6,7 @@ enum {
     FIRST_DOUBTFUL_VERSION = 50700, /* MariaDB skips most comments from here on */
     MAX_KEYWORD = 20,
     MAX_REREAD = 32 << 20,
+    MAX_REREAD_PER_BYTE = 256,
 };
 
 static const char *line_end(const struct lexer *lexer, const char *from)
@@ -106,7 +107,7 @@ void tokens_settle(struct tokens *s)
         if (s->dialect.plain_strings && t->len && (*t->text == '\'' || *t->text == '"'))
             end_at_first_quote(s, t);
         /* The lexer looked further, and a text of such tokens would take quadratic time. */
-        if (s->lexer.at < lexed && (s->reread += (size_t)(lexed - s->lexer.at)) > MAX_REREAD) {
+        if (s->lexer.at < lexed && (s->reread += (size_t)(lexed - s->lexer.at)) > s->max_reread) {
             s->ambiguous = true;
             s->lexer.at = s->lexer.end;
         }
@@ -124,7 +125,9 @@ void tokens_settle(struct tokens *s)
 
 struct tokens tokens_start(const char *sql, size_t len, struct dialect dialect)
 {
-    struct tokens s = {.lexer = lexer_start(sql, len), .dialect = dialect};
+    struct tokens s = {.lexer = lexer_start(sql, len),
+                       .dialect = dialect,
+                       .max_reread = MIN(MAX_REREAD, MAX_REREAD_PER_BYTE * len)};
 
     tokens_advance(&s);
     return s;

@@ -8,11 +8,16 @@ enum {
     MAX_PREPARED = 256,
 };
 
-char *scan_keep_value(struct statement *out, struct token t, size_t *len)
+void *scan_alloc(struct statement *out, size_t size)
 {
     if (!out->arena)
         out->arena = arena_new(ARENA_LIMIT);
-    char *value = arena_alloc(out->arena, t.len + 1);
+    return arena_alloc(out->arena, size);
+}
+
+char *scan_keep_value(struct statement *out, struct token t, size_t *len)
+{
+    char *value = scan_alloc(out, t.len + 1);
     size_t kept = value ? token_value(t, value) : 0;
 
     if (len)

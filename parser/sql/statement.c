@@ -4,6 +4,7 @@
 #include "parser/sql/fingerprint.h"
 #include "parser/sql/mask.h"
 #include "parser/sql/scan.h"
+#include "parser/sql/syntax.h"
 
 #include <string.h>
 
@@ -77,7 +78,7 @@ void statement_scan(struct statement *out, const struct statement_request *reque
     statement_clear(out);
     out->sql = request->sql;
     out->len = request->len;
-    out->may_hold_secret = mask_is_needed(out->sql, out->len);
+    out->last_secret_sign = mask_last_sign(out->sql, out->len);
     if (request->as == STATEMENT_AS_TEXT && scan_command(tokens, out)) {
         out->count = 1;
         return;
@@ -94,6 +95,7 @@ void statement_scan(struct statement *out, const struct statement_request *reque
     read_every_way(out, request, out->place, tokens);
     if (request->prepared_at && out->needs_place)
         read_every_way(out, request, scan_keep_place(out, *request->prepared_at), tokens);
+    scan_index_filters(out);
 
     if (out->explain || request->as == STATEMENT_AS_PREPARE) {
         out->effects = 0;
@@ -133,23 +135,7 @@ uint64_t statement_fingerprint(struct statement *statement)
 
 bool statement_filters_on(const struct statement_use *use, const char *column)
 {
-    if (!use->filter)
-        return false;
-    struct lexer lexer = lexer_start(use->filter, use->filter_len);
-    uint64_t filtering = 0; /* a bit for each open bracket, the innermost lowest */
-
-    for (struct token t = lexer_next_code(&lexer); t.len; t = lexer_next_code(&lexer)) {
-        if (token_is_among(t, " where select group order having "))
-            filtering = (filtering & ~UINT64_C(1)) | token_is(t, "where");
-        else if (token_is(t, "("))
-            filtering = filtering << 1 | (filtering & 1);
-        else if (token_is(t, ")"))
-            filtering >>= 1;
-        else if (filtering & 1 && (t.kind == TOKEN_WORD || t.kind == TOKEN_QUOTED_NAME) &&
-                 token_unquote(t).len == strlen(column) && token_is(token_unquote(t), column))
-            return true;
-    }
-    return false;
+    return scan_filter_has(use, column);
 }
 
 void statement_list_tables(const struct statement *statement, struct buf *out)
@@ -179,13 +165,18 @@ void statement_list_tables(const struct statement *statement, struct buf *out)
     }
 }
 
-void *statement_name_key(const char *name)
+size_t scan_hash_name(const char *name, size_t len)
 {
     size_t hash = 0;
 
-    for (; *name; name++)
-        hash = hash * HASH_FACTOR + (unsigned char)g_ascii_tolower(*name);
-    return GSIZE_TO_POINTER(hash);
+    for (size_t i = 0; i < len; i++)
+        hash = hash * HASH_FACTOR + (unsigned char)g_ascii_tolower(name[i]);
+    return hash;
+}
+
+void *statement_name_key(const char *name)
+{
+    return GSIZE_TO_POINTER(scan_hash_name(name, strlen(name)));
 }
 
 bool statement_mentions(const struct statement *statement, GHashTable *names)
@@ -212,6 +203,16 @@ bool statement_may_hide_temporary(const struct statement *statement)
 {
     size_t known = statement->temporary_table != NULL;
 
+    if (statement->searched)
+        return statement->hides_temporary;
     return count_in_any_case(statement->sql, statement->len, "create") > known &&
            count_in_any_case(statement->sql, statement->len, "temporary") > known;
+}
+
+void statement_work_ahead(struct statement *statement)
+{
+    if (statement->kind == STATEMENT_QUERY && statement->len <= SYNTAX_MAX_BYTES)
+        statement_fingerprint(statement);
+    statement->hides_temporary = statement_may_hide_temporary(statement);
+    statement->searched = true;
 }

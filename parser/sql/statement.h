@@ -111,6 +111,7 @@ struct statement_use {
     bool partitioned;   /* it names its partitions */
     const char *filter; /* from the statement's first WHERE to its end */
     size_t filter_len;
+    const struct filter_index *filter_index; /* of a long one; else NULL */
 };
 
 /* A statement that SQL's PREPARE has named. */
@@ -136,6 +137,7 @@ struct statement_request {
     bool mysql; /* comments are read as MySQL reads them, and there may be stored procedures */
     bool plain_strings; /* a backslash might not escape a quote, so read the text both ways */
     bool fingerprints;
+    bool quick; /* give up, as `cut_short`, if PREPARE and EXECUTE bring in much other text */
     /* What an earlier text prepared under this name, or NULL. The function may be NULL too. */
     const struct statement_prepared *(*find_prepared)(void *arg, const char *name);
     void *arg;
@@ -168,7 +170,9 @@ struct statement {
     bool uses_diagnostics; /* asks about the previous statement, or counts rows for the next */
     bool asks_id;          /* SELECT CONNECTION_ID() */
     const char *id_column; /* the column's name, if the text asks nothing else */
-    bool may_hold_secret;  /* false only if mask_secrets() would change nothing */
+    const char *last_secret_sign;   /* from mask_last_sign() */
+    bool cut_short;                 /* what was left out is opaque */
+    bool searched, hides_temporary; /* private */
 
     unsigned effects;
     bool moves;                     /* it may change the connection's catalog or database */
@@ -209,3 +213,7 @@ void *statement_name_key(const char *name);
 /* Whether it could create more temporary tables than `temporary_table`, however the server lexes
  * it. This searches the bytes of the whole text. */
 bool statement_may_hide_temporary(const struct statement *statement);
+
+/* Makes now the passes over the text that later calls would: the search above, and the fingerprint
+ * of a query that can be planned. */
+void statement_work_ahead(struct statement *statement);

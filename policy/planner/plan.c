@@ -11,6 +11,7 @@
 enum {
     PLAN_MAX_BYTES = 64 * 1024 * 1024,
     PLAN_MAX_STEPS = 20 * 1000 * 1000,
+    PLAN_QUICK_STEPS = 1000 * 1000,
 };
 
 struct plan_cache {
@@ -121,9 +122,11 @@ static void make(void *arg)
 struct plan *plan_make(const struct plan_request *request)
 {
     struct statement_plan *p = g_new0(struct statement_plan, 1);
+    long held_back = request->quick ? PLAN_MAX_STEPS - PLAN_QUICK_STEPS : 0;
 
-    p->planner.an =
-        (struct analysis){.arena = arena_new(PLAN_MAX_BYTES), .steps_left = PLAN_MAX_STEPS};
+    p->planner.an = (struct analysis){.arena = arena_new(PLAN_MAX_BYTES),
+                                      .steps_left = PLAN_MAX_STEPS - held_back,
+                                      .memory_is_work = request->quick};
     p->planner.request = request;
     p->sources = sources_ref(request->sources);
     if (!analysis_try(&p->planner.an, make, p))
@@ -135,6 +138,12 @@ struct plan *plan_make(const struct plan_request *request)
     } else {
         zone_free(p->zone);
     }
+    if (request->quick && p->planner.an.steps_left < 0) {
+        plan_free(&p->whole.plan);
+        return NULL;
+    }
+    p->planner.an.steps_left += held_back;
+    p->planner.an.memory_is_work = false;
     return &p->whole.plan;
 }
 

@@ -36,6 +36,7 @@ struct plan_request {
     int64_t split_rows;   /* the most that Kylin may give for StarRocks to finish; 0 never splits */
     struct cover_limits limits;
     struct plan_cache *cache; /* may be NULL */
+    bool quick; /* plan_make() gives NULL rather than work for more than a few milliseconds */
 };
 
 struct plan_column {

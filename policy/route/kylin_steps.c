@@ -2,6 +2,7 @@
 #include "policy/route/steps.h"
 
 #include "common/clock.h"
+#include "parser/sql/syntax.h"
 
 bool route_names_fact_table(const struct statement *statement, const struct sources *sources)
 {
@@ -96,6 +97,14 @@ enum route_fact step_check_session(struct route *r)
         return step_miss(r, REASON_SESSION_STATE,
                          "the connection's state cannot be read from StarRocks");
 
+    size_t size = in->statement->len;
+    for (size_t i = 0; i < in->parameter_count; i++)
+        size += in->parameters[i].len;
+    if (size > SYNTAX_MAX_BYTES) { /* the planner would refuse it, and so it is not read here */
+        verdict_miss(&r->verdict, REASON_TOO_COMPLEX, "the statement is longer than %d bytes",
+                     SYNTAX_MAX_BYTES);
+        return step_fall_back(r);
+    }
     bool readable = is_readable(in->statement->sql, in->statement->len, r->facts.ascii_only);
     for (size_t i = 0; i < in->parameter_count; i++)
         readable &= is_readable(in->parameters[i].text, in->parameters[i].len, r->facts.ascii_only);

@@ -62,7 +62,7 @@ void disconnect_with(struct client *c, struct wire_error error)
 
     send_last_error(c, &error);
     cmd->error = error;
-    if (ch->resume && c->state == CLIENT_ROUTING)
+    if ((ch->resume && c->state == CLIENT_ROUTING) || c->state == CLIENT_SCANNING)
         verdict_miss(&cmd->route.verdict, REASON_CANCELLED,
                      "the connection ended before either engine had the query");
     /* StarRocks does not watch the socket while a statement runs. */

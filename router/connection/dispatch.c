@@ -26,7 +26,6 @@ static enum client_event start_text(struct client *c)
 {
     const struct statement *statement = &c->channel.command.statement;
 
-    take_text(c, HISTORY_KIND_QUERY);
     if (statement->explain)
         return EVENT_ROUTE;
     if (statement->kind == STATEMENT_KILL)
@@ -73,7 +72,8 @@ static enum client_event start(struct client *c)
 
     switch (cmd->code) {
     case WIRE_COM_QUERY:
-        return start_text(c);
+        take_text(c, HISTORY_KIND_QUERY);
+        return cmd->offload ? EVENT_SCAN : start_text(c);
     case WIRE_COM_STMT_PREPARE:
         take_text(c, HISTORY_KIND_PREPARE);
         return EVENT_ROUTE;
@@ -151,10 +151,10 @@ static bool admit_size(struct channel *ch)
     return false;
 }
 
-static void dispatch(struct client *c)
+static void dispatch(struct client *c, enum client_event event)
 {
-    enum client_event event = start(c);
-
+    if (c->channel.command.offload)
+        event = EVENT_SCAN;
     if (event == EVENT_ROUTE && c->channel.command.code != WIRE_COM_STMT_PREPARE &&
         !record_admit(c))
         event = EVENT_FINISH;
@@ -209,7 +209,21 @@ static void begin(struct client *c, struct wire_span message, size_t payload_len
     wire_get_bytes(&r, WIRE_HEADER);
     cmd->code = (enum wire_command)wire_get_int(&r, 1);
     cmd->argument = wire_get_bytes(&r, wire_left(&r));
-    dispatch(c);
+    dispatch(c, start(c));
+}
+
+void dispatch_scanned(struct client *c)
+{
+    struct command *cmd = &c->channel.command;
+
+    if (cmd->route.facts.cancelled) {
+        cmd->route.verdict.reason = REASON_CANCELLED;
+        channel_refuse(&c->channel, ERROR_INTERRUPTED, "the query was killed");
+        finish_command(c);
+        return;
+    }
+    client_advance(c, EVENT_RESUME);
+    dispatch(c, cmd->code == WIRE_COM_QUERY ? start_text(c) : EVENT_ROUTE);
 }
 
 /* in is the start of the command. shortage is NULL if that is past clients.max_packet_size. */

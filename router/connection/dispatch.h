@@ -6,3 +6,6 @@
 /* The steps of CLIENT_IDLE and CLIENT_SKIPPING. */
 bool dispatch_read(struct client *c);
 bool dispatch_skip(struct client *c);
+
+/* Starts a command whose scan on another thread is over. */
+void dispatch_scanned(struct client *c);

@@ -9,6 +9,7 @@
 #include "router/execute/feedback.h"
 #include "router/execute/guards.h"
 #include "router/execute/limit.h"
+#include "router/execute/offload.h"
 #include "router/execute/queue.h"
 #include "router/execute/relay.h"
 
@@ -30,6 +31,7 @@ void finish_command(struct client *c)
     struct command *cmd = &ch->command;
 
     /* What completes the record. */
+    offload_finish(ch);
     relay_finish(ch);
     channel_end_wait(ch);
     feedback_finish(ch);

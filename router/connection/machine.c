@@ -14,6 +14,7 @@
 #include "router/execute/answer.h"
 #include "router/execute/combine.h"
 #include "router/execute/limit.h"
+#include "router/execute/offload.h"
 
 #include <event2/event.h>
 #include <unistd.h>
@@ -59,6 +60,28 @@ static bool step_idle(struct client *c)
     }
     holdings_open(c);
     return !check_quiet_link(c) || dispatch_read(c);
+}
+
+static bool step_offloaded(struct client *c)
+{
+    struct channel *ch = &c->channel;
+    enum offload_progress progress =
+        offload_step(ch, ch->command.route.facts.cancelled || c->killed || ch->stream.ended ||
+                             ch->link.stream.ended);
+
+    if (progress == OFFLOAD_REFUSED)
+        disconnect_because(c, ERROR_REFUSED, "too many large statements wait to be analysed");
+    else if (progress == OFFLOAD_OVER && ch->stream.ended)
+        verdict_miss(&ch->command.route.verdict, REASON_CANCELLED,
+                     "the connection ended before either engine had the query");
+    return progress != OFFLOAD_WAITING;
+}
+
+static bool step_scanning(struct client *c)
+{
+    if (check_quiet_link(c))
+        dispatch_scanned(c);
+    return true;
 }
 
 static bool step_routing(struct client *c)
@@ -128,6 +151,7 @@ static bool (*const steps[CLIENT_STATE_COUNT])(struct client *) = {
     [CLIENT_REFUSING] = login_refuse,
     [CLIENT_IDLE] = step_idle,
     [CLIENT_SKIPPING] = dispatch_skip,
+    [CLIENT_SCANNING] = step_scanning,
     [CLIENT_ROUTING] = step_routing,
     [CLIENT_KILLING] = step_killing,
     [CLIENT_RELAYING] = step_relaying,
@@ -143,6 +167,8 @@ static bool step(struct client *c)
 
     if (c->state >= CLIENT_ABANDONED)
         return steps[c->state](c);
+    if (cmd->offload)
+        return step_offloaded(c);
     if (cmd->limit.unstoppable)
         disconnect_with(c, cmd->error);
     else if (stream->ended && c->state == CLIENT_IDLE)

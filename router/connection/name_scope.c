@@ -1,6 +1,7 @@
 #include "router/connection/name_scope.h"
 
 #include "router/connection/holdings.h"
+#include "router/execute/offload.h"
 #include "router/runtime/policy_runtime.h"
 
 #include <string.h>
@@ -88,6 +89,29 @@ static bool strings_may_be_plain(const struct client *c)
     return g_ascii_strcasecmp(reading->state.dialect, "starrocks") != 0;
 }
 
+struct scanning {
+    struct statement_request request;
+    struct statement statement;
+};
+
+static void scan_elsewhere(void *arg)
+{
+    struct scanning *scanning = arg;
+
+    statement_scan(&scanning->statement, &scanning->request);
+    statement_work_ahead(&scanning->statement);
+}
+
+static void on_scanned(struct channel *ch, void *arg, bool done)
+{
+    g_autofree struct scanning *scanning = arg;
+
+    if (!done)
+        return;
+    statement_clear(&ch->command.statement);
+    ch->command.statement = scanning->statement;
+}
+
 static void scan(struct client *c)
 {
     struct command *cmd = &c->channel.command;
@@ -106,10 +130,17 @@ static void scan(struct client *c)
         .mysql = c->channel.session.mysql,
         .plain_strings = strings_may_be_plain(c),
         .fingerprints = c->ruleset->uses_fingerprints,
+        .quick = cmd->sql_len < OFFLOAD_MIN_BYTES,
         .find_prepared = find_named,
         .arg = &c->scope,
     };
-    statement_scan(&cmd->statement, &request);
+    if (request.quick)
+        statement_scan(&cmd->statement, &request);
+    if (request.quick && !cmd->statement.cut_short)
+        return;
+    request.quick = false;
+    struct scanning scanning = {.request = request};
+    offload(&c->channel, scan_elsewhere, on_scanned, g_memdup2(&scanning, sizeof scanning));
 }
 
 void name_scope_scan(struct client *c)

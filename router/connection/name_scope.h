@@ -6,7 +6,8 @@
 
 #include "router/connection/client.h"
 
-/* Scans the command's text, as the policy now in force needs it. The command keeps that policy. */
+/* Scans the command's text, as the policy now in force needs it. The command keeps that policy. A
+ * costly scan is only started, and command.offload is then set. */
 void name_scope_scan(struct client *c);
 
 /* FACT_SCOPE: reads the session and scans the text again, if anything could depend on that. */

@@ -14,6 +14,7 @@
 #include "router/execute/footprint.h"
 #include "router/execute/guards.h"
 #include "router/execute/limit.h"
+#include "router/execute/offload.h"
 #include "router/execute/probe.h"
 #include "router/execute/queue.h"
 #include "router/execute/relay.h"
@@ -49,6 +50,39 @@ static bool fetch_session(struct channel *ch)
     return true;
 }
 
+struct planning {
+    struct route *route;
+    struct plan_request request;
+    struct plan *plan;
+};
+
+static void make_plan(void *arg)
+{
+    struct planning *planning = arg;
+
+    planning->plan = route_plan(planning->route, planning->request);
+}
+
+static void take_plan(struct channel *ch, const struct planning *planning)
+{
+    struct route *route = &ch->command.route;
+
+    route->facts.plan = planning->plan;
+    ch->command.plan_us = clock_steady_us() - planning->request.now_steady;
+    worker_charge_plans(ch->worker);
+    if (footprint_allows_kylin(ch))
+        route_learn(route, FACT_PLAN);
+    else
+        g_clear_pointer(&route->facts.plan, plan_free);
+}
+
+static void on_planned(struct channel *ch, void *planning, bool done)
+{
+    if (done)
+        take_plan(ch, planning);
+    g_free(planning);
+}
+
 static bool fetch_plan(struct channel *ch)
 {
     const struct server_parts *parts = &ch->shared->parts;
@@ -61,15 +95,19 @@ static bool fetch_plan(struct channel *ch)
         .now_steady = clock_steady_us(),
         .now_unix = sources_now(route->facts.sources),
         .cache = ch->worker->plans,
+        .quick = true,
     };
+    struct planning planning = {route, request, NULL};
 
-    route->facts.plan = route_plan(route, request);
-    ch->command.plan_us = clock_steady_us() - request.now_steady;
-    worker_charge_plans(ch->worker);
-    if (footprint_allows_kylin(ch))
-        route_learn(route, FACT_PLAN);
-    else
-        g_clear_pointer(&route->facts.plan, plan_free);
+    if (ch->command.sql_len < OFFLOAD_MIN_BYTES)
+        make_plan(&planning);
+    if (planning.plan) {
+        take_plan(ch, &planning);
+        return true;
+    }
+    planning.request.quick = false;
+    planning.request.cache = NULL; /* it is the worker's */
+    offload(ch, make_plan, on_planned, g_memdup2(&planning, sizeof planning));
     return true;
 }
 
@@ -210,7 +248,7 @@ bool routing_step(struct client *c)
     for (enum route_fact fact; (fact = route_decide(route));) {
         if (!fetchers[fact](ch))
             return false;
-        if (ch->resume)
+        if (ch->resume || ch->command.offload)
             return true;
     }
     if (route->engine != ROUTE_KYLIN && kill_may_have_missed(c))

@@ -10,8 +10,8 @@
  *                                               |      +------> ANSWERING ------+
  *                                               +-> RELAYING, KILLING, SKIPPING +
  *
- * Any state can lead to CLOSING. Commands run one at a time; those that a client sends ahead wait
- * in its stream. */
+ * A large statement first leads from IDLE to SCANNING and back. Any state can lead to CLOSING.
+ * Commands run one at a time; those that a client sends ahead wait in its stream. */
 #pragma once
 
 enum client_state {
@@ -25,6 +25,7 @@ enum client_state {
     CLIENT_REFUSING,     /* for the time at which it may hear that; also after AUTH_BACKEND */
     CLIENT_IDLE,
     CLIENT_SKIPPING,  /* a command that is too large, so that the client can hear the error */
+    CLIENT_SCANNING,  /* a large statement, on another thread */
     CLIENT_ROUTING,   /* fetches the facts that route_decide() asks for */
     CLIENT_KILLING,   /* on another frontend */
     CLIENT_RELAYING,  /* StarRocks' reply */
@@ -44,7 +45,9 @@ enum client_event {
     EVENT_REFUSE,
     EVENT_LOG_IN,
     EVENT_SKIP,
-    EVENT_ROUTE, /* also anew, after a split has failed */
+    EVENT_SCAN,
+    EVENT_RESUME, /* the command, once it is scanned */
+    EVENT_ROUTE,  /* also anew, after a split has failed */
     EVENT_KILL,
     EVENT_RELAY,
     EVENT_ANSWER,

@@ -75,6 +75,7 @@ struct command {
     } feedback;
     int64_t blacklist_asked_at;
     struct command_limit limit;
+    struct offload *offload;
     struct answer_request *answer;
     struct answer_reader reader;
     struct combination *combination;

@@ -9,6 +9,7 @@ sources += files(
   'footprint.c',
   'guards.c',
   'limit.c',
+  'offload.c',
   'probe.c',
   'queue.c',
   'relay.c',

@@ -38,6 +38,18 @@ static void drop_sentences(struct history_entry *entry, const char *replacement)
         entry->error = replacement;
 }
 
+/* Whether the error or the values may give away a secret that lies past the cut. */
+static bool may_tell_of_rest(const struct history_entry *entry)
+{
+    const char *rest = entry->sql + HISTORY_SQL_LIMIT;
+    bool unread = !entry->statement && entry->reason == REASON_CANCELLED;
+
+    if (!entry->parameter_count && (!entry->error || unread))
+        return false;
+    return entry->statement ? entry->statement->last_secret_sign >= rest
+                            : unread || mask_is_needed(rest, entry->sql_len - HISTORY_SQL_LIMIT);
+}
+
 size_t redact(struct history_entry *entry, enum history_mask mask, struct redaction *r)
 {
     size_t len = entry->sql_len, seen = MIN(len, (size_t)WINDOW);
@@ -53,12 +65,11 @@ size_t redact(struct history_entry *entry, enum history_mask mask, struct redact
         return use_masked(entry, &r->sql, seen);
     }
 
-    if (entry->statement && !entry->statement->may_hold_secret)
+    if (entry->statement && !entry->statement->last_secret_sign)
         return len;
     bool signs = mask_is_needed(entry->sql, seen);
     bool masked = signs && mask_secrets(entry->sql, seen, &r->sql);
-    bool in_rest = len > seen && (entry->error || entry->parameter_count) &&
-                   mask_is_needed(entry->sql + HISTORY_SQL_LIMIT, len - HISTORY_SQL_LIMIT);
+    bool in_rest = len > seen && may_tell_of_rest(entry);
     if (masked || in_rest || (signs && entry->parameter_count)) {
         drop_sentences(entry, "(the message is left out, since it may quote a secret)");
         entry->kylin_sql = entry->starrocks_sql = NULL;

@@ -8,6 +8,7 @@
 #include "router/connection/host_check.h"
 #include "router/connection/machine.h"
 #include "router/connection/sha2.h"
+#include "router/execute/offload.h"
 #include "router/history/query_ids.h"
 #include "router/runtime/accelerator.h"
 #include "router/worker/worker.h"
@@ -186,6 +187,10 @@ struct server *server_start(const struct server_parts *parts, struct error *err)
         error_set(err, "cannot start the threads that resolve accounts' domains");
         goto fail;
     }
+    if (!offload_start_pools(shared, (int)settings->workers)) {
+        error_set(err, "cannot start the threads that analyse large statements");
+        goto fail;
+    }
     shared->frontends = new_frontends(&settings->starrocks, err);
     if (!shared->frontends || !server_reload(server, settings, err))
         goto fail;
@@ -236,6 +241,7 @@ void server_stop(struct server *server, int64_t grace_us)
     query_ids_stop(server->query_ids);
     frontends_free(server->shared.frontends); /* its threads post to the workers */
     thread_pool_free(server->shared.lookups); /* likewise */
+    offload_stop(&server->shared);            /* likewise */
     for (size_t i = 0; i < server->shared.worker_count; i++)
         worker_free(server->shared.workers[i]);
 

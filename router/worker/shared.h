@@ -31,7 +31,8 @@ struct shared {
     struct frontends *frontends;
     struct probe_cache *probes;
     struct answers *answers;
-    struct thread_pool *lookups; /* of the domains in accounts */
+    struct thread_pool *lookups;                /* of the domains in accounts */
+    struct thread_pool *large_work, *huge_work; /* see router/execute/offload.h */
     struct registry registry;
     struct split_backoff split_backoff;
     _Atomic uint64_t last_client_id;

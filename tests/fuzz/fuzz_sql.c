@@ -89,7 +89,7 @@ static void skim(const char *sql, size_t len, bool mysql)
     statement_may_hide_temporary(&statement);
     statement_list_tables(&statement, &out);
     buf_clear(&out);
-    g_assert(!mask_secrets(sql, len, &out) || statement.may_hold_secret);
+    g_assert(!mask_secrets(sql, len, &out) || statement.last_secret_sign);
     mask_literals(sql, len, mysql, &out);
     writes_note(writes, &held, &statement);
     writes_settle(writes, &held);

@@ -1,11 +1,10 @@
 """The KILL that turnout sends for a client that has gone reaches the frontend."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
 from integration.harness import wait_for
+from integration.held_calls import HeldCalls
 from integration.policies import count_running
-from integration.preload import preload
 from integration.raw_client import QUERY, RawClient
 
 STUCK = "SELECT 'stuck'"
@@ -51,29 +50,17 @@ def test_a_stop_kills_every_statement(start_relay, starrocks):
 
 
 def test_a_kill_waits_for_neither_the_resolver_nor_another_kill(start_relay, starrocks, tmp_path):
-    blocked = tmp_path / "blocked"
-    resolver = preload(Path(__file__).with_name("slow_resolver.c"), tmp_path)
-    turnout = start_relay(
-        {
-            "starrocks": {
-                "frontends": [f"frontend.test:{starrocks.port}"],
-                "health_interval": "50ms",
-            }
-        },
-        environment=resolver | {"SLOW_RESOLVER": str(blocked)},
-    )
+    calls = HeldCalls(tmp_path)
+    link = {"frontends": [f"frontend.test:{starrocks.port}"], "health_interval": "50ms"}
+    turnout = start_relay({"starrocks": link}, environment=calls.environment)
     starrocks.set_fault("hang", "^KILL", times=1)
-    with ExitStack() as stack:
-        start_statements(stack, turnout, starrocks, 3)
-        blocked.touch()
-        wait_for(blocked.read_text, "the health check's look-up")
-    try:
+    with calls.holding():
+        calls.wait()
+        with ExitStack() as stack:
+            start_statements(stack, turnout, starrocks, 3)
         wait_for(lambda: count_running(starrocks, STUCK) == 1, "two of the kills")
-        assert count_running(starrocks, "KILL") == 1
-        assert blocked.read_text() == "."
-    finally:
-        blocked.unlink()
-        starrocks.release("^KILL")
+        assert (count_running(starrocks, "KILL"), calls.count) == (1, 1)
+    starrocks.release("^KILL")
 
 
 def test_a_frontend_that_is_full_and_whose_health_check_hangs(start_relay, starrocks):

@@ -69,4 +69,4 @@ endforeach
 
 # These are compiled elsewhere. They are named here so that clang-tidy knows the flags.
 static_library('shims', '../integration/bad_disk.c', '../faults/bad_host.c', '../faults/glib_locks.c',
-  '../integration/slow_resolver.c', dependencies: deps, build_by_default: false)
+  '../integration/held_calls.c', dependencies: deps, build_by_default: false)

@@ -288,7 +288,8 @@ static void test_the_scans_fingerprint_serves_only_an_unmasked_text(void **state
     configure_history(state);
     struct history *history = open_history();
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        struct statement scanned = {.sql = texts[i], .may_hold_secret = i, .fingerprint = 0xab};
+        struct statement scanned = {
+            .sql = texts[i], .last_secret_sign = i ? texts[i] : NULL, .fingerprint = 0xab};
         add_record(history, texts[i], (struct history_entry){.statement = &scanned});
     }
     history_close(history);

@@ -291,6 +291,32 @@ static void test_statements_that_explode_are_too_complex(void **state)
     }
 }
 
+static void test_a_quick_plan_is_the_same_or_none(void **state)
+{
+    struct session_state session = support_session("s");
+    g_autoptr(GString) sql = g_string_new("SELECT SUM(qty)");
+    size_t made = 0, given_up = 0;
+
+    for (int columns = 1, added = 0; columns <= 2048; columns *= 2) {
+        for (; added < columns; added++)
+            g_string_append_printf(sql, ", SUM(qty) + %d", added);
+        g_autofree char *text = g_strconcat(sql->str, " FROM sales", NULL);
+        struct plan *full = support_plan(*state, &session, text);
+        struct plan *quick = plan_make(&(struct plan_request){.sql = text,
+                                                              .sql_len = strlen(text),
+                                                              .session = &session,
+                                                              .sources = *state,
+                                                              .quick = true});
+        assert_int_equal(full->verdict.reason, REASON_COVERED);
+        if (quick)
+            assert_string_equal(quick->kylin_sql, full->kylin_sql);
+        *(quick ? &made : &given_up) += 1;
+        plan_free(quick);
+        plan_free(full);
+    }
+    assert_true(made && given_up);
+}
+
 /* Swaps tokens between the statements above. Whatever comes of it gets a verdict, and no crash. */
 static void test_mangled_statements_get_a_verdict(void **state)
 {
@@ -337,6 +363,7 @@ int main(void)
         cmocka_unit_test(test_a_reply_counts_only_from_proved_indexes),
         cmocka_unit_test(test_a_snapshot_counts_only_for_a_column_that_the_index_lacks),
         cmocka_unit_test(test_statements_that_explode_are_too_complex),
+        cmocka_unit_test(test_a_quick_plan_is_the_same_or_none),
         cmocka_unit_test(test_mangled_statements_get_a_verdict),
     };
     return cmocka_run_group_tests(tests, load, unload);

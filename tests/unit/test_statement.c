@@ -310,7 +310,7 @@ static void test_secrets_are_masked(void **state)
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buf out = {.limit = 256};
-        assert_true(read_text(cases[i][0], false).may_hold_secret);
+        assert_non_null(read_text(cases[i][0], false).last_secret_sign);
         assert_int_equal(mask_secrets(cases[i][0], strlen(cases[i][0]), &out), cases[i][1] != NULL);
         assert_string_equal(out.data, cases[i][1] ? cases[i][1] : cases[i][0]);
         buf_free(&out);
@@ -345,7 +345,7 @@ static void test_any_text_is_safe_to_read(void **state)
         statement_scan(
             &last, &(struct statement_request){.sql = sql, .len = text.len, .mysql = round % 2});
         assert_ptr_equal(last.sql + last.len, sql + text.len);
-        assert_true(!mask_secrets(sql, text.len, &masked) || last.may_hold_secret);
+        assert_true(!mask_secrets(sql, text.len, &masked) || last.last_secret_sign);
         assert_false(masked.failed);
         g_free(sql);
         buf_free(&text);

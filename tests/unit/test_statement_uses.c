@@ -250,8 +250,70 @@ static void test_a_read_has_a_width_a_limit_and_filters(void **state)
         if (use->width != cases[i].width || use->limit != cases[i].limit ||
             statement_filters_on(use, "day") != cases[i].filtered)
             fail_msg("%s", cases[i].sql);
+        assert_null(use->filter_index);
+        statement_clear(&statement);
+
+        g_autofree char *padded = g_strdup_printf("%s%*s", cases[i].sql, 20000, "");
+        statement = scan(padded, false);
+        use = statement.uses;
+        if (!use->filter_index != !use->filter ||
+            statement_filters_on(use, "day") != cases[i].filtered)
+            fail_msg("with an index: %s", cases[i].sql);
         statement_clear(&statement);
     }
+}
+
+static void test_the_tables_of_a_statement_share_the_index_of_its_filter(void **state)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT * FROM a, b WHERE x");
+    (void)state;
+
+    for (int i = 0; i < 4000; i++)
+        g_string_append_printf(sql, " AND c%d", i * 7 % 4000);
+    g_string_append(sql, " AND Day; SELECT * FROM c WHERE y");
+    struct statement statement = scan(sql->str, false);
+    const struct statement_use *uses = statement.uses;
+
+    assert_non_null(uses[0].filter_index);
+    assert_ptr_equal(uses[0].filter_index, uses[1].filter_index);
+    assert_true(statement_filters_on(&uses[1], "day") && statement_filters_on(&uses[1], "c3999"));
+    assert_false(statement_filters_on(&uses[1], "y") || statement_filters_on(&uses[2], "day"));
+    assert_true(statement_filters_on(&uses[2], "y"));
+    statement_clear(&statement);
+}
+
+static void test_each_of_many_limits_holds_for_its_own_table(void **state)
+{
+    g_autoptr(GString) sql = g_string_new("");
+    (void)state;
+
+    for (int i = 1; i <= 100; i++)
+        g_string_append_printf(sql, "%sSELECT * FROM t%d LIMIT %d", i > 1 ? " UNION ALL " : "", i,
+                               i);
+    struct statement statement = scan(sql->str, false);
+    assert_int_equal(statement.use_count, 100);
+    for (size_t i = 0; i < statement.use_count; i++)
+        assert_int_equal(statement.uses[i].limit, i + 1);
+    statement_clear(&statement);
+}
+
+static void test_a_quick_scan_gives_up_on_much_prepared_text(void **state)
+{
+    g_autoptr(GString) sql = g_string_new("");
+    struct statement statement = {0};
+    (void)state;
+
+    g_string_printf(sql, "PREPARE p FROM 'SELECT * FROM t%*s'", 4000, "");
+    for (int executions = 1; executions <= 20; executions++) {
+        g_string_append(sql, "; EXECUTE p");
+        struct statement_request request = {.sql = sql->str, .len = sql->len, .place = here};
+        statement_scan(&statement, &request);
+        assert_false(statement.cut_short || statement.uses[statement.use_count - 1].opaque);
+        request.quick = true;
+        statement_scan(&statement, &request);
+        assert_int_equal(statement.cut_short, executions >= 8);
+    }
+    statement_clear(&statement);
 }
 
 static void test_a_fingerprint_survives_hints_and_company(void **state)
@@ -342,6 +404,9 @@ int main(void)
         cmocka_unit_test(test_mysql_reads_comments_its_own_way),
         cmocka_unit_test(test_chatter_is_told_from_work),
         cmocka_unit_test(test_a_read_has_a_width_a_limit_and_filters),
+        cmocka_unit_test(test_the_tables_of_a_statement_share_the_index_of_its_filter),
+        cmocka_unit_test(test_each_of_many_limits_holds_for_its_own_table),
+        cmocka_unit_test(test_a_quick_scan_gives_up_on_much_prepared_text),
         cmocka_unit_test(test_a_fingerprint_survives_hints_and_company),
         cmocka_unit_test(test_size_ends_in_an_opaque_use_and_never_in_none),
         cmocka_unit_test(test_random_text_hides_no_later_table),

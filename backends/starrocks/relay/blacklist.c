@@ -248,9 +248,10 @@ const char *blacklist_objection(const struct blacklist *list, const char *sql, s
     g_autofree char *text = normalize(sql, len);
     if (!text)
         return "StarRocks' SQL blacklist is in use, and the statement is not plain ASCII";
+    gssize text_len = (gssize)strlen(text);
     for (unsigned i = 0; i < list->patterns->len; i++) {
         g_autoptr(GError) failure = NULL;
-        if (g_regex_match_full(list->patterns->pdata[i], text, -1, 0, 0, NULL, &failure))
+        if (g_regex_match_full(list->patterns->pdata[i], text, text_len, 0, 0, NULL, &failure))
             return "StarRocks' SQL blacklist may refuse the statement";
         if (failure) {
             error_set(gave_up,
