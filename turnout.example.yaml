@@ -42,7 +42,7 @@ starrocks:
   # health_interval: 2s
 
   # A REVOKE that does not pass through turnout takes up to this long to reach Kylin's answers.
-  # probe_lifetime: 30s
+  # probe_lifetime: 0s
 
 # Without `kylin` and `databases`, turnout relays every statement to StarRocks and records it.
 kylin:
@@ -68,7 +68,7 @@ databases:
 
 # freshness:
 #   interval: 10s         # how often the source is compared with Kylin's segments
-#   max_staleness: 60s    # a model whose last good check is older is not used
+#   max_staleness: 0s     # 0 confirms every answer; more allows answers that old
 
 # A sample of Kylin's answers is computed again on StarRocks, and a wrong index is quarantined.
 # shadow:

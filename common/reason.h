@@ -72,7 +72,7 @@
     X(KYLIN_UNSAFE_INDEX, "kylin_unsafe_index", "Kylin answered from a source that is not proved safe") \
     X(KYLIN_REPLY_TOO_LARGE, "kylin_reply_too_large", "Kylin's reply is past the size limit") \
     X(CELL_MISMATCH, "cell_mismatch", "a value from Kylin does not fit its column") \
-    X(SEGMENTS_CHANGED, "segments_changed", "the segments changed while Kylin answered its part") \
+    X(SEGMENTS_CHANGED, "segments_changed", "Kylin no longer has just the segments that were checked") \
     X(SPLIT_TOO_LARGE, "split_too_large", "Kylin's part has too many rows to hand to StarRocks") \
     X(SPLIT_FAILED, "split_failed", "StarRocks did not finish the query from Kylin's part") \
     /* end */

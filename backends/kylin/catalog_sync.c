@@ -477,8 +477,13 @@ static bool load_tables(struct load *load)
 {
     static const char *const hive_and_jdbc[] = {"/tables?ext=false&source_type=9",
                                                 "/tables?ext=false&source_type=8"};
-    static const char *const keep[] = {
-        "database", "name", "columns", "last_snapshot_path", "snapshot_last_modified", NULL};
+    static const char *const keep[] = {"database",
+                                       "name",
+                                       "columns",
+                                       "last_modified",
+                                       "last_snapshot_path",
+                                       "snapshot_last_modified",
+                                       NULL};
     bool ok = true;
 
     load->tables = json_object();

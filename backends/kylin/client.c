@@ -3,6 +3,7 @@
 #include "backends/kylin/http.h"
 #include "backends/kylin/reply.h"
 #include "backends/kylin/segment_list.h"
+#include "backends/kylin/segment_proof.h"
 #include "common/clock.h"
 
 #include <event2/event.h>
@@ -16,6 +17,7 @@ enum {
     MAX_STOPPING = 256, /* past this, Kylin's own time limit ends an abandoned query */
     MAX_IDLE_CONNECTIONS = 64,
     SPARE_SEGMENTS = 1000, /* that the one page of them has room for, besides the known ones */
+    MAX_SENDS = 3,         /* of one query, for the sake of its segment_proof */
     HTTP_OK = 200,
     HTTP_BAD_GATEWAY = 502,
 };
@@ -40,11 +42,12 @@ struct kylin_query {
     char *id; /* both its queryId and its stopId */
     char *body;
     int64_t timeout, deadline;
-    int attempts;
+    int attempts, replies;
+    struct kylin_request request; /* for another reply; only its columns and account last */
     struct kylin_reply *reply;
     struct kylin_result result;
-    bool answered, lists_first, pinned;
-    const struct expected_segments *expected;
+    bool pinned;
+    struct segment_proof *proof;
     struct kylin_segment_list *segment_list; /* while the segments are being listed */
     kylin_query_done *done;
     void *arg;
@@ -68,6 +71,8 @@ static void free_query(struct kylin_query *q)
     kylin_lease_release(&q->lease);
     kylin_reply_free(q->reply);
     kylin_segment_list_free(q->segment_list);
+    segment_proof_free(q->proof);
+    g_free((void *)q->request.columns);
     g_free(q->body);
     g_free(q->id);
     g_free(q);
@@ -97,32 +102,40 @@ static int64_t time_left(const struct kylin_query *q)
     return MAX(q->deadline - clock_steady_us(), US_PER_MS);
 }
 
-static bool list_segments(struct kylin_query *q)
+static bool list_segments(struct kylin_query *q, const struct catalog_model *model)
 {
-    const struct catalog_model *model = q->expected->model;
     g_autofree char *route =
         kylin_path("/models/%s/segments?project=%s", model->uuid, model->project->name);
     g_autofree char *path = g_strdup_printf("%s&page_offset=0&page_size=%zu", route,
                                             model->segment_count + SPARE_SEGMENTS);
 
-    kylin_segment_list_free(q->segment_list);
-    q->segment_list = kylin_segment_list_new(q->expected);
+    q->segment_list = kylin_segment_list_new(model);
     return send_request(q, (struct kylin_get){path, .api = KYLIN_API_WEB, .timeout = time_left(q)});
 }
 
 static bool send_query(struct kylin_query *q)
 {
+    if (q->proof)
+        segment_proof_sending(q->proof);
+    if (q->replies) { /* the old reply keeps the request's account alive until the new one has it */
+        struct kylin_reply *old = q->reply;
+        q->reply = kylin_reply_new(&q->request, q->lease.settings->config.max_result_bytes);
+        kylin_reply_free(old);
+    }
     return send_request(q, (struct kylin_get){"/query", .api = KYLIN_API_QUERY,
                                               .timeout = time_left(q), .body = q->body});
 }
 
-/* Needs a lease. Where no filter keeps other segments out, they are listed first as well: one that
- * is there while the query runs could be gone by the time of the second list. Likewise if the node
- * could learn of a new segment between the query and that list. */
+/* Needs a lease. */
 static bool begin(struct kylin_query *q)
 {
     q->attempts++;
-    return q->lists_first ? list_segments(q) : send_query(q);
+    g_clear_pointer(&q->segment_list, kylin_segment_list_free);
+    if (q->proof)
+        segment_proof_restart(q->proof);
+
+    const struct catalog_model *model = q->proof ? segment_proof_next(q->proof) : NULL;
+    return model ? list_segments(q, model) : send_query(q);
 }
 
 /* Kylin does not notice a closed connection, so it has to be told. */
@@ -181,28 +194,42 @@ static void check_transfer(struct kylin_query *q, CURLcode code, long status, bo
     }
 }
 
-/* Whether another request is now under way. Otherwise q->result is final. */
-static bool send_next_request(struct kylin_query *q, CURLcode code, long status, bool sent)
+/* Gives q->result the verdict on the request that has ended. */
+static void take_response(struct kylin_query *q, CURLcode code, long status, bool sent)
 {
-    struct verdict verdict = {REASON_COVERED, {""}};
-    bool listed = q->segment_list;
+    struct verdict *verdict = &q->result.verdict;
 
-    if (listed) {
-        kylin_segment_list_finish(q->segment_list, &verdict);
+    if (q->segment_list) {
+        kylin_segment_list_finish(q->segment_list, verdict);
         g_clear_pointer(&q->segment_list, kylin_segment_list_free);
-    } else {
-        kylin_reply_finish(q->reply, &q->result);
-        verdict = q->result.verdict;
-        q->answered = true;
-        if (sent && !q->result.query_id[0])
-            g_strlcpy(q->result.query_id, q->id, sizeof q->result.query_id);
+        check_transfer(q, code, status, sent, verdict);
+        segment_proof_listed(q->proof, verdict->reason == REASON_COVERED);
+        return;
     }
-    check_transfer(q, code, status, sent, &verdict);
-    q->result.verdict = verdict;
-    if (verdict.reason != REASON_COVERED || !q->expected || (listed && q->answered))
+    kylin_reply_finish(q->reply, &q->result);
+    q->replies++;
+    if (sent && !q->result.query_id[0])
+        g_strlcpy(q->result.query_id, q->id, sizeof q->result.query_id);
+    check_transfer(q, code, status, sent, verdict);
+    if (q->proof && verdict->reason == REASON_COVERED)
+        segment_proof_replied(q->proof, &q->result);
+}
+
+/* Whether another request is now under way. Otherwise q->result is final. */
+static bool send_next_request(struct kylin_query *q)
+{
+    struct verdict *verdict = &q->result.verdict;
+
+    if (verdict->reason != REASON_COVERED || !q->proof)
         return false;
-    return (listed ? send_query(q) : list_segments(q)) ||
-           verdict_miss(&q->result.verdict, REASON_KYLIN_UNAVAILABLE,
+    const struct catalog_model *model = segment_proof_next(q->proof);
+    if (!model && segment_proof_holds(q->proof))
+        return false;
+    if (!model && q->replies == MAX_SENDS)
+        return verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
+                            "Kylin's replies do not show which segments they were read from");
+    return (model ? list_segments(q, model) : send_query(q)) ||
+           verdict_miss(verdict, REASON_KYLIN_UNAVAILABLE,
                         "the next request to Kylin could not be made");
 }
 
@@ -222,8 +249,10 @@ static void on_done(struct kylin_query *q, CURLcode code)
     bool sent = request_size > 0 && code != CURLE_COULDNT_CONNECT;
     /* With no status, Kylin may still be working. */
     bool running = sent && status == 0 && !q->segment_list;
-    if ((code != CURLE_OK && !sent && !q->answered && try_another_node(q, code)) ||
-        send_next_request(q, code, status, sent))
+    if (code != CURLE_OK && !sent && !q->replies && try_another_node(q, code))
+        return;
+    take_response(q, code, status, sent);
+    if (send_next_request(q))
         return;
 
     if (result->verdict.reason == REASON_KYLIN_UNAVAILABLE ||
@@ -373,8 +402,10 @@ struct kylin_query *kylin_query_start(struct kylin_client *client,
     q->done = done;
     q->arg = arg;
     q->pinned = request->node != NULL;
-    q->expected = request->segments;
-    q->lists_first = request->segments && (request->segments->exact || request->unsettled);
+    q->request = *request;
+    q->request.columns =
+        g_memdup2(request->columns, request->column_count * sizeof *request->columns);
+    q->proof = request->catalog ? segment_proof_new(request, &q->lease) : NULL;
     q->timeout = request->timeout > 0 ? request->timeout : config->query_timeout;
     q->deadline = clock_steady_us() + q->timeout;
     q->id = g_uuid_string_random();

@@ -22,18 +22,18 @@ struct kylin_request {
     struct memory_account *account; /* that the reply is charged to; may be NULL */
     uint8_t sequence;               /* the sequence id of the first row packet */
     int64_t timeout;                /* µs; 0 for the cluster's query_timeout */
-    /* If set, the reply counts only if the node that gave it has these segments. It is borrowed
-     * until the query ends. */
-    const struct expected_segments *segments;
-    bool unsettled; /* they are so new that a node may not have them yet */
+    /* If a catalog is set, the reply counts only if it was read from that catalog's segments and
+     * snapshots. The plan was made from it, and says which models Kylin is likely to read. */
+    struct catalog *catalog;
+    const struct plan *plan;
 };
 
 /* Valid only during the callback. */
 struct kylin_result {
     /* REASON_COVERED if the reply is whole and passed every check but plan_accept(), which is the
      * caller's to make. Otherwise a REASON_KYLIN_*, REASON_CELL_MISMATCH, REASON_MEMORY_FULL or
-     * REASON_SEGMENTS_CHANGED. After REASON_KYLIN_NO_INDEX, REASON_KYLIN_UNSAFE_INDEX or a refusal
-     * by plan_accept(), the catalog may be behind: call kylin_loader_refresh(). */
+     * REASON_SEGMENTS_CHANGED. After that one, REASON_KYLIN_NO_INDEX, REASON_KYLIN_UNSAFE_INDEX or
+     * a refusal by plan_accept(), the catalog may be behind: call kylin_loader_refresh(). */
     struct verdict verdict;
     char query_id[KYLIN_QUERY_ID_SIZE]; /* Kylin's; empty if it was not reached */
 
@@ -45,7 +45,12 @@ struct kylin_result {
     uint8_t sequence;                            /* the id of the packet after the last row */
     const struct plan_realization *realizations; /* none if Kylin saw that no row can pass */
     size_t realization_count;
+    const char *signature; /* Kylin's; empty if it gave none */
+    uint64_t segments;     /* stands for those that it was proved to be read from; else 0 */
 };
+
+/* What a result has as its `segments`, if it was read from the plan's models as they are there. */
+uint64_t kylin_segments_of(const struct plan *plan);
 
 typedef void kylin_query_done(const struct kylin_result *result, void *arg);
 

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/lru.h"
 
 #include <glib.h>
 #include <string.h>
@@ -11,6 +12,7 @@ struct kylin_node {
     struct kylin_node_status status;
     int64_t session_checked_at;
     char cookie[KYLIN_COOKIE_SIZE];
+    struct lru *shown;
 };
 
 struct kylin_cluster {
@@ -37,11 +39,16 @@ static bool check_config(const struct kylin_config *config, struct error *err)
     return false;
 }
 
+static void clear_node(void *node)
+{
+    lru_free(((struct kylin_node *)node)->shown);
+}
+
 static void clear_settings(void *memory)
 {
     struct kylin_settings *settings = memory;
     for (size_t i = 0; i < KYLIN_MAX_NODES && settings->nodes[i]; i++)
-        g_atomic_rc_box_release(settings->nodes[i]);
+        g_atomic_rc_box_release_full(settings->nodes[i], clear_node);
     g_ptr_array_unref(settings->owned);
 }
 
@@ -97,6 +104,7 @@ static struct kylin_node *adopt_node(const struct kylin_settings *old, const cha
             return g_atomic_rc_box_acquire(old->nodes[i]);
 
     struct kylin_node *node = g_atomic_rc_box_new0(struct kylin_node);
+    node->shown = lru_new(KYLIN_MAX_SHOWN, g_free);
     g_strlcpy(node->status.url, url, sizeof node->status.url);
     error_set(&node->status.trouble, "Kylin at %s has not been checked yet", url);
     return node;
@@ -283,6 +291,24 @@ void kylin_lease_release(struct kylin_lease *lease)
     kylin_lease_idle(lease);
     unref_settings(lease->settings);
     lease->settings = NULL;
+}
+
+struct kylin_shown kylin_node_recall(const struct kylin_lease *lease, uint64_t model)
+{
+    g_mutex_lock(&lease->cluster->lock);
+    const struct kylin_shown *kept = lru_get(lease->node->shown, &model, sizeof model);
+    struct kylin_shown shown = kept ? *kept : (struct kylin_shown){.model = model};
+    g_mutex_unlock(&lease->cluster->lock);
+    return shown;
+}
+
+void kylin_node_remember(const struct kylin_lease *lease, struct kylin_shown shown)
+{
+    struct kylin_shown *kept = g_memdup2(&shown, sizeof shown);
+
+    g_mutex_lock(&lease->cluster->lock);
+    lru_put(lease->node->shown, &kept->model, sizeof kept->model, kept, 1);
+    g_mutex_unlock(&lease->cluster->lock);
 }
 
 void kylin_node_up(const struct kylin_lease *lease)

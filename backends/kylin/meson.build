@@ -12,5 +12,6 @@ sources += files(
   'reply.c',
   'rows.c',
   'segment_list.c',
+  'segment_proof.c',
   'version.c',
 )

@@ -11,7 +11,8 @@
 #include <glib.h>
 
 enum {
-    KYLIN_COOKIE_SIZE = 1024
+    KYLIN_COOKIE_SIZE = 1024,
+    KYLIN_MAX_SHOWN = 20000, /* models for each node; past it, the least recently used go */
 };
 
 struct kylin_node;
@@ -57,6 +58,17 @@ void kylin_lease_release(struct kylin_lease *lease); /* accepts one that is not 
 void kylin_node_up(const struct kylin_lease *lease);
 void kylin_node_down(const struct kylin_lease *lease, const char *why);
 void kylin_node_refused(const struct kylin_lease *lease, bool locked);
+
+/* What a node has shown of one model; see segment_proof.h. Times are steady, and 0 for never. */
+struct kylin_shown {
+    uint64_t model;     /* catalog_model_stamp() */
+    int64_t listed_at;  /* when it first listed just that model's segments */
+    uint64_t signature; /* that its replies had while it did so */
+    int64_t signed_at;  /* when that was learnt */
+};
+
+struct kylin_shown kylin_node_recall(const struct kylin_lease *lease, uint64_t model);
+void kylin_node_remember(const struct kylin_lease *lease, struct kylin_shown shown);
 
 /* A copy of the settings' numbers; its pointers are NULL. */
 struct kylin_config kylin_cluster_limits(struct kylin_cluster *cluster);

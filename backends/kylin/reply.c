@@ -35,6 +35,7 @@ enum place {
     EXCEPTION_MESSAGE,
     ENGINE,
     QUERY_ID,
+    SIGNATURE,
     ROW_COUNT,
     COLUMN_TYPE,
     MODEL_ID,
@@ -71,6 +72,7 @@ static const struct {
     {"exceptionMessage", DATA, EXCEPTION_MESSAGE},
     {"engineType", DATA, ENGINE},
     {"queryId", DATA, QUERY_ID},
+    {"signature", DATA, SIGNATURE},
     {"resultRowCount", DATA, ROW_COUNT},
     {"isException", DATA, EXCEPTION},
     {"exception", DATA, EXCEPTION},
@@ -132,7 +134,8 @@ struct kylin_reply {
     } source; /* the realization being read */
     struct plan_realization realizations[MAX_REALIZATIONS];
     size_t realization_count;
-    GStringChunk *names; /* that they point to */
+    const char *signature;
+    GStringChunk *names; /* that those point to */
 
     /* The first of each kind; REASON_COVERED while there is none. Only the first kind ends the
      * reading: the others may yet be explained by a flag. */
@@ -317,6 +320,9 @@ static int on_string(void *arg, const unsigned char *bytes, size_t len)
         return copy_word(r->engine, sizeof r->engine, text, len);
     case QUERY_ID:
         return copy_word(r->query_id, sizeof r->query_id, text, len);
+    case SIGNATURE:
+        r->signature = g_string_chunk_insert_len(r->names, text, (gssize)len);
+        return true;
     case MODEL_ID:
         return copy_word(r->source.uuid, sizeof r->source.uuid, text, len);
     case MODEL_NAME:
@@ -619,6 +625,7 @@ void kylin_reply_finish(struct kylin_reply *r, struct kylin_result *result)
     result->sequence = r->rows.pending.seq;
     result->realizations = r->realizations;
     result->realization_count = r->realization_count;
+    result->signature = r->signature ? r->signature : "";
 }
 
 const char *kylin_reply_message(const struct kylin_reply *r)

@@ -14,8 +14,8 @@ enum {
 };
 
 struct kylin_segment_list {
-    const struct expected_segments *expected;
-    GHashTable *missing; /* the needed segments that have not been listed yet, by id */
+    const struct catalog_model *model;
+    GHashTable *missing; /* its segments that have not been listed yet, by id */
     yajl_handle parser;
     size_t bytes;
     bool broken, has_others;
@@ -98,7 +98,7 @@ static int on_close(void *arg)
     return true;
 }
 
-struct kylin_segment_list *kylin_segment_list_new(const struct expected_segments *expected)
+struct kylin_segment_list *kylin_segment_list_new(const struct catalog_model *model)
 {
     static const yajl_callbacks callbacks = {
         .yajl_number = on_number,
@@ -112,14 +112,11 @@ struct kylin_segment_list *kylin_segment_list_new(const struct expected_segments
     struct kylin_segment_list *r = g_new0(struct kylin_segment_list, 1);
 
     r->parser = yajl_alloc(&callbacks, memory_for_yajl(), r);
-    r->expected = expected;
+    r->model = model;
     r->total = -1;
     r->missing = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < expected->model->segment_count; i++) {
-        const struct catalog_segment *segment = &expected->model->segments[i];
-        if (expected->needed[i])
-            g_hash_table_insert(r->missing, (void *)segment->id, (void *)segment);
-    }
+    for (size_t i = 0; i < model->segment_count; i++)
+        g_hash_table_insert(r->missing, (void *)model->segments[i].id, (void *)&model->segments[i]);
     return r;
 }
 
@@ -142,15 +139,15 @@ bool kylin_segment_list_feed(struct kylin_segment_list *r, const char *bytes, si
 
 bool kylin_segment_list_finish(struct kylin_segment_list *r, struct verdict *verdict)
 {
-    const char *model = r->expected->model->name;
+    const char *model = r->model->name;
 
     if (r->broken || yajl_complete_parse(r->parser) != yajl_status_ok || r->listed != r->total)
         return verdict_miss(verdict, REASON_KYLIN_BAD_REPLY,
                             "Kylin did not list all the segments of model %s", model);
-    if (g_hash_table_size(r->missing) || (r->expected->exact && r->has_others))
+    if (g_hash_table_size(r->missing) || r->has_others)
         return verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
                             "a segment of model %s was just built, refreshed or dropped, so "
-                            "Kylin's rows may not be those that the query was split for",
+                            "Kylin's rows may not be those that were checked",
                             model);
     return true;
 }

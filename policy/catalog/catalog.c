@@ -8,6 +8,7 @@
 #include <glib.h>
 #include <stdatomic.h>
 #include <strings.h>
+#include <xxhash.h>
 
 enum {
     MODEL_MAX_BYTES = 64 * 1024 * 1024
@@ -95,6 +96,11 @@ size_t catalog_model_count(const struct catalog *cat)
 const struct catalog_model *catalog_model_at(const struct catalog *cat, size_t i)
 {
     return cat->models[i];
+}
+
+uint64_t catalog_model_stamp(const struct catalog_model *model)
+{
+    return XXH3_64bits_withSeed(model->uuid, strlen(model->uuid), (uint64_t)model->loaded_at);
 }
 
 static size_t first_slot(int table, uint32_t key)

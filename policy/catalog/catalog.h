@@ -18,6 +18,7 @@ struct catalog_table {
     const char *alias, *database, *name;
     bool has_snapshot;
     int64_t snapshot_at; /* Unix time of its last refresh; 0 if unknown */
+    int64_t modified_at; /* of Kylin's record of the table, likewise; set only with a snapshot */
 
     /* The join, for all but the fact table. */
     int parent;
@@ -142,6 +143,9 @@ void catalog_unref(struct catalog *cat);          /* accepts NULL */
 
 size_t catalog_model_count(const struct catalog *cat);
 const struct catalog_model *catalog_model_at(const struct catalog *cat, size_t i);
+
+/* Differs between models, and between one model before and after any change in Kylin. */
+uint64_t catalog_model_stamp(const struct catalog_model *model);
 
 bool catalog_has_dimension(const struct catalog_index *index, int column);
 

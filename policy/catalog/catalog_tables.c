@@ -100,6 +100,7 @@ static void name_table(struct draft *d, struct catalog_table *table, const char 
         return;
     table->has_snapshot = true;
     table->snapshot_at = draft_millis(member_integer(entry, "snapshot_last_modified"));
+    table->modified_at = draft_millis(member_integer(entry, "last_modified"));
 }
 
 static void read_join(struct draft *d, struct catalog_table *table, const json_t *entry)

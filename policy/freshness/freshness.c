@@ -40,7 +40,7 @@ char *freshness_staleness_line(const struct catalog_model *model)
 static enum freshness_mode mode_for(const struct source_model *model,
                                     const struct freshness_need *need)
 {
-    return need->has_mode ? need->mode : model->freshness->mode;
+    return need->has_options ? need->mode : model->freshness->mode;
 }
 
 /* A strict check stops at a changed segment, without looking for sub-partitions that it lacks. */
@@ -85,14 +85,13 @@ static bool is_in_scope(const struct freshness_fault *fault, const struct freshn
     return true;
 }
 
-/* A user may have no right to know of a table that the query does not read. */
-static bool may_name(const struct freshness_need *need, size_t table)
+bool freshness_may_name(const struct freshness_need *need, size_t table)
 {
     return has(1 | need->joined, table);
 }
 
-static bool miss_discreetly(const struct source_model *model, enum reason reason,
-                            struct verdict *verdict)
+bool freshness_miss_discreetly(const struct source_model *model, enum reason reason,
+                               struct verdict *verdict)
 {
     const char *what = reason == REASON_LOOKUP_NOT_UNIQUE ? "has or had repeated keys"
                        : reason == REASON_SOURCE_CHANGED  ? "has changed since the build"
@@ -109,38 +108,81 @@ static bool report(const struct source_model *model, const struct freshness_need
 {
     bool of_table = fault->scope != FRESHNESS_READS_PART && fault->scope != FRESHNESS_NAMES_PART;
 
-    if (of_table && !may_name(need, (size_t)fault->which))
-        return miss_discreetly(model, fault->reason, verdict);
+    if (of_table && !freshness_may_name(need, (size_t)fault->which))
+        return freshness_miss_discreetly(model, fault->reason, verdict);
     return verdict_miss(verdict, fault->reason, "%s", fault->detail);
 }
 
+static int64_t staleness_for(const struct source_model *model, const struct freshness_need *need)
+{
+    return need->has_options ? need->max_staleness : model->freshness->max_staleness;
+}
+
+static bool check_versioned(const struct source_model *model, const struct freshness_need *need,
+                            struct verdict *verdict)
+{
+    uint64_t unversioned = model->freshness->unversioned;
+    struct error subject;
+
+    if (!unversioned || (staleness_for(model, need) && (!need->has_options || need->unversioned)))
+        return true;
+    size_t table = (size_t)__builtin_ctzll(unversioned);
+    g_autofree char *line = freshness_staleness_line(model->model);
+    if (freshness_may_name(need, table))
+        error_set(&subject, "table %s.%s", model->tables[table]->database,
+                  model->tables[table]->name);
+    else
+        error_set(&subject, "a table that the query leaves out");
+    if (model->freshness->max_staleness)
+        return verdict_miss(verdict, REASON_UNVERSIONED,
+                            "%s has no versions, and a rule or turnout_max_staleness forbids stale "
+                            "answers from model %s",
+                            subject.text, model->model->name);
+    return verdict_miss(verdict, REASON_UNVERSIONED,
+                        "%s has no versions; to accept stale answers, add under `models`: %s",
+                        subject.text, line);
+}
+
+/* Versions are confirmed for each answer, so there an old check only shows that it has stopped. */
 static bool check_age(const struct source_model *model, const struct freshness_need *need,
                       int64_t now, struct verdict *verdict)
 {
     const struct freshness_state *state = model->freshness;
+    int64_t staleness = staleness_for(model, need), lifetime = MAX(state->lifetime, staleness);
 
-    if (now - state->confirmed_at > state->max_staleness)
+    if (now - state->confirmed_at > lifetime)
         return verdict_miss(verdict, REASON_FRESHNESS_UNKNOWN,
                             "Kylin last confirmed the segments of model %s %.1f s ago, which is "
-                            "past max_staleness; check that Kylin is up and that catalog_refresh "
-                            "is shorter",
+                            "too long; check that Kylin is up",
                             model->model->name,
                             (double)(now - state->confirmed_at) / US_PER_SECOND);
     for (size_t i = 0; i < model->model->table_count; i++) {
-        if (now - state->checked_at[i] <= state->max_staleness)
+        int64_t limit = has(state->unversioned, i) ? staleness : lifetime;
+        if (now - state->checked_at[i] <= limit)
             continue;
-        if (!may_name(need, i))
-            return miss_discreetly(model, REASON_FRESHNESS_UNKNOWN, verdict);
-        return verdict_miss(
-            verdict, REASON_FRESHNESS_UNKNOWN,
-            "table %s.%s of model %s was last checked %.1f s ago, which is past max_staleness: %s",
-            model->tables[i]->database, model->tables[i]->name, model->model->name,
-            (double)(now - state->checked_at[i]) / US_PER_SECOND,
-            state->trouble[i] ? state->trouble[i] : "raise it if checks take this long");
+        if (!freshness_may_name(need, i))
+            return freshness_miss_discreetly(model, REASON_FRESHNESS_UNKNOWN, verdict);
+        return verdict_miss(verdict, REASON_FRESHNESS_UNKNOWN,
+                            "table %s.%s of model %s was last checked %.1f s ago, which is %s: %s",
+                            model->tables[i]->database, model->tables[i]->name, model->model->name,
+                            (double)(now - state->checked_at[i]) / US_PER_SECOND,
+                            limit == staleness ? "past max_staleness" : "too long",
+                            state->trouble[i] ? state->trouble[i]
+                                              : "raise max_staleness if checks take this long");
     }
     return true;
 }
 
+static struct writes_status writes_to(const struct source_model *model, const struct writes *writes,
+                                      size_t table)
+{
+    const struct source_table *source = model->tables[table];
+
+    return writes_status(writes, source->catalog, source->database,
+                         has(model->freshness->views, table) ? NULL : source->name);
+}
+
+/* A table with versions is not judged here: a write only calls for a confirmation. */
 static bool check_writes(const struct source_model *model, const struct freshness_need *need,
                          const struct writes *writes, struct verdict *verdict)
 {
@@ -148,10 +190,9 @@ static bool check_writes(const struct source_model *model, const struct freshnes
 
     for (size_t i = 0; i < model->model->table_count; i++) {
         const struct source_table *table = model->tables[i];
-        if (!has(1 | need->joined | need->derived, i))
+        if (!has(freshness_tables(need) & state->unversioned, i))
             continue;
-        struct writes_status status = writes_status(writes, table->catalog, table->database,
-                                                    has(state->views, i) ? NULL : table->name);
+        struct writes_status status = writes_to(model, writes, i);
         if (status.active)
             return verdict_miss(verdict, REASON_SOURCE_CHANGED,
                                 "a write to table %s.%s of model %s is running or not committed",
@@ -163,6 +204,18 @@ static bool check_writes(const struct source_model *model, const struct freshnes
                                 table->database, table->name, model->model->name);
     }
     return true;
+}
+
+int64_t freshness_evidence_since(const struct source_model *model,
+                                 const struct freshness_need *need, const struct writes *writes,
+                                 size_t table, int64_t arrived)
+{
+    int64_t since = arrived - need->max_staleness;
+
+    if (!need->max_staleness || need->mode != FRESHNESS_STRICT)
+        return since;
+    struct writes_status status = writes_to(model, writes, table);
+    return status.active ? arrived : CLAMP(status.ended_at + 1, since, arrived);
 }
 
 bool freshness_check(const struct source_model *model, const struct freshness_need *need,
@@ -180,7 +233,7 @@ bool freshness_check(const struct source_model *model, const struct freshness_ne
                             "a rule asks for stricter freshness than model %s is checked for; "
                             "change the model's `freshness` in the settings",
                             model->model->name);
-    if (!check_age(model, need, now, verdict))
+    if (!check_versioned(model, need, verdict) || !check_age(model, need, now, verdict))
         return false;
 
     /* What is known says more than what is not, so it is reported first. */

@@ -1,4 +1,5 @@
 sources += files(
+  'changes.c',
   'freshness.c',
   'writes.c',
 )

@@ -124,14 +124,15 @@ bool plan_accept_part(struct plan *plan, size_t part, const struct plan_realizat
                       size_t count, struct verdict *verdict)
 {
     const struct split_part *parts = plan->split->parts;
+    const struct catalog_model *planned = parts[part].plan->reads[0].source->model;
 
     if (!plan_accept(parts[part].plan, realizations, count, verdict))
         return false;
     const struct catalog_model *model = parts[part].plan->reads[0].source->model;
-    if (model != parts[part].segments.model)
+    if (model != planned)
         return verdict_miss(verdict, REASON_KYLIN_UNSAFE_INDEX,
                             "Kylin answered from model %s, and the query was split for model %s",
-                            model->name, parts[part].segments.model->name);
+                            model->name, planned->name);
     ((struct kylin_plan *)plan)->reads[part] = parts[part].plan->reads[0];
     plan->index = parts[0].plan->index;
     return true;

@@ -211,14 +211,8 @@ static name_list in_words(const struct range_split *c, const struct range_set *s
 
 static bool take_plan(const struct range_split *c, struct plan *plan, bool unfiltered)
 {
-    const struct plan_read *read = &plan->reads[0];
-    const struct catalog_model *model = read->source->model;
-    bool *needed = NEW_ARRAY(c->an, bool, model->segment_count);
-
-    for (size_t i = 0; i < model->segment_count; i++)
-        needed[i] = unfiltered || range_set_overlaps(&read->need.range, model->segments[i].range);
-    c->part->result = (struct split_part){.plan = plan, .segments = {model, needed, unfiltered}};
-    return read->model_options.split;
+    c->part->result = (struct split_part){.plan = plan, .unfiltered = unfiltered};
+    return plan->reads[0].model_options.split;
 }
 
 /* Without the partition column an index cannot be filtered, but its segments end where they end. */

@@ -2,24 +2,18 @@
  * of text with those rows between them. */
 #pragma once
 
-#include "policy/catalog/catalog.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 enum {
     SPLIT_MAX_PARTS = 8
-};
-
-/* The segments that a part's answer rests on. Kylin's reply does not name those that it read. */
-struct expected_segments {
-    const struct catalog_model *model;
-    const bool *needed; /* for each of model->segments */
-    bool exact;         /* no filter keeps other segments out, so there must be none */
 };
 
 struct split_part {
     /* Covered; its rows are partial aggregates. It lives as long as the statement's plan. */
     struct plan *plan;
     const char *types_sql; /* has StarRocks describe those rows' columns */
-    struct expected_segments segments;
+    bool unfiltered;       /* only the ends of its segments keep StarRocks' ranges out */
 };
 
 /* Such as "lo_orderdate before 1998-01-01". Both lists are empty if Kylin has every row. */

@@ -33,8 +33,7 @@ enum route_fact step_prepare(struct route *r)
     return step_give(r, ROUTE_STARROCKS);
 }
 
-/* Whether the client will be told why Kylin does not answer. */
-static bool tells_reason(const struct route *r)
+bool route_tells_reason(const struct route *r)
 {
     return r->in.purpose == ROUTE_TO_EXPLAIN || r->kylin_required;
 }
@@ -71,7 +70,7 @@ enum route_fact step_check_statement(struct route *r)
     if (!r->facts.sources)
         return step_miss(r, REASON_CATALOG_UNAVAILABLE, NULL);
     /* The short cut would tell a client which tables have models. */
-    if (!tells_reason(r) && !route_names_fact_table(in->statement, r->facts.sources))
+    if (!route_tells_reason(r) && !route_names_fact_table(in->statement, r->facts.sources))
         return step_miss(r, REASON_NO_MODEL, NULL);
 
     const char *obstacle = session_obstacle(in);
@@ -138,7 +137,7 @@ enum route_fact step_probe(struct route *r)
 {
     if (r->verdict.reason == REASON_COVERED || route_is_split(r))
         return step_need(r, FACT_PROBE);
-    if (tells_reason(r) && r->facts.plan->probe_sql && !route_knows(r, FACT_PROBE))
+    if (route_tells_reason(r) && r->facts.plan->probe_sql && !route_knows(r, FACT_PROBE))
         return FACT_PROBE;
     return step_fall_back(r);
 }
@@ -151,14 +150,18 @@ enum route_fact step_check_blacklist(struct route *r)
 /* Where Kylin is not to be asked after all. */
 enum route_fact step_stop_short(struct route *r)
 {
+    if (route_tells_reason(r) && !route_knows(r, FACT_PERMISSION))
+        return FACT_PERMISSION;
     /* What relaying does for a statement's effects, it must do once, and for the client's own. */
     if (route_is_split(r) && r->in.statement->effects)
         return step_miss(r, REASON_SESSION_STATE,
                          "under another sql_mode or dialect, the text would be more than a query");
     /* A rule about a model can require Kylin for a query that was planned as a split. */
-    if (route_is_split(r) && tells_reason(r))
+    if (route_is_split(r) && route_tells_reason(r))
         return step_fall_back(r);
-    return r->in.purpose == ROUTE_TO_EXPLAIN ? step_give(r, ROUTE_KYLIN) : FACT_NONE;
+    if (r->in.purpose != ROUTE_TO_EXPLAIN)
+        return FACT_NONE;
+    return route_knows(r, FACT_VERSIONS) ? step_give(r, ROUTE_KYLIN) : FACT_VERSIONS;
 }
 
 /* Neither engine is as quick as the cache, and a hit says nothing about either. */
@@ -227,6 +230,14 @@ enum route_fact step_ask_kylin(struct route *r)
     if (route_is_split(r))
         return step_need(r, FACT_SPLIT_PARTS);
     return r->facts.answered ? FACT_NONE : FACT_ANSWER;
+}
+
+/* The versions for a split can be read only once StarRocks is running its part. */
+enum route_fact step_confirm(struct route *r)
+{
+    if (!route_knows(r, FACT_PERMISSION))
+        return FACT_PERMISSION;
+    return route_is_split(r) ? FACT_NONE : step_need(r, FACT_VERSIONS);
 }
 
 enum route_fact step_answer(struct route *r)

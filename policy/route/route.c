@@ -23,6 +23,7 @@ static route_step *const kylin_steps[] = {
     step_wait_for_kylin,
     step_ask_kylin,
     step_match_answering_models,
+    step_confirm,
     step_answer,
 };
 

@@ -26,8 +26,8 @@ enum route_fact {
     FACT_SESSION,       /* session, ascii_only, prepared_otherwise */
     FACT_PLAN,          /* plan, from route_plan() */
     FACT_SPLIT_BACKOFF, /* split_failure */
-    FACT_PROBE,         /* StarRocks lets this user run the statement */
-    FACT_BLACKLIST,     /* its SQL blacklist does not object */
+    FACT_PROBE,         /* StarRocks lets this user run the statement, or has done so before */
+    FACT_BLACKLIST,     /* its SQL blacklist does not object, as far as is known */
     FACT_CACHED_ANSWER, /* answered, if the cache has one */
     FACT_CACHED_TABLES, /* tables, as far as they are known without waiting */
     FACT_ADAPTIVE,      /* choice */
@@ -36,6 +36,8 @@ enum route_fact {
     FACT_BREAKER_AGAIN, /* it has not opened while the query waited */
     FACT_ANSWER,        /* only answered */
     FACT_SPLIT_PARTS,   /* Kylin's rows are in the statement for StarRocks */
+    FACT_PERMISSION,    /* the probe and the blacklist have passed this very statement */
+    FACT_VERSIONS,      /* the plan's tables still have the versions that were checked */
     FACT_RELEASE,       /* only breaker and the built-in places: all are given back */
     FACT_TABLES,        /* only tables */
     FACT_ACCESS,        /* only access, about route->subject */
@@ -167,6 +169,9 @@ struct plan *route_plan(struct route *route, struct plan_request base);
 
 /* The quick dismissal: false if it names no fact table, so that no plan could be covered. */
 bool route_names_fact_table(const struct statement *statement, const struct sources *sources);
+
+/* Whether the client will be told why Kylin does not answer. */
+bool route_tells_reason(const struct route *route);
 
 /* Whether a guard is on, and can look tables up. */
 bool route_is_guarded(const struct route *route);

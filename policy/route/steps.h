@@ -15,7 +15,7 @@ route_step step_apply_rules, step_wait_in_rule_queues, step_start_limits, step_c
 /* kylin_steps.c */
 route_step step_prepare, step_check_statement, step_check_session, step_plan, step_probe,
     step_check_blacklist, step_stop_short, step_try_cache, step_adapt, step_ask_breaker,
-    step_wait_for_kylin, step_ask_kylin, step_answer;
+    step_wait_for_kylin, step_ask_kylin, step_confirm, step_answer;
 
 /* starrocks_steps.c */
 route_step step_leave_kylin, step_inspect_tables, step_apply_guards, step_wait_for_starrocks,

@@ -255,6 +255,10 @@ static void write_models(struct writer *w, const struct admin_parts *parts)
             "The setting freshness.max_staleness.");
     seconds(w, "turnout_freshness_lifetime_seconds", parts->accelerator->monitor_config.lifetime,
             "The age at which a freshness check or the catalog is overdue.");
+    struct monitor *monitor = parts->accelerator->monitor;
+    single(w, "turnout_version_checks_total",
+           monitor ? versions_count(monitor_versions(monitor)) : 0,
+           "Readings of a table's version that were made to confirm answers.");
 }
 
 static void write_cache(struct writer *w, const struct answers_stats *a)

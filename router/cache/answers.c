@@ -186,6 +186,7 @@ static size_t take_result(struct answer *answer, const struct kylin_result *resu
     answer->result = *result;
     answer->result.rows = NULL;
     answer->result.memory = NULL;
+    answer->result.signature = NULL;
     answer->result.realizations = answer->realizations = g_new(struct plan_realization, count);
     answer->result.realization_count = count;
     for (size_t i = 0; i < count; i++)

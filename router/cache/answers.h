@@ -88,7 +88,7 @@ int64_t answer_asked_at(const struct answer *answer);
 void *answer_requester(const struct answer *answer);
 bool answer_is_abandoned(const struct answer *answer);
 
-/* NULL until it is finished. Its `rows` is not set. */
+/* NULL until it is finished. Its `rows` and `signature` are not set. */
 const struct kylin_result *answer_result(const struct answer *answer);
 
 /* Appends the row packets. The answer must outlive what `out` holds of them. */

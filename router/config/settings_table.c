@@ -49,7 +49,7 @@ static const struct setting starrocks[] = {
     ROW(send_proxy_protocol, BOOL, .fallback = "false"),
     NUMBER(connect_timeout, DURATION, "5s", "10ms", "5m"),
     NUMBER(health_interval, DURATION, "2s", "10ms", "1h"),
-    NUMBER(probe_lifetime, DURATION, "30s", "0s", "1d"),
+    NUMBER(probe_lifetime, DURATION, "0s", "0s", "1d"),
     {0},
 };
 #undef PARENT
@@ -125,7 +125,7 @@ static const struct setting cache[] = {
 #define PARENT struct settings_freshness
 static const struct setting freshness[] = {
     NUMBER(interval, DURATION, "10s", "10ms", "1d"),
-    NUMBER(max_staleness, DURATION, "60s", "0s", "30d"),
+    NUMBER(max_staleness, DURATION, "0s", "0s", "30d"),
     NUMBER(scan_timeout, DURATION, "5m", "1s", "1d"),
     NUMBER(clock_skew, DURATION, "0s", "0s", "1d"),
     NUMBER(max_checksum_values, COUNT, "40000000", "0", "1000000000000"),

@@ -6,6 +6,7 @@
 #include "router/connection/record.h"
 #include "router/execute/answer.h"
 #include "router/execute/combine.h"
+#include "router/execute/confirm.h"
 #include "router/execute/feedback.h"
 #include "router/execute/guards.h"
 #include "router/execute/limit.h"
@@ -46,6 +47,7 @@ void finish_command(struct client *c)
     answers_stop_reading(ch->shared->answers, &cmd->reader);
     answer_finish(ch);
     combine_finish(ch);
+    confirm_finish(ch);
     prepared_finish(c);
     kill_finish(c);
 

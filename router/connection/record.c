@@ -71,7 +71,7 @@ static bool must_withhold(const struct command *cmd)
     const struct route *route = &cmd->route;
 
     return (route->candidate || route->verdict.reason == REASON_NO_MODEL) &&
-           (cmd->relayed || route->denied) && cmd->error.code && !route_knows(route, FACT_PROBE) &&
+           (cmd->relayed || route->denied) && cmd->error.code && !cmd->probe.passed &&
            !cmd->limit.expired && !cmd->limit.cut;
 }
 

@@ -10,6 +10,7 @@
 #include "router/execute/answer.h"
 #include "router/execute/blacklist_check.h"
 #include "router/execute/combine.h"
+#include "router/execute/confirm.h"
 #include "router/execute/feedback.h"
 #include "router/execute/footprint.h"
 #include "router/execute/guards.h"
@@ -130,6 +131,8 @@ static bool (*const fetchers[FACT_COUNT])(struct channel *) = {
     [FACT_BREAKER_AGAIN] = feedback_fetch_breaker_again,
     [FACT_ANSWER] = answer_fetch,
     [FACT_SPLIT_PARTS] = combine_fetch_parts,
+    [FACT_PERMISSION] = confirm_fetch_permission,
+    [FACT_VERSIONS] = confirm_fetch_versions,
     [FACT_RELEASE] = feedback_release,
     [FACT_TABLES] = guards_fetch_tables,
     [FACT_ACCESS] = guards_fetch_access,
@@ -239,13 +242,23 @@ static struct route_session describe_session(const struct channel *ch)
     };
 }
 
+/* A confirmation can fail while Kylin is still at work, or after it has answered. */
+static enum route_fact decide(struct channel *ch)
+{
+    if (ch->command.route.facts.failure.reason != REASON_COVERED) {
+        answer_abandon(ch);
+        combine_abandon(ch);
+    }
+    return route_decide(&ch->command.route);
+}
+
 bool routing_step(struct client *c)
 {
     struct channel *ch = &c->channel;
     struct route *route = &ch->command.route;
 
     route->in.session = describe_session(ch);
-    for (enum route_fact fact; (fact = route_decide(route));) {
+    for (enum route_fact fact; (fact = decide(ch));) {
         if (!fetchers[fact](ch))
             return false;
         if (ch->resume || ch->command.offload)

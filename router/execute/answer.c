@@ -2,6 +2,7 @@
 
 #include "backends/kylin/loader.h"
 #include "policy/catalog/freshness_state.h"
+#include "router/execute/confirm.h"
 #include "router/execute/flight.h"
 #include "router/execute/queue.h"
 #include "router/verify/self_check.h"
@@ -45,7 +46,7 @@ static void write_key(struct buf *key, const struct kylin_request *request)
 {
     const struct kylin_spelling *spelling = &request->spelling;
     const uint8_t form[] = {spelling->starrocks, spelling->binary, spelling->ascii_only,
-                            request->sequence};
+                            request->sequence, request->catalog != NULL};
 
     key->limit = SIZE_MAX / 2;
     wire_put_string(key, request->project, strlen(request->project));
@@ -60,6 +61,15 @@ static void write_key(struct buf *key, const struct kylin_request *request)
             (uint32_t)type->scale};
         buf_add(key, numbers, sizeof numbers);
     }
+}
+
+/* Nothing is checked of a trusted model, and so neither are its segments. */
+static bool is_trusted(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->read_count; i++)
+        if (plan->reads[i].need.mode != FRESHNESS_TRUST)
+            return false;
+    return true;
 }
 
 static bool make_request(struct channel *ch)
@@ -86,33 +96,17 @@ static bool make_request(struct channel *ch)
                      .ascii_only = cmd->route.facts.ascii_only},
         .account = ch->memory.account,
         .sequence = w.seq,
+        .catalog = is_trusted(plan) ? NULL : sources_catalog(cmd->route.facts.sources),
+        .plan = plan,
     };
     write_key(&a->key, &a->request);
     return true;
 }
 
-static int64_t since_writes(const struct writes *writes, const struct plan_read *read)
+static int64_t since_trusted(const struct settings *settings, const struct source_model *source,
+                             int64_t now)
 {
-    const struct source_model *source = read->source;
-    uint64_t tables = 1 | read->need.joined | read->need.derived;
-    int64_t since = 0;
-
-    for (size_t i = 0; i < source->model->table_count; i++) {
-        if (!(tables >> i & 1))
-            continue;
-        bool view = source->freshness->views >> i & 1;
-        const struct source_table *table = source->tables[i];
-        struct writes_status status =
-            writes_status(writes, table->catalog, table->database, view ? NULL : table->name);
-        since = MAX(since, status.ended_at);
-    }
-    return since;
-}
-
-static int64_t since_model(const struct settings *settings, const struct source_model *source,
-                           int64_t now)
-{
-    /* A trusted model is used however old the list of its segments is, and a rebuild would then go
+    /* It is used however old the list of its segments is, and a rebuild would then go
      * unseen. */
     if (now - source->freshness->confirmed_at > source->freshness->lifetime)
         return now;
@@ -121,9 +115,7 @@ static int64_t since_model(const struct settings *settings, const struct source_
     return now >= settled_at ? settled_at : source->model->loaded_at;
 }
 
-/* The earliest steady time at which the answer to plan->reads may have been asked for. The plan has
- * just proved its indexes right for the query, so what is left to prove is that the answer was read
- * from those very segments. */
+/* The earliest steady time at which the answer to plan->reads may have been asked for. */
 static int64_t valid_since(const struct shared *shared, const struct plan *plan, int64_t now)
 {
     const struct server_parts *parts = &shared->parts;
@@ -133,11 +125,9 @@ static int64_t valid_since(const struct shared *shared, const struct plan *plan,
 
     for (const struct plan_read *read = plan->reads; read < plan->reads + plan->read_count;
          read++) {
-        int64_t model = since_model(parts->settings, read->source, now);
-        int64_t written = read->model_options.freshness == FRESHNESS_STRICT
-                              ? since_writes(parts->writes, read)
-                              : 0;
-        since = MAX(since, MAX(model, written));
+        int64_t model = is_trusted(plan) ? since_trusted(parts->settings, read->source, now)
+                                         : read->source->model->loaded_at;
+        since = MAX(since, model);
     }
     return since;
 }
@@ -151,7 +141,8 @@ static bool is_proved(struct channel *ch, struct verdict *verdict)
 
     if (result->verdict.reason != REASON_COVERED) {
         *verdict = result->verdict;
-        if (verdict->reason == REASON_KYLIN_NO_INDEX ||
+        if (verdict->reason == REASON_SEGMENTS_CHANGED ||
+            verdict->reason == REASON_KYLIN_NO_INDEX ||
             verdict->reason == REASON_KYLIN_UNSAFE_INDEX)
             kylin_loader_refresh(ch->shared->parts.loader);
         return false;
@@ -164,10 +155,11 @@ static bool is_proved(struct channel *ch, struct verdict *verdict)
     }
     bool as_planned =
         plan->read_count == 1 && plan->reads[0].source == planned && plan->reads[0].index == index;
-    return !ch->command.shared || as_planned ||
-           answer_asked_at(a->answer) >= valid_since(ch->shared, plan, a->found_at) ||
+    bool recent = !ch->command.shared || as_planned ||
+                  answer_asked_at(a->answer) >= valid_since(ch->shared, plan, a->found_at);
+    return (recent && (is_trusted(plan) || result->segments == kylin_segments_of(plan))) ||
            verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
-                        "model %s changed after another client had asked Kylin the same",
+                        "Kylin's answer is not known to be from the checked segments of model %s",
                         plan->model);
 }
 
@@ -254,7 +246,7 @@ static bool fetch(struct channel *ch, enum route_fact fact, unsigned want)
         find(ch, want);
     if (cmd->on_kylin) {
         if (!answer_result(cmd->answer->answer))
-            return false;
+            return confirm_meanwhile(ch);
         stop_waiting(ch);
         cmd->reports = cmd->answer->waiter.first;
         cmd->kylin_us = clock_steady_us() - cmd->answer->found_at;
@@ -348,6 +340,18 @@ enum link_progress answer_send(struct channel *ch)
         ch->command.bytes += len;
     }
     return LINK_DONE;
+}
+
+void answer_abandon(struct channel *ch)
+{
+    struct command *cmd = &ch->command;
+
+    if (!cmd->answer)
+        return;
+    if (cmd->on_kylin)
+        stop_waiting(ch);
+    cmd->route.facts.answered = false;
+    cmd->engine = HISTORY_ENGINE_NONE;
 }
 
 void answer_finish(struct channel *ch)

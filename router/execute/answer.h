@@ -15,7 +15,8 @@ struct answer *answer_compose(struct channel *ch);
 /* Sends as much of that as the client takes. After a cancel, it ends the reply with an error. */
 enum link_progress answer_send(struct channel *ch);
 
-void answer_finish(struct channel *ch); /* when any command ends */
+void answer_abandon(struct channel *ch); /* after a failure; may be repeated */
+void answer_finish(struct channel *ch);  /* when any command ends */
 
 /* Fills one column for each of the plan's. False unless there are just as many definitions. */
 bool answer_read_columns(const struct plan *plan, struct wire_span definitions,

@@ -125,15 +125,20 @@ static void on_timeout(evutil_socket_t fd, short what, void *ch)
     channel_run(ch);
 }
 
-void channel_wait(struct channel *ch, int64_t timeout)
+void channel_run_after(struct channel *ch, int64_t timeout)
 {
     if (!ch->wait_timer)
         ch->wait_timer = evtimer_new(ch->worker->loop.base, on_timeout, ch);
     evtimer_add(ch->wait_timer,
                 &((struct timeval){timeout / US_PER_SECOND, timeout % US_PER_SECOND}));
+    ch->command.paused = true;
+}
+
+void channel_wait(struct channel *ch, int64_t timeout)
+{
+    channel_run_after(ch, timeout);
     if (!ch->command.waiting_since)
         ch->command.waiting_since = clock_steady_us();
-    ch->command.paused = true;
 }
 
 void channel_end_wait(struct channel *ch)

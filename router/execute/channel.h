@@ -54,7 +54,10 @@ bool channel_result(const struct channel *ch, struct wire_result *result); /* if
 /* Closes a statement that turnout has prepared for itself. */
 void channel_close_statement(struct channel *ch, uint32_t statement_id);
 
-/* A wait that counts as time in a queue. The client runs again after the timeout at the latest. */
+/* The client runs again after the timeout at the latest. */
+void channel_run_after(struct channel *ch, int64_t timeout);
+
+/* The same, for a wait that counts as time in a queue. */
 void channel_wait(struct channel *ch, int64_t timeout);
 void channel_end_wait(struct channel *ch); /* may be repeated */
 

@@ -4,6 +4,7 @@
 #include "common/escape.h"
 #include "policy/planner/emit/inline.h"
 #include "router/execute/answer.h"
+#include "router/execute/confirm.h"
 #include "router/execute/feedback.h"
 #include "router/execute/footprint.h"
 
@@ -20,6 +21,7 @@ enum {
 struct combination {
     size_t part;                  /* that Kylin is asked for */
     struct kylin_column *columns; /* of that part */
+    struct buf types_key;         /* under which their definitions are kept */
     struct kylin_query *query;    /* for its rows */
     struct buf sql;               /* for StarRocks, as far as the parts so far go */
     struct buf ranges;            /* for the history */
@@ -68,18 +70,20 @@ void combine_finish(struct channel *ch)
     if (k->prepared && ch->link.frontend && wire_reply_done(&ch->link.reply))
         channel_close_statement(ch, k->statement_id);
     g_free(k->columns);
+    buf_free(&k->types_key);
     buf_free(&k->sql);
     buf_free(&k->execute);
     buf_free(&k->ranges);
     g_clear_pointer(&ch->command.combination, g_free);
 }
 
-/* After command_fail(): makes the command the client's own again. */
-static void abandon(struct channel *ch)
+void combine_abandon(struct channel *ch)
 {
     struct command *cmd = &ch->command;
     enum reason reason = cmd->route.facts.failure.reason;
 
+    if (!cmd->combination)
+        return;
     if (!cmd->route.facts.cancelled &&
         (reason == REASON_SPLIT_TOO_LARGE || reason == REASON_SPLIT_FAILED))
         split_backoff_add(&ch->shared->split_backoff, command_shape(cmd),
@@ -89,13 +93,13 @@ static void abandon(struct channel *ch)
         kylin_loader_refresh(ch->shared->parts.loader);
     combine_finish(ch);
     cmd->engine = HISTORY_ENGINE_NONE;
-    cmd->relayed = cmd->guards.reported = false;
+    cmd->relayed = cmd->on_kylin = cmd->guards.reported = false;
 }
 
 static void fail(struct channel *ch, const char *what, const char *cause)
 {
     command_fail(&ch->command, REASON_SPLIT_FAILED, "%s: %s", what, cause);
-    abandon(ch);
+    combine_abandon(ch);
 }
 
 static void on_prepared(struct channel *ch)
@@ -266,7 +270,7 @@ static void on_result(const struct kylin_result *result, void *arg)
     cmd->kylin_us += clock_steady_us() - cmd->phase_start;
     memcpy(cmd->kylin_query_id, result->query_id, sizeof cmd->kylin_query_id);
     if (!take_rows(ch, result))
-        abandon(ch);
+        combine_abandon(ch);
     channel_run(ch);
 }
 
@@ -286,9 +290,8 @@ static void ask_kylin(struct channel *ch, struct wire_span definitions)
         .column_count = part->plan->column_count,
         .spelling = {.starrocks = true, .ascii_only = cmd->route.facts.ascii_only},
         .account = ch->memory.account,
-        .segments = &part->segments,
-        .unsettled = clock_steady_us() < part->segments.model->loaded_at +
-                                             ch->shared->parts.settings->cache.settle_time,
+        .catalog = sources_catalog(cmd->route.facts.sources),
+        .plan = part->plan,
     };
     cmd->tried_kylin = true;
     cmd->phase_start = clock_steady_us();
@@ -296,7 +299,7 @@ static void ask_kylin(struct channel *ch, struct wire_span definitions)
         kylin_query_start(ch->worker->kylin, &request, on_result, ch, &cmd->route.facts.failure);
     cmd->on_kylin = cmd->combination->query;
     if (!cmd->on_kylin)
-        abandon(ch);
+        combine_abandon(ch);
 }
 
 static void on_types(struct channel *ch)
@@ -311,27 +314,32 @@ static void on_types(struct channel *ch)
              reply->failed ? reply->error.message : "its reply is no result");
         return;
     }
-    if (!cmd->probe.key.failed)
-        probe_cache_put(ch->shared->probes, wire_span_of(&cmd->probe.key), result.definitions,
-                        cmd->probe.stamp);
+    if (!cmd->combination->types_key.failed)
+        probe_cache_put(ch->shared->probes, wire_span_of(&cmd->combination->types_key),
+                        result.definitions, cmd->phase_start);
     ask_kylin(ch, result.definitions);
 }
 
-/* The types of the part's columns are kept as a probe's are. Their key has no user in it, so it is
- * never that of a permission probe. */
+/* The types of the part's columns are kept as a probe's are, for as long as the tables' columns
+ * stay the same. Their key has no user in it, so it is never that of a permission probe. */
 static void fetch_part(struct channel *ch)
 {
     struct command *cmd = &ch->command;
+    const struct source_model *source = part_of(ch)->plan->reads[0].source;
     struct wire_span state = ch->session.reading->row;
-    struct buf *key = &cmd->probe.key, definitions = {.limit = LINK_MAX_COLLECTED};
+    struct buf *key = &cmd->combination->types_key, definitions = {.limit = LINK_MAX_COLLECTED};
+    int64_t asked_at;
 
+    key->limit = PROBE_CACHE_MAX_ENTRY;
     buf_clear(key);
     buf_addc(key, (char)WIRE_NULL);
     wire_put_string(key, state.data, state.len);
+    for (size_t i = 0; i < source->model->table_count; i++)
+        buf_add(key, &source->tables[i]->version.schema, sizeof(uint64_t));
     buf_adds(key, part_of(ch)->types_sql);
     cmd->phase_start = clock_steady_us();
     if (!key->failed &&
-        probe_cache_get(ch->shared->probes, wire_span_of(key), cmd->phase_start, &definitions))
+        probe_cache_get(ch->shared->probes, wire_span_of(key), &definitions, &asked_at))
         ask_kylin(ch, wire_span_of(&definitions));
     else
         channel_query(ch, part_of(ch)->types_sql, on_types);
@@ -376,7 +384,7 @@ static void start(struct channel *ch)
     k->sql.limit -= MIN(k->sql.limit, bound_bytes(ch));
     buf_adds(&k->sql, split->pieces[0]);
     if (!check_size(ch))
-        abandon(ch);
+        combine_abandon(ch);
 }
 
 bool combine_fetch_parts(struct channel *ch)
@@ -386,7 +394,7 @@ bool combine_fetch_parts(struct channel *ch)
     if (!k)
         start(ch);
     else if (k->query)
-        return false;
+        return confirm_meanwhile(ch);
     else if (k->part == ch->command.route.facts.plan->split->part_count)
         make_statement(ch);
     else
@@ -486,7 +494,7 @@ static enum link_progress discard(struct channel *ch)
     enum link_progress progress = link_discard(&ch->link);
 
     if (progress == LINK_DONE)
-        abandon(ch);
+        combine_abandon(ch);
     return progress;
 }
 
@@ -497,7 +505,7 @@ enum link_progress combine_hold(struct channel *ch, combine_observer *observer)
     struct stream *in = &ch->link.stream;
     struct wire_result result;
 
-    if (cmd->route.facts.failure.reason == REASON_SPLIT_FAILED)
+    if (cmd->route.facts.failure.reason != REASON_COVERED)
         return discard(ch);
     if (!k->scouting)
         k->scout = ch->link.reply;
@@ -519,7 +527,9 @@ enum link_progress combine_hold(struct channel *ch, combine_observer *observer)
     else if (!wire_parse_result((struct wire_span){stream_input(in), k->scouted},
                                 ch->link.deprecate_eof, &result))
         command_fail(cmd, REASON_SPLIT_FAILED, "StarRocks' reply is no result");
-    else if (check_columns(cmd, &result))
+    else if (check_columns(cmd, &result) && !confirm_split(ch))
+        return LINK_WAITING;
+    else if (cmd->route.facts.failure.reason == REASON_COVERED)
         replace_head(ch, &result, observer);
     return combine_is_holding(cmd) ? discard(ch) : LINK_DONE;
 }

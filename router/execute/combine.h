@@ -24,6 +24,9 @@ enum link_progress combine_hold(struct channel *ch, combine_observer *observer);
 /* As the history stores them, while the command has a combination. */
 const char *combine_ranges(const struct command *cmd);
 
+/* After a failure: makes the command the client's own again. May be repeated. */
+void combine_abandon(struct channel *ch);
+
 void combine_finish(struct channel *ch); /* when any command ends */
 
 size_t combine_size(const struct command *cmd); /* its memory; 0 if there is no split */

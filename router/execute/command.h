@@ -3,12 +3,12 @@
 #pragma once
 
 #include "backends/kylin/client.h"
+#include "backends/starrocks/freshness/versions.h"
 #include "backends/starrocks/metadata/table_cache.h"
 #include "parser/wire/execute.h"
 #include "policy/route/route.h"
 #include "policy/rules/admission.h"
 #include "router/cache/answers.h"
-#include "router/cache/probe_cache.h"
 #include "router/history/history.h"
 
 /* One execution of a prepared statement. */
@@ -61,9 +61,15 @@ struct command {
     } queue;
     struct {
         struct buf key, definitions;
-        struct probe_stamp stamp;
+        int64_t began_at;
         uint32_t statement_id;
+        bool passed; /* for this very statement; the definitions may be at hand before */
     } probe;
+    struct {
+        bool started;
+        int64_t deadline, split_at;
+        struct versions_waiter waiter;
+    } confirm;
     struct {
         struct table_waiter waiter;
         bool reported;
@@ -109,6 +115,12 @@ void command_put_picked(const struct command *cmd, uint32_t statement_id, const 
 
 /* What queries that differ only in their literals have in common. The session has been read. */
 uint64_t command_shape(struct command *cmd);
+
+/* Kylin's rows rest on something that was read at this steady time. */
+static inline void command_note_evidence(struct command *cmd, int64_t read_at)
+{
+    cmd->evidence_age = MAX(cmd->evidence_age, cmd->arrived - read_at);
+}
 
 /* Reports to the route that Kylin will not answer. Returns false. */
 #define command_fail(cmd, reason, ...)                                                             \

@@ -4,6 +4,7 @@ sources += files(
   'channel.c',
   'combine.c',
   'command.c',
+  'confirm.c',
   'feedback.c',
   'flight.c',
   'footprint.c',

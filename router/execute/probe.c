@@ -1,5 +1,7 @@
 #include "router/execute/probe.h"
 
+#include <string.h>
+
 /* Each part has its length before it, so no two states share a key. */
 static void make_key(struct channel *ch)
 {
@@ -36,16 +38,26 @@ static bool check_reply(struct channel *ch)
                             "StarRocks gives the query %zu columns, and turnout %zu",
                             result.column_count, plan->column_count);
 
-    buf_add(&cmd->probe.definitions, result.definitions.data, result.definitions.len);
+    /* The key is as old as the reading in it. */
+    bool current =
+        ch->session.asked_at >= probe_cache_current_since(ch->shared->probes, clock_steady_us());
     if (!cmd->probe.key.failed)
         probe_cache_put(ch->shared->probes, wire_span_of(&cmd->probe.key), result.definitions,
-                        cmd->probe.stamp);
-    return true;
+                        current ? cmd->probe.began_at : 0);
+
+    struct buf *own = &cmd->probe.definitions;
+    if (!route_knows(&cmd->route, FACT_PROBE))
+        buf_add(own, result.definitions.data, result.definitions.len);
+    return (own->len == result.definitions.len &&
+            memcmp(own->data, result.definitions.data, own->len) == 0) ||
+           command_fail(cmd, REASON_PROBE_FAILED,
+                        "the query's columns have changed since its last probe");
 }
 
 static void conclude(struct command *cmd, bool passed)
 {
-    cmd->probe_us = clock_steady_us() - cmd->probe.stamp.time;
+    cmd->probe_us += clock_steady_us() - cmd->probe.began_at;
+    cmd->probe.passed = passed;
     if (passed)
         route_learn(&cmd->route, FACT_PROBE);
 }
@@ -86,31 +98,71 @@ static void on_prepared(struct channel *ch)
     }
 }
 
-static bool has_passed_lately(struct channel *ch)
+static void send_probe(struct channel *ch)
+{
+    const struct plan *plan = ch->command.route.facts.plan;
+    struct wire_span sql = {(const uint8_t *)plan->probe_sql, plan->probe_sql_len};
+
+    if (ch->command.execution)
+        channel_ask(ch, WIRE_COM_STMT_PREPARE, sql, on_prepared);
+    else
+        channel_ask(ch, WIRE_COM_QUERY, sql, on_result);
+}
+
+static void on_synced(struct channel *ch)
+{
+    if (ch->link.reply.failed)
+        on_result(ch);
+    else if (!ch->command.route.facts.cancelled)
+        send_probe(ch);
+}
+
+/* A follower frontend may not have heard of a REVOKE yet. */
+static void start_probe(struct channel *ch)
+{
+    ch->command.probe.began_at = clock_steady_us();
+    if (ch->command.route.facts.session->starrocks)
+        channel_query(ch, "SYNC", on_synced);
+    else
+        send_probe(ch);
+}
+
+/* False unless the user has passed it before. */
+static bool recall(struct channel *ch)
 {
     struct command *cmd = &ch->command;
+    int64_t asked_at;
 
     make_key(ch);
+    if (cmd->probe.key.failed || !probe_cache_get(ch->shared->probes, wire_span_of(&cmd->probe.key),
+                                                  &cmd->probe.definitions, &asked_at))
+        return false;
     /* Running the probe clears an earlier statement's warnings, as the query would have. */
-    return !cmd->probe.key.failed && !ch->session.has_diagnostics &&
-           probe_cache_get(ch->shared->probes, wire_span_of(&cmd->probe.key), cmd->probe.stamp.time,
-                           &cmd->probe.definitions);
+    cmd->probe.passed = !ch->session.has_diagnostics &&
+                        asked_at >= probe_cache_current_since(ch->shared->probes, cmd->arrived);
+    if (cmd->probe.passed)
+        command_note_evidence(cmd, asked_at);
+    return true;
 }
 
 bool probe_fetch(struct channel *ch)
 {
     struct command *cmd = &ch->command;
-    const struct plan *plan = cmd->route.facts.plan;
-    struct wire_span sql = {(const uint8_t *)plan->probe_sql, plan->probe_sql_len};
 
     cmd->probe.definitions.limit = LINK_MAX_COLLECTED;
-    /* The key is as old as the reading in it, so a change since then voids both. */
-    cmd->probe.stamp = (struct probe_stamp){ch->session.asked.epoch, clock_steady_us()};
-    if (plan_uses_kylin(plan) && has_passed_lately(ch))
-        conclude(cmd, true);
-    else if (cmd->execution)
-        channel_ask(ch, WIRE_COM_STMT_PREPARE, sql, on_prepared);
-    else
-        channel_ask(ch, WIRE_COM_QUERY, sql, on_result);
+    if (plan_uses_kylin(cmd->route.facts.plan) && recall(ch) &&
+        (cmd->probe.passed || !route_tells_reason(&cmd->route))) {
+        route_learn(&cmd->route, FACT_PROBE);
+        return true;
+    }
+    buf_clear(&cmd->probe.definitions);
+    start_probe(ch);
     return true;
+}
+
+bool probe_has_passed(struct channel *ch)
+{
+    if (!ch->command.probe.passed)
+        start_probe(ch);
+    return ch->command.probe.passed;
 }

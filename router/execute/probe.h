@@ -3,5 +3,9 @@
 
 #include "router/execute/channel.h"
 
-/* FACT_PROBE. If Kylin has a share, the command then has the column definitions too. */
+/* FACT_PROBE. If Kylin has a share, the command then has the column definitions too. For a user
+ * who has passed before, they are those of that time, and the probe is left for later. */
 bool probe_fetch(struct channel *ch);
+
+/* Once the route has that fact. If this returns false, it has started the probe. */
+bool probe_has_passed(struct channel *ch);

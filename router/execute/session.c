@@ -11,9 +11,6 @@ enum {
     MAX_NAME = 1024,
 };
 
-/* Frontends replay one another's changes, so a probe on another may not see a REVOKE at once. */
-#define FRONTEND_LAG (2 * US_PER_SECOND)
-
 void session_open(struct channel *ch, uint32_t backend_capabilities)
 {
     ch->session = (struct session){
@@ -140,13 +137,6 @@ static void note_success(struct channel *ch)
     }
 }
 
-static void end_change(struct channel *ch)
-{
-    bool several = frontends_count(ch->shared->frontends) > 1;
-
-    probe_cache_end_change(ch->shared->probes, clock_steady_us() + (several ? FRONTEND_LAG : 0));
-}
-
 /* Under another dialect, sql_mode or character set, the server can find statements in what looks
  * like a string or a comment from here. They may have done anything. */
 static void note_unseen_statements(struct channel *ch)
@@ -160,7 +150,7 @@ static void note_unseen_statements(struct channel *ch)
         return;
     ch->session.any_temporary = true;
     probe_cache_begin_change(ch->shared->probes);
-    end_change(ch);
+    probe_cache_end_change(ch->shared->probes, true, clock_steady_us());
     if (writes)
         writes_note(writes, &ch->session.writes, NULL);
 }
@@ -182,6 +172,7 @@ void session_after_relay(struct channel *ch)
     const struct statement *statement = &ch->command.statement;
     struct session *session = &ch->session;
     bool ended = wire_reply_done(&ch->link.reply), ok = ended && !ch->link.reply.failed;
+    bool refused = write_refusal_is_certain(statement, &ch->link.reply, session->mysql);
 
     session_note_reply(ch);
     if (ok)
@@ -193,8 +184,8 @@ void session_after_relay(struct channel *ch)
         session->began = !session->mysql;
 
     if (statement->effects & STATEMENT_CHANGES_ACCESS)
-        end_change(ch);
-    if (write_refusal_is_certain(statement, &ch->link.reply, session->mysql))
+        probe_cache_end_change(ch->shared->probes, !refused, clock_steady_us());
+    if (refused)
         writes_withdraw(ch->shared->parts.writes, &session->writes);
     note_unseen_statements(ch);
     note_unseen_temporary(ch);

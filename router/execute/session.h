@@ -9,7 +9,6 @@
 #include "policy/freshness/writes.h"
 #include "policy/planner/bind/session.h"
 #include "policy/route/route.h"
-#include "router/cache/probe_cache.h"
 
 struct channel;
 
@@ -26,7 +25,7 @@ struct session {
 
     uint64_t changes;                /* counts the commands that may have changed what is read */
     struct session_reading *reading; /* NULL once it may be out of date */
-    struct probe_stamp asked;
+    int64_t asked_at;                /* for that, in steady time */
     void (*then)(struct channel *);
 };
 

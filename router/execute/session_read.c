@@ -207,15 +207,17 @@ static void on_mysql_reply(struct channel *ch)
 void session_read(struct channel *ch, void (*then)(struct channel *))
 {
     struct session *session = &ch->session;
-    int64_t now = clock_steady_us();
+    bool reuses_probes = ch->shared->parts.settings->starrocks.probe_lifetime > 0;
 
-    /* Roles can be taken away from outside, so a reading ages as a probe does. */
-    if (session->reading && probe_cache_is_current(ch->shared->probes, session->asked, now)) {
+    /* Only the roles can change from outside, and they matter only in the key of a reused probe. */
+    if (session->reading &&
+        (!reuses_probes ||
+         session->asked_at >= probe_cache_current_since(ch->shared->probes, ch->command.arrived))) {
         then(ch);
         return;
     }
     g_clear_pointer(&session->reading, g_free);
-    session->asked = probe_cache_stamp(ch->shared->probes, now);
+    session->asked_at = clock_steady_us();
     session->then = then;
     channel_query(ch, session_question(session->mysql),
                   session->mysql ? on_mysql_reply : on_starrocks_reply);

@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "parser/sql/mask.h"
-#include "policy/catalog/freshness_state.h"
+#include "policy/freshness/changes.h"
 #include "router/runtime/problems.h"
 #include "router/verify/quarantine.h"
 #include "router/verify/self_check.h"
@@ -94,8 +94,14 @@ static enum source_change change_in(const struct sources *sources, const struct 
         return verdict.reason == REASON_FRESHNESS_UNKNOWN ? SOURCE_UNKNOWN : SOURCE_CHANGED;
 
     int64_t oldest = now->freshness->confirmed_at;
-    for (size_t i = 0; i < now->model->table_count; i++)
+    for (size_t i = 0; i < now->model->table_count; i++) {
+        const struct source_version *version = &now->tables[i]->version;
+        /* The check passes a change that was undone, and StarRocks may have answered in between. */
+        if (freshness_tables(&read->need) >> i & 1 && version->versioned &&
+            !changes_spare(read->source, &read->need, i, version, &verdict))
+            return SOURCE_CHANGED;
         oldest = MIN(oldest, now->freshness->checked_at[i]);
+    }
     return oldest > since ? SOURCE_UNCHANGED : SOURCE_UNKNOWN;
 }
 
@@ -288,7 +294,7 @@ static void clear_check(struct sample_check *t)
 static enum shadow_outcome check_part(struct sample_check *t, const struct split_part *part)
 {
     /* Kylin's SQL then has no filter, and stands for the rows of its segments alone. */
-    if (part->segments.exact || !replay_write(&t->sample->origin.query, &t->replay, &t->why))
+    if (part->unfiltered || !replay_write(&t->sample->origin.query, &t->replay, &t->why))
         return try_every_total(t);
     t->replay.limit = -1; /* in place of the probe's 0 */
     if (!ask_starrocks(t))

@@ -57,8 +57,7 @@ static void read_segment_list(struct wire_span in)
     static const struct catalog_segment segments[] = {{.id = "s0"}, {.id = "s1"}};
     static const struct catalog_model model = {
         .name = "m", .segments = segments, .segment_count = COUNT_OF(segments)};
-    struct expected_segments expected = {&model, (const bool[]){true, false}, true};
-    struct kylin_segment_list *list = kylin_segment_list_new(&expected);
+    struct kylin_segment_list *list = kylin_segment_list_new(&model);
     struct verdict verdict = {0};
 
     kylin_segment_list_feed(list, (const char *)in.data, in.len);

@@ -10,6 +10,7 @@ import pytest
 
 from engines.kylin_models import Index, Join, Model, yearly
 from engines.kylin_server import KylinServer
+from engines.mariadb import MariaDB
 from integration.clients import Connection, Endpoint, Route
 from integration.harness import (
     address,
@@ -20,7 +21,7 @@ from integration.harness import (
     wait_until_routed,
 )
 from integration.sandbox import Sandbox
-from integration.turnout import Settings, merge
+from integration.turnout import UNVERSIONED, Settings, merge
 
 YEARLY = [None, *(f"{year}-01-01" for year in range(1995, 2000)), "2100-01-01"]
 QUICK = {"freshness": {"interval": "200ms"}, "kylin": {"catalog_refresh": "200ms"}}
@@ -102,6 +103,8 @@ class Scene:
     ) -> None:
         """Starts turnout, in front of `backend` if given, with the tables seen in `catalog`."""
         settings = merge(QUICK, {"starrocks": {"frontends": [address(backend)]}} if backend else {})
+        if catalog or isinstance(backend, MariaDB):
+            settings = merge(settings, UNVERSIONED)
         if catalog:
             names = {"catalog": catalog, "database": self.name, "kylin_project": self.name}
             settings["databases"] = [names]

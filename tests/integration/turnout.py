@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from engines import ssb
+from engines.mariadb import MariaDB
 from engines.process import HOST, ROOT, free_port, spawn, wait_for, wait_until_up
 from integration.clients import Connection, Endpoint, connect
 
@@ -46,6 +47,10 @@ class KylinAccount(Protocol):
     def user(self) -> str: ...
 
 
+# Lets Kylin answer for tables without versions: those of MySQL, MariaDB and external catalogs.
+UNVERSIONED = {"freshness": {"max_staleness": "60s"}}
+
+
 def default_settings(starrocks: Endpoint, kylin: KylinAccount | None = None) -> dict[str, Any]:
     """Free ports and short intervals. Without Kylin, turnout is a relay."""
     settings: dict[str, Any] = {
@@ -74,7 +79,9 @@ def default_settings(starrocks: Endpoint, kylin: KylinAccount | None = None) -> 
             "catalog_refresh": "1s",
         }
         settings["databases"] = [{"database": "ssb", "kylin_project": "ssb"}]
-        settings["freshness"] = {"interval": "1s", "max_staleness": "60s"}
+        settings["freshness"] = {"interval": "1s"}
+        if isinstance(starrocks, MariaDB):
+            settings = merge(settings, UNVERSIONED)
         # Most tests count the statements that reach an engine.
         settings["shadow"] = {"one_in": 0, "self_check": False}
         # Most tests ask why Kylin alone does not answer.

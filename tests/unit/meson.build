@@ -14,6 +14,7 @@ unit_tests = [
   'account',
   'answers',
   'calendar',
+  'changes',
   'lexer',
   'plan',
   'plan_cache',

@@ -29,7 +29,7 @@ static int set_up(void **state)
     f->writes = writes_new();
     f->now = clock_steady_us();
     f->state = (struct freshness_state){
-        .max_staleness = US_PER_MINUTE, .confirmed_at = f->now, .checked_at = {f->now, f->now}};
+        .lifetime = US_PER_MINUTE, .confirmed_at = f->now, .checked_at = {f->now, f->now}};
     f->model = *sources_model_at(f->sources, 0);
     f->model.freshness = &f->state;
     f->need = (struct freshness_need){.range = range_set_all(), .joined = 1};
@@ -145,6 +145,8 @@ static void test_write_voids_until_a_later_check(void **state)
     struct fixture *f = *state;
     struct writes_held *held = NULL;
 
+    f->state.unversioned = 3;
+    f->state.max_staleness = US_PER_MINUTE;
     writes_note(f->writes, &held, &update);
     assert_int_equal(judge(f), REASON_COVERED);
     f->state.views = 1;
@@ -163,13 +165,63 @@ static void test_write_voids_until_a_later_check(void **state)
     assert_int_equal(judge(f), REASON_COVERED);
 }
 
+static void test_write_calls_for_newer_versions(void **state)
+{
+    struct statement_use use = {.named = true, .table = "shop", .written = true};
+    const struct statement update = {.effects = STATEMENT_WRITES, .uses = &use, .use_count = 1};
+    struct fixture *f = *state;
+    struct writes_held *held = NULL;
+    int64_t arrived = f->now + US_PER_MINUTE;
+
+    f->need.joined = 3;
+    assert_int_equal(freshness_evidence_since(&f->model, &f->need, f->writes, 1, arrived), arrived);
+    f->need.max_staleness = 2 * US_PER_MINUTE;
+    writes_note(f->writes, &held, &update);
+    assert_int_equal(judge(f), REASON_COVERED);
+    assert_int_equal(freshness_evidence_since(&f->model, &f->need, f->writes, 0, arrived),
+                     MAX(arrived - 2 * US_PER_MINUTE, 1));
+    assert_int_equal(freshness_evidence_since(&f->model, &f->need, f->writes, 1, arrived), arrived);
+
+    writes_settle(f->writes, &held);
+    assert_int_equal(freshness_evidence_since(&f->model, &f->need, f->writes, 1, arrived),
+                     writes_status(f->writes, "default_catalog", "ssb", "shop").ended_at + 1);
+}
+
+static void test_table_without_versions_needs_the_operators_leave(void **state)
+{
+    struct fixture *f = *state;
+    struct verdict verdict;
+
+    f->state.unversioned = 2;
+    assert_false(freshness_check(&f->model, &f->need, f->writes, f->now, &verdict));
+    assert_int_equal(verdict.reason, REASON_UNVERSIONED);
+    assert_non_null(strstr(verdict.detail.text, "name: sales, max_staleness: 5m}"));
+    assert_null(strstr(verdict.detail.text, "shop"));
+
+    f->need.has_options = true;
+    f->need.max_staleness = US_PER_SECOND;
+    assert_int_equal(judge(f), REASON_UNVERSIONED);
+    f->need.unversioned = true;
+    assert_int_equal(judge(f), REASON_COVERED);
+    f->now += US_PER_SECOND + 1;
+    assert_int_equal(judge(f), REASON_FRESHNESS_UNKNOWN);
+    f->need.max_staleness = 0;
+    assert_int_equal(judge(f), REASON_UNVERSIONED);
+    f->need.mode = FRESHNESS_TRUST;
+    assert_int_equal(judge(f), REASON_COVERED);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        TEST(test_snapshot_finds_tables_by_exact_name), TEST(test_fault_concerns_only_its_range),
-        TEST(test_fault_concerns_only_its_scope),       TEST(test_check_and_catalog_both_expire),
+        TEST(test_snapshot_finds_tables_by_exact_name),
+        TEST(test_fault_concerns_only_its_range),
+        TEST(test_fault_concerns_only_its_scope),
+        TEST(test_check_and_catalog_both_expire),
         TEST(test_write_voids_until_a_later_check),
+        TEST(test_write_calls_for_newer_versions),
+        TEST(test_table_without_versions_needs_the_operators_leave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

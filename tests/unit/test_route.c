@@ -23,7 +23,9 @@
 #define PROBED PLANNED " probe blacklist"
 #define PROBED_SPLIT PLANNED " backoff probe blacklist"
 #define ASKED PROBED " cached breaker shared kylin: again answer"
-#define ASKED_SPLIT PROBED_SPLIT " breaker kylin: again parts"
+#define ASKED_AS_REQUIRED PROBED " permission cached breaker shared kylin: again answer"
+#define CONFIRMED " permission versions"
+#define ASKED_SPLIT PROBED_SPLIT " breaker kylin: again parts permission"
 
 static const char *const fact_names[FACT_COUNT] = {
     [FACT_SCOPE] = "scope",
@@ -42,6 +44,8 @@ static const char *const fact_names[FACT_COUNT] = {
     [FACT_BREAKER_AGAIN] = "again",
     [FACT_ANSWER] = "answer",
     [FACT_SPLIT_PARTS] = "parts",
+    [FACT_PERMISSION] = "permission",
+    [FACT_VERSIONS] = "versions",
     [FACT_RELEASE] = "release",
     [FACT_TABLES] = "tables",
     [FACT_ACCESS] = "access",
@@ -281,11 +285,21 @@ static void test_the_session_can_keep_a_query_from_kylin(void **state)
 static void test_the_way_to_kylin_and_back(void **state)
 {
     static const struct row rows[] = {
-        {COVERED, {0}, ASKED, "kylin covered"},
-        {COVERED, {.answered_by = FACT_CACHED_ANSWER}, PROBED " cached", "kylin covered"},
+        {COVERED, {0}, ASKED CONFIRMED, "kylin covered"},
+        {COVERED,
+         {.fails_at = FACT_PERMISSION, .failure = REASON_PROBE_FAILED},
+         ASKED " permission release",
+         "starrocks probe_failed"},
+        {COVERED,
+         {.answered_by = FACT_CACHED_ANSWER,
+          .fails_at = FACT_VERSIONS,
+          .failure = REASON_SOURCE_CHANGED},
+         PROBED " cached" CONFIRMED,
+         "starrocks source_changed"},
+        {COVERED, {.answered_by = FACT_CACHED_ANSWER}, PROBED " cached" CONFIRMED, "kylin covered"},
         {COVERED,
          {.answered_by = FACT_SHARED_ANSWER},
-         PROBED " cached breaker shared",
+         PROBED " cached breaker shared" CONFIRMED,
          "kylin covered"},
         {UNCOVERED, {0}, PLANNED, "starrocks missing_dimension"},
         {COVERED,
@@ -311,7 +325,7 @@ static void test_the_way_to_kylin_and_back(void **state)
          "starrocks adaptive"},
         {COVERED,
          {.policy = "'routing': {'mode': 'adaptive'}, " GUARD("queue"), .slower = true},
-         PROBED " cached peek breaker shared kylin: again answer",
+         PROBED " cached peek breaker shared kylin: again answer" CONFIRMED,
          "kylin covered"},
         {COVERED, {.cancelled_at = FACT_ANSWER}, ASKED, "none cancelled"},
         {SPLIT, {0}, ASKED_SPLIT " release", "split split_finish"},
@@ -342,8 +356,8 @@ static void test_a_reason_is_told_only_after_the_probe(void **state)
          PLANNED " probe",
          "none probe_failed"},
         {OTHER, {.purpose = ROUTE_TO_EXPLAIN}, PLANNED " probe", "starrocks no_model"},
-        {COVERED, {.purpose = ROUTE_TO_EXPLAIN}, PROBED, "kylin covered"},
-        {SPLIT, {.purpose = ROUTE_TO_EXPLAIN}, PROBED_SPLIT, "split split_finish"},
+        {COVERED, {.purpose = ROUTE_TO_EXPLAIN}, PROBED CONFIRMED, "kylin covered"},
+        {SPLIT, {.purpose = ROUTE_TO_EXPLAIN}, PROBED_SPLIT " permission", "split split_finish"},
         {SPLIT,
          {.purpose = ROUTE_TO_EXPLAIN, .split_backoff = true},
          PLANNED " backoff probe",
@@ -374,7 +388,7 @@ static void test_rules(void **state)
         {COVERED, {.policy = ALWAYS("'prefer': 'starrocks'")}, "scope", "starrocks rule r"},
         {"/* turnout:kylin */ " COVERED,
          {.policy = ALWAYS("'prefer': 'starrocks'")},
-         ASKED,
+         ASKED_AS_REQUIRED " versions",
          "kylin covered r"},
         {"/* turnout:kylin */ " COVERED,
          {.policy = ALWAYS("'require': 'starrocks'")},
@@ -396,7 +410,7 @@ static void test_rules(void **state)
          {.policy = ALWAYS("'require': 'kylin'"),
           .fails_at = FACT_ANSWER,
           .failure = REASON_KYLIN_ERROR},
-         ASKED " release",
+         ASKED_AS_REQUIRED " release",
          "none kylin_error r"},
         {COVERED,
          {.policy = ON_MODEL("'require': 'starrocks'")},
@@ -425,8 +439,9 @@ static void test_queues_are_taken_in_one_order(void **state)
          "starrocks kylin_error"},
         {SPLIT,
          {.policy = ALL_QUEUES ", " GUARD("queue"), .split_fails = true},
-         PROBED_SPLIT " breaker user: kylin: again parts release user: starrocks: | release tables "
-                      "wide: user: starrocks:",
+         PROBED_SPLIT
+         " breaker user: kylin: again parts permission release user: starrocks: | release tables "
+         "wide: user: starrocks:",
          "starrocks split_failed (wide)"},
         {"SET a = 1", {.policy = policy}, "scope", "starrocks not_a_query"},
         {OTHER,
@@ -468,7 +483,7 @@ static void test_a_guard_speaks_only_to_who_may_read_the_table(void **state)
          {.policy = GUARD("refuse"), .purpose = ROUTE_TO_EXPLAIN, .unreadable = true},
          PLANNED " probe tables access",
          "starrocks missing_dimension (wide)"},
-        {COVERED, {.policy = GUARD("refuse")}, ASKED, "kylin covered"},
+        {COVERED, {.policy = GUARD("refuse")}, ASKED CONFIRMED, "kylin covered"},
         {SPLIT, {.policy = GUARD("refuse")}, ASKED_SPLIT " release", "split split_finish"},
         {SPLIT,
          {.policy = GUARD("refuse"), .split_fails = true},
@@ -489,8 +504,8 @@ static void test_no_failure_opens_a_way_round_a_check(void **state)
 {
     static const char *const statements[] = {COVERED, UNCOVERED, SPLIT};
     static const enum route_fact fallible[] = {
-        FACT_SESSION,       FACT_PROBE,  FACT_BLACKLIST,   FACT_SHARED_ANSWER,
-        FACT_BREAKER_AGAIN, FACT_ANSWER, FACT_SPLIT_PARTS, FACT_NONE};
+        FACT_SESSION, FACT_PROBE,       FACT_BLACKLIST,  FACT_SHARED_ANSWER, FACT_BREAKER_AGAIN,
+        FACT_ANSWER,  FACT_SPLIT_PARTS, FACT_PERMISSION, FACT_VERSIONS,      FACT_NONE};
     static const char policy[] =
         ALL_QUEUES ", " ALWAYS("'queue': 'slow', 'row_limit': 9") ", " GUARD("queue");
     (void)state;
@@ -507,7 +522,8 @@ static void test_no_failure_opens_a_way_round_a_check(void **state)
         if (r->engine == ROUTE_STARROCKS)
             assert_true(g_str_has_suffix(run.facts->str, "tables wide: user: starrocks:"));
         else
-            assert_true(route_knows(r, FACT_PROBE) && route_knows(r, FACT_BLACKLIST));
+            assert_true(route_knows(r, FACT_PERMISSION) &&
+                        (r->engine == ROUTE_SPLIT || route_knows(r, FACT_VERSIONS)));
         assert_int_not_equal(r->engine, ROUTE_REFUSED);
         assert_int_equal(r->facts.places[QUEUE_USER], PLACE_HELD);
         assert_int_equal(r->facts.places[QUEUE_KYLIN] == PLACE_HELD, r->engine == ROUTE_KYLIN);

@@ -9,4 +9,5 @@ sources += files(
   'monitor.c',
   'scans.c',
   'tables.c',
+  'versions.c',
 )

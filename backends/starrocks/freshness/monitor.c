@@ -34,6 +34,7 @@ struct monitor {
     const struct monitor_config *config;
     struct writes *writes;
     struct workers *readers, *scanners;
+    struct versions *versions;
     struct tables *tables;
     struct scans *scans;
     GHashTable *memories; /* by project and model */
@@ -43,6 +44,7 @@ struct monitor {
     GMutex lock; /* held only to read or set what follows */
     struct input input;
     struct sources *sources;
+    GHashTable *outdated; /* by table_key(): the steady time at which it was found so */
 };
 
 static void wake(void *context)
@@ -90,6 +92,24 @@ static struct monitor_model find_settings(const struct monitor_config *config,
     }
     return (struct monitor_model){.freshness = FRESHNESS_STRICT,
                                   .max_staleness = config->max_staleness};
+}
+
+static char *table_key(const struct source_table *table)
+{
+    return g_strjoin("\n", table->catalog, table->database, table->name, NULL);
+}
+
+static bool is_outdated(struct monitor *monitor, const struct source_table *table, int64_t read_at)
+{
+    g_autofree char *key = table_key(table);
+
+    g_mutex_lock(&monitor->lock);
+    const int64_t *found_at = g_hash_table_lookup(monitor->outdated, key);
+    bool outdated = found_at && *found_at > read_at;
+    if (!outdated)
+        g_hash_table_remove(monitor->outdated, key);
+    g_mutex_unlock(&monitor->lock);
+    return outdated;
 }
 
 static const struct source_table *add_table(struct sources *sources, const struct table_view *view)
@@ -151,7 +171,6 @@ static bool add_model(struct monitor *monitor, const struct input *input,
     struct freshness_state state = {.mode = settings.freshness,
                                     .max_staleness = settings.max_staleness,
                                     .lifetime = config->lifetime,
-                                    .judged_at = clock_steady_us(),
                                     .confirmed_at = input->confirmed_at};
     const char *problem = model->problem, *cause = model->problem;
     struct error text, without_names;
@@ -162,6 +181,7 @@ static bool add_model(struct monitor *monitor, const struct input *input,
         if (tables_ask(monitor->tables, model->project->name, &model->tables[i], &view)) {
             found[i] = add_table(sources, &view);
             tables[i] = (struct check_table){found[i], view.table_info, view.view, view.read_again};
+            *view.read_again |= is_outdated(monitor, found[i], view.table_info->began_at);
             state.trouble[i] = view.trouble;
             state.unversioned |= (uint64_t)!view.table_info->versioned << i;
         } else if (view.database) {
@@ -190,6 +210,8 @@ static bool add_model(struct monitor *monitor, const struct input *input,
                                     config->max_checksum_values};
         settled = check_model(&check, memory->check, &state);
     }
+
+    state.judged_at = clock_steady_us();
 
     const struct source_model *added = sources_add_model(
         sources, &(struct source_model){.model = model,
@@ -265,13 +287,15 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
     monitor->config = config;
     monitor->writes = writes;
     monitor->memories = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_memory);
+    monitor->outdated = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&monitor->lock);
 
     monitor->readers =
         workers_start(&config->connection, METADATA_WORKERS, MAX_BUSY_TABLES, wake, monitor);
     monitor->scanners =
         workers_start(&config->connection, SCAN_WORKERS, MAX_BUSY_TABLES, wake, monitor);
-    if (!monitor->readers || !monitor->scanners) {
+    monitor->versions = versions_start(&config->connection);
+    if (!monitor->readers || !monitor->scanners || !monitor->versions) {
         error_set(err, "cannot start the freshness checks: out of threads or file descriptors");
         goto fail;
     }
@@ -298,7 +322,9 @@ void monitor_stop(struct monitor *monitor)
     tables_free(monitor->tables);
     workers_stop(monitor->scanners);
     workers_stop(monitor->readers);
+    versions_stop(monitor->versions);
     g_hash_table_unref(monitor->memories);
+    g_hash_table_unref(monitor->outdated);
     sources_unref(monitor->sources);
     catalog_unref(monitor->input.catalog);
     g_mutex_clear(&monitor->lock);
@@ -309,6 +335,7 @@ void monitor_reconnect(struct monitor *monitor, const struct connection_config *
 {
     workers_reconfigure(monitor->readers, config);
     workers_reconfigure(monitor->scanners, config);
+    versions_reconnect(monitor->versions, config);
 }
 
 void monitor_set_catalog(struct monitor *monitor, struct catalog *catalog, int64_t confirmed_at,
@@ -328,6 +355,26 @@ struct sources *monitor_sources(struct monitor *monitor)
     struct sources *sources = monitor->sources ? sources_ref(monitor->sources) : NULL;
     g_mutex_unlock(&monitor->lock);
     return sources;
+}
+
+struct versions *monitor_versions(struct monitor *monitor)
+{
+    return monitor->versions;
+}
+
+void monitor_recheck(struct monitor *monitor, const struct source_table *table)
+{
+    char *key = table_key(table);
+    int64_t now = clock_steady_us();
+
+    g_mutex_lock(&monitor->lock);
+    bool news = !g_hash_table_contains(monitor->outdated, key);
+    if (news)
+        g_hash_table_insert(monitor->outdated, g_steal_pointer(&key), g_memdup2(&now, sizeof now));
+    g_mutex_unlock(&monitor->lock);
+    g_free(key);
+    if (news)
+        wake(monitor);
 }
 
 bool monitor_is_ready(struct monitor *monitor)

@@ -3,7 +3,7 @@
  * waits for anything. */
 #pragma once
 
-#include "backends/starrocks/metadata/connection.h"
+#include "backends/starrocks/freshness/versions.h"
 #include "policy/freshness/freshness.h"
 #include "policy/freshness/writes.h"
 
@@ -67,6 +67,12 @@ void monitor_set_catalog(struct monitor *monitor, struct catalog *catalog, int64
 
 /* The current snapshot, or NULL until there is one. The caller calls sources_unref(). */
 struct sources *monitor_sources(struct monitor *monitor);
+
+/* For confirming answers. It lives as long as the monitor. */
+struct versions *monitor_versions(struct monitor *monitor);
+
+/* Has the table read again soon, because it was found to differ from the snapshot. */
+void monitor_recheck(struct monitor *monitor, const struct source_table *table);
 
 /* Whether a snapshot has been published in which no check was still waiting for its first answer.
  * A check that failed has its answer. */

@@ -408,7 +408,9 @@ static bool check_segments(const struct check *c, struct verdict *verdict)
                                   c->fit->derived,
                                   pruning_parts(m),
                                   true,
-                                  m->model_options.freshness};
+                                  m->model_options.freshness,
+                                  m->model_options.max_staleness,
+                                  m->model_options.unversioned};
     struct range_set read =
         model->project->prunes_segments
             ? pruning_range(m, c->fit->block.filter, model->partition_column, false)
