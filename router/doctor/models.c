@@ -2,11 +2,15 @@
  */
 #include "router/doctor/diagnosis.h"
 
+#include "backends/starrocks/metadata/database_info.h"
 #include "common/civil.h"
 #include "policy/catalog/partition_format.h"
 #include "policy/freshness/freshness.h"
 
 #include <string.h>
+
+#define ICEBERG_ADVICE                                                                             \
+    " An Iceberg table has versions if its catalog sets iceberg_table_cache_ttl_sec to 0."
 
 static bool check_usable(struct diagnosis *e, const struct source_model *source)
 {
@@ -213,11 +217,14 @@ static void check_versions(struct diagnosis *e, const struct source_model *sourc
     const struct freshness_state *state = source->freshness;
     g_autofree char *line = freshness_staleness_line(source->model);
     g_autoptr(GString) tables = g_string_new("");
+    bool external = false;
 
-    for (size_t t = 0; t < source->model->table_count; t++)
-        if (state->unversioned >> t & 1)
-            g_string_append_printf(tables, "%s%s", tables->len ? ", " : "",
-                                   source->tables[t]->name);
+    for (size_t t = 0; t < source->model->table_count; t++) {
+        if (!(state->unversioned >> t & 1))
+            continue;
+        g_string_append_printf(tables, "%s%s", tables->len ? ", " : "", source->tables[t]->name);
+        external |= !g_str_equal(source->tables[t]->catalog, DEFAULT_CATALOG);
+    }
     if (!state->unversioned)
         diagnosis_ok(e, "versions", "its tables have versions, which show every load");
     else if (freshness_state_needs_staleness(state))
@@ -225,8 +232,8 @@ static void check_versions(struct diagnosis *e, const struct source_model *sourc
             e, "versions",
             diagnosis_text(e,
                            "If answers that lag the source will do, add `%s` under `models` in the "
-                           "settings, or add max_staleness to the model's entry there.",
-                           line),
+                           "settings, or add max_staleness to the model's entry there.%s",
+                           line, external ? ICEBERG_ADVICE : ""),
             "there are no versions for %s, so the model is not used unless a rule allows staleness",
             tables->str);
     else

@@ -225,6 +225,13 @@ def test_privileges_of_the_service_account(shared_scene, doctor, mariadb):
     )
 
 
+def test_an_iceberg_catalog_that_caches_tables(shared_scene, doctor, starrocks):
+    starrocks.add_catalog("lake", "iceberg")
+    names = {"catalog": "lake", "database": shared_scene.name, "kylin_project": shared_scene.name}
+    found = doctor(shared_scene, {"databases": [names], "freshness": {"max_staleness": "0"}})
+    found.expect("warning", "versions", "no versions for sales", "iceberg_table_cache_ttl_sec")
+
+
 def test_a_source_that_cannot_be_checked(shared_scene, doctor, starrocks):
     starrocks.set_fault("error", r"^SELECT .*COUNT\(.* FROM .*sales", code=5203)
     starrocks.replace("^SHOW PARTITIONS FROM", "DESC")

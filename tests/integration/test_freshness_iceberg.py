@@ -14,9 +14,11 @@ from integration.freshness import (
     star,
     total,
 )
-from integration.harness import wait_for
+from integration.harness import query, wait_for
+from integration.turnout import merge
 
 UNCACHED = {"iceberg_table_cache_ttl_sec": "0"}
+EXACT = {"freshness": {"max_staleness": "0"}}
 LOG = "metadata_log_entries"
 
 
@@ -36,7 +38,7 @@ def start(scene, starrocks):
     def run(definition=SALES, sql=None, settings=None, properties=UNCACHED):
         starrocks.add_catalog("lake", "iceberg", properties)
         scene.define(definition)
-        scene.start(settings, catalog="lake")
+        scene.start(merge(EXACT, settings or {}), catalog="lake")
         scene.assert_refused(sql or total(), "source_changed", "refresh")
         time.sleep(1)
         scene.box.refresh_segments("sales")
@@ -46,9 +48,11 @@ def start(scene, starrocks):
 
 
 @pytest.mark.parametrize("properties", [UNCACHED, {"enable_iceberg_metadata_cache": "FALSE"}])
-def test_an_update_is_seen_without_checksums(scene, start, properties):
-    start(settings={"freshness": {"max_checksum_values": 0}}, properties=properties)
+def test_a_commit_is_in_the_next_answer(scene, start, properties):
+    settings = {"freshness": {"interval": "1h", "max_checksum_values": 0}}
+    start(settings=settings, properties=properties)
     scene.raise_amounts(1998)
+    assert scene.engine_of_right_answer(total().format(db=scene.database)) == "starrocks"
     scene.assert_saved(total(), "source_changed")
 
 
@@ -56,7 +60,7 @@ def test_a_commit_from_before_turnout_started_is_not_dated_by_the_log(scene, sta
     starrocks.add_catalog("lake", "iceberg", UNCACHED)
     scene.define(SALES)
     scene.raise_amounts(1998)
-    scene.start(catalog="lake")
+    scene.start(EXACT, catalog="lake")
     scene.assert_saved(total(), "source_changed")
 
 
@@ -75,9 +79,18 @@ def test_a_compaction_needs_no_refresh(scene, starrocks, start, definition):
     scene.assert_on_kylin(total())
 
 
+def test_a_column_dropped_and_added_again(scene, start):
+    start(settings={"freshness": {"interval": "1h"}})
+    scene.execute("ALTER TABLE sales DROP COLUMN amount")
+    scene.execute("ALTER TABLE sales ADD COLUMN amount INT")
+    assert scene.engine_of_right_answer(total().format(db=scene.database)) == "starrocks"
+    assert scene.kylin_is_wrong(total())
+
+
 def test_a_changed_lookup(scene, start):
     start(star("INNER"), by_city("INNER"))
     scene.execute("UPDATE shops SET city = 'Bern' WHERE shop_id = 1")
+    assert scene.engine_of_right_answer(by_city("INNER").format(db=scene.database)) == "starrocks"
     scene.assert_saved(by_city("INNER"), "source_changed", "shops")
 
 
@@ -92,7 +105,30 @@ def test_a_table_made_again_with_the_same_file_names(scene, start):
 def test_failed_readings_are_no_change(scene, starrocks, start):
     start(settings={"freshness": {"max_checksum_values": 0}})
     starrocks.set_fault("error", LOG)
+    assert scene.engine_of_right_answer(total().format(db=scene.database)) == "starrocks"
     wait_for_readings(starrocks)
     starrocks.clear_faults()
     wait_for_readings(starrocks)
     scene.assert_on_kylin(total())
+
+
+@pytest.mark.parametrize(
+    ("kind", "properties"),
+    [("iceberg", {}), ("iceberg", {"iceberg_table_cache_ttl_sec": "01800"}), ("paimon", UNCACHED)],
+)
+def test_other_catalogs_have_no_versions(scene, starrocks, kind, properties):
+    starrocks.add_catalog("lake", kind, properties)
+    scene.define(SALES)
+    scene.start(EXACT, catalog="lake")
+    scene.assert_refused(total(), "unversioned")
+    assert readings(starrocks) == 0
+
+
+def test_a_log_that_cannot_be_read_leaves_the_table_to_staleness(scene, starrocks):
+    starrocks.add_catalog("lake", "iceberg", UNCACHED)
+    starrocks.set_fault("error", LOG)
+    scene.define(SALES)
+    scene.start({"freshness": {"max_staleness": "1m"}}, catalog="lake")
+    scene.assert_on_kylin(total())
+    query(scene.client, "SET turnout_max_staleness = '0'")
+    scene.assert_refused(total(), "unversioned")
