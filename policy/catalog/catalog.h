@@ -101,6 +101,7 @@ struct catalog_project {
     bool count_column_as_star; /* kylin.query.replace-count-column-with-count-star */
     bool vacant_indexes;       /* kylin.query.index-match-rules has use-vacant-indexes */
     bool prunes_segments;      /* kylin.query.heterogeneous-segment-enabled */
+    bool manual_snapshots;     /* kylin.snapshot.manual-management-enabled */
     const char *changing_zone; /* Kylin's time zone; NULL if its offset has never changed */
 };
 
@@ -126,6 +127,9 @@ struct catalog_model {
     size_t index_count;
     const struct catalog_segment *segments; /* by start; they do not overlap */
     size_t segment_count;
+    /* Unix times. No segment is older than the model, and none that is older than listed_until is
+     * still to come. */
+    int64_t created_at, listed_until;
 
     int partition_column;         /* in columns; -1 if the model is built whole */
     const char *partition_format; /* a Java pattern such as yyyy-MM-dd; NULL without the column */

@@ -102,6 +102,7 @@ static void read_identity(struct draft *d)
         .vacant_indexes = strcasestr(setting_of(d, "kylin.query.index-match-rules"),
                                      "use-vacant-indexes") != NULL,
         .prunes_segments = flag_of(d, "kylin.query.heterogeneous-segment-enabled", true),
+        .manual_snapshots = flag_of(d, "kylin.snapshot.manual-management-enabled", false),
     };
     const char *zone = zone_name_if_changing(d->input->zone);
     project->changing_zone = zone ? draft_copy(d, zone) : NULL;

@@ -1,5 +1,6 @@
 /* How a model is partitioned, and which partition values each segment holds. */
 #include "common/civil.h"
+#include "common/clock.h"
 #include "common/json_member.h"
 #include "policy/catalog/catalog_draft.h"
 #include "policy/catalog/partition_format.h"
@@ -7,6 +8,9 @@
 #include <glib.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A segment whose last build ended later than this after its creation is taken to have had two. */
+#define LONGEST_BUILD (6 * US_PER_HOUR)
 
 /* The patterns that Kylin offers. Text in any of them sorts in time order. */
 static const struct {
@@ -183,8 +187,8 @@ static void read_built_parts(struct draft *d, struct catalog_segment *segment)
     segment->has_part = has_part;
 }
 
-/* Kylin does not say when it built an index. One that was defined after a segment began is the only
- * sign of a later build that left no WARNING, whether it has ended, is running or has failed. */
+/* Kylin does not say when it built an index. One that was defined after a segment began is a sign
+ * of a later build that left no WARNING, whether it has ended, is running or has failed. */
 static int64_t last_definition(const struct draft *d)
 {
     const json_t *index;
@@ -211,7 +215,8 @@ static void read_segment(struct draft *d, const struct partition_format *format,
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
     bool warning = strcmp(member_text(entry, "status"), "WARNING") == 0;
-    segment->recounted = warning || indexes_defined_at > segment->created_at;
+    segment->recounted = warning || indexes_defined_at > segment->created_at ||
+                         segment->built_at - segment->created_at > LONGEST_BUILD;
     /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
     segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
     read_range(d, format, entry, segment);
@@ -227,6 +232,23 @@ static int by_range(const void *left, const void *right)
     return (a.end > b.end) - (a.end < b.end);
 }
 
+static void read_times(struct draft *d)
+{
+    int64_t created_at = draft_millis(member_integer(d->input->model, "create_time"));
+    int64_t newest = created_at, oldest_unbuilt = INT64_MAX;
+    const json_t *entry;
+    size_t i;
+
+    json_array_foreach (d->input->segments, i, entry) {
+        int64_t time = draft_millis(member_integer(entry, "create_time_utc"));
+        newest = MAX(newest, time);
+        if (!catalog_segment_is_read(entry))
+            oldest_unbuilt = MIN(oldest_unbuilt, time);
+    }
+    d->model->created_at = created_at;
+    d->model->listed_until = MIN(newest, oldest_unbuilt);
+}
+
 void draft_segments(struct draft *d)
 {
     struct partition_format format = {0};
@@ -236,6 +258,7 @@ void draft_segments(struct draft *d)
 
     read_partition_column(d, &format);
     read_parts(d);
+    read_times(d);
     struct catalog_segment *segments =
         draft_array(d, json_array_size(d->input->segments), sizeof *segments);
     json_array_foreach (d->input->segments, i, entry) {

@@ -94,12 +94,15 @@ static void note_models(const struct accelerator *a, const struct sources *sourc
 void model_problems_note(const struct accelerator *a, struct policy_store *policy)
 {
     struct kylin_loader_status loader;
+    struct error cause;
     bool ready = monitor_is_ready(a->monitor);
     struct sources *sources = monitor_sources(a->monitor);
 
     catalog_unref(kylin_loader_catalog(a->loader, &loader));
     problems_note(a->problems, PROBLEM_CATALOG, "",
                   *loader.trouble.text ? loader.trouble.text : NULL);
+    problems_note(a->problems, PROBLEM_FINDINGS, "",
+                  monitor_findings_problem(a->monitor, &cause) ? cause.text : NULL);
     if (sources)
         note_models(a, sources, policy);
     for (size_t i = 0; ready && i < a->settings->database_count; i++) {

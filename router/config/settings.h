@@ -122,7 +122,8 @@ struct settings {
     const struct monitor_mapping *databases; /* every member is set */
     size_t database_count;
     struct settings_freshness {
-        int64_t interval, max_staleness, scan_timeout, clock_skew, max_checksum_values;
+        int64_t interval, max_staleness, scan_timeout, clock_skew, snapshot_time;
+        int64_t max_checksum_values;
     } freshness;
     struct settings_shadow shadow;
     struct settings_split {

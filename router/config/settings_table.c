@@ -128,6 +128,7 @@ static const struct setting freshness[] = {
     NUMBER(max_staleness, DURATION, "0s", "0s", "30d"),
     NUMBER(scan_timeout, DURATION, "5m", "1s", "1d"),
     NUMBER(clock_skew, DURATION, "0s", "0s", "1d"),
+    NUMBER(snapshot_time, DURATION, "1h", "0s", "1d"),
     NUMBER(max_checksum_values, COUNT, "40000000", "0", "1000000000000"),
     {0},
 };

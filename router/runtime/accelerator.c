@@ -99,6 +99,8 @@ static struct monitor_config monitor_config_of(const struct settings *s,
         .max_staleness = s->freshness.max_staleness,
         .scan_timeout = s->freshness.scan_timeout,
         .clock_skew = s->freshness.clock_skew,
+        .snapshot_time = s->freshness.snapshot_time,
+        .data_dir = s->data_dir,
         .max_checksum_values = s->freshness.max_checksum_values,
     };
 }

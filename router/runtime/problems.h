@@ -14,6 +14,7 @@
     X(PROJECT, "project", 1, "a Kylin project has no model that can be used") \
     X(FRESHNESS, "freshness", 1, "a model cannot be compared with its source") \
     X(UNVERSIONED, "unversioned", 1, "a model is not used until some staleness is allowed for it") \
+    X(FINDINGS, "findings", 1, "the findings of the freshness checks cannot be kept") \
     X(ACCESS_CONTROL, "access_control", 1, "permissions on a table cannot be checked") \
     X(BLACKLIST, "blacklist", 1, "StarRocks' SQL blacklist cannot be checked") \
     X(SESSION, "session", 3, "StarRocks does not tell the state of clients' sessions") \

@@ -77,12 +77,17 @@ bool handover_start(struct program *p, struct error *err)
     takeover_close(&inherited);
     bool ok = started && warm_up(p, peer, err) && program_accept(p, err) && ask_to_yield(peer, err);
     close(peer);
+    if (ok && p->accelerator.monitor)
+        monitor_store_findings(p->accelerator.monitor, true);
     return ok;
 }
 
-/* The successor reads these files as it starts, and writes them from then on. */
-static void freeze_files(struct program *p, bool frozen)
+/* The successor reads these files as it starts, and writes them from then on. False if they
+ * lack some findings of the freshness checks. */
+static bool freeze_files(struct program *p, bool frozen)
 {
+    struct monitor *monitor = p->accelerator.monitor;
+
     policy_store_freeze(p->policy_runtime->store, frozen);
     if (p->quarantine)
         quarantine_freeze(p->quarantine, frozen);
@@ -91,6 +96,7 @@ static void freeze_files(struct program *p, bool frozen)
         sampling.shadow.one_in = frozen ? 0 : sampling.shadow.one_in;
         shadow_reload(p->shadow, &sampling);
     }
+    return !monitor || monitor_store_findings(monitor, !frozen);
 }
 
 /* NULL once the successor is ready; otherwise why it will not take over. */
@@ -135,8 +141,9 @@ bool handover_yield(struct program *p, int signals)
         return false;
     }
     log_event(LOG_LEVEL_INFO, "a new process is taking over", LOG_NUMBER("pid", successor));
-    freeze_files(p, true);
-    const char *trouble = await_successor(p, peer, signals);
+    const char *trouble = freeze_files(p, true)
+                              ? await_successor(p, peer, signals)
+                              : "the new process would not know of the latest findings";
     close(peer);
     if (trouble) {
         freeze_files(p, false);

@@ -120,6 +120,8 @@ bool program_start(struct program *p, const struct takeover_sockets *inherited, 
         p->history ? policy_runtime_start(settings, p->history, p->problems, err) : NULL;
     if (!p->policy_runtime || (settings->kylin.node_count > 0 && !start_kylin(p, err)))
         return false;
+    if (a->monitor && !inherited)
+        monitor_store_findings(a->monitor, true);
     p->server = server_start(
         &(struct server_parts){.settings = settings,
                                .history = p->history,

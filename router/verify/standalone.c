@@ -1,8 +1,11 @@
 #include "router/verify/standalone.h"
 
+#include "backends/starrocks/freshness/findings_file.h"
 #include "common/clock.h"
 
+#include <glib.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define POLL (20 * US_PER_MS)
 
@@ -13,6 +16,10 @@ bool standalone_start(struct standalone *s, const struct settings *settings, boo
     static const struct monitor_model trust_all = {.freshness = FRESHNESS_TRUST};
 
     *s = (struct standalone){.settings = *settings};
+    /* The server's findings may be closed to the user who runs the command. */
+    g_autofree char *findings = g_build_filename(settings->data_dir, FINDINGS_FILE_NAME, NULL);
+    if (access(findings, R_OK) != 0)
+        s->settings.data_dir = NULL;
     if (!checked) {
         s->settings.models = &trust_all;
         s->settings.model_count = 1;

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import pytest
@@ -112,6 +112,14 @@ class Scene:
         self.turnout = self.box.start_turnout(merge(settings, changes or {}), **options)
         self.client = self.connect(self.turnout)
         self.direct = self.connect(backend)
+
+    @contextmanager
+    def down(self, crash: bool = False) -> Iterator[None]:
+        """Stops turnout for the block, and starts it again on the same data folder."""
+        (self.turnout.kill if crash else self.turnout.stop)()
+        yield
+        self.turnout.start().wait_for_kylin()
+        self.client = self.connect(self.turnout)
 
     def connect(self, endpoint: Endpoint | None, user: str = "demo") -> Connection:
         return self.stack.enter_context(self.box.connect(endpoint, user, autocommit=True))

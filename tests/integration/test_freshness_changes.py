@@ -180,8 +180,48 @@ def test_a_snapshot_older_than_its_table(scene, jdbc_url):
     scene.define(star("LEFT", ["sold", "shop"]))
     scene.start()
     scene.assert_saved(by_city("LEFT"), "source_changed", "snapshot")
+    # Kylin does not say when this one began, but the next begins after it has ended.
+    scene.kylin.take_snapshot(f"{scene.name}.shops", scene.name)
+    scene.assert_refused(by_city("LEFT"), "source_changed", "while Kylin took", "snapshot_time")
     scene.kylin.take_snapshot(f"{scene.name}.shops", scene.name)
     scene.assert_on_kylin(by_city("LEFT"))
+
+
+def test_a_snapshot_that_is_known_to_be_quick(scene):
+    scene.partition().execute("UPDATE shops SET city = 'Bern' WHERE shop_id = 1")
+    scene.define(star("LEFT", ["sold", "shop"]))
+    scene.kylin.take_snapshot(f"{scene.name}.shops", scene.name)
+    scene.start({"freshness": {"snapshot_time": "0s"}})
+    scene.assert_on_kylin(by_city("LEFT"))
+
+
+def test_a_partition_dropped_from_a_left_lookup_before_turnout_started(scene):
+    scene.partition().define(star("LEFT"))
+    scene.execute("DELETE FROM shops WHERE shop_id = 0")
+    scene.box.partition_by("shops", "shop_id", [1, 2, 100])
+    scene.start()
+    scene.assert_saved(by_city("LEFT"), "source_changed", "lost a partition")
+    scene.assert_on_kylin(total())
+    scene.box.refresh_segments("sales")
+    scene.assert_on_kylin(by_city("LEFT"))
+
+
+def test_an_update_that_a_merge_hides(scene):
+    scene.partition().define(SALES)
+    scene.raise_amounts(1998)
+    scene.box.settle()
+    scene.kylin.merge_segments("sales", scene.name)
+    scene.start()
+    scene.assert_saved(total(), "source_changed", "before Kylin merged", "refresh that segment")
+    scene.box.refresh_segments("sales")
+    scene.assert_on_kylin(total())
+
+
+def test_a_merge_of_rows_that_are_older_than_the_model(scene):
+    scene.partition().define(SALES)
+    scene.kylin.merge_segments("sales", scene.name)
+    scene.start()
+    scene.assert_on_kylin(total())
 
 
 def test_a_lookup_key_that_repeats(scene):

@@ -244,3 +244,23 @@ def test_the_service_account_verifies_tls(scene, start_frontend, certificate):
     start(ca_file=certificate[0]).wait_for_log("model is in use")
     start(verify=False).wait_for_log("model is in use")
     assert all(entry["tls"] for entry in frontend.log())
+
+
+def test_a_scan_of_later_rows_does_not_vouch_for_a_reading(scene, starrocks):
+    """The last reading is of a table with a row in no segment. The scan comes too late for it."""
+    scene.partition().define(SALES)
+    scene.start({"freshness": {"max_staleness": "60s"}})
+    scene.assert_on_kylin(total())
+    starrocks.set_fault("hang", "SELECT MIN")
+    scene.add_sale("1999-02-03")
+    wait_for(lambda: "SELECT MIN" in str(starrocks.connections()), "the scan")
+    starrocks.set_fault("hang", "^SHOW PARTITIONS")
+    wait_for(lambda: "SHOW PARTITIONS" in str(starrocks.connections()), "the next reading")
+    scene.execute("DELETE FROM sales WHERE id = 99")
+    starrocks.release("SELECT MIN")
+    wait_for(lambda: "SELECT MIN" not in str(starrocks.connections()), "the scan's end")
+    scene.kylin.clear_requests()
+    wait_for(lambda: len(scene.kylin.requests()) > 20, "further rounds")
+    assert scene.route(total()).reason == "freshness_unknown"
+    starrocks.clear_faults()
+    scene.assert_on_kylin(total())

@@ -1,7 +1,5 @@
 """A build of new indexes can replace a segment's count, while its older indexes keep their rows."""
 
-import time
-
 import pytest
 
 from engines.kylin_models import Index
@@ -65,12 +63,12 @@ def test_a_dropped_partition_leaves_no_version(scene):
 
 
 def merge_after_a_sale(scene, recount_first=False):
-    """Versions date the sale in whole seconds, and before the merged segment."""
-    scene.partition().define(SALES)
+    """The sale's partition is swapped in, with a time from before the model."""
+    scene.define(SALES)
     scene.add_sale("1998-05-05")
+    scene.partition()
     if recount_first:
         build_wider_index(scene)
-    time.sleep(1.1)
     scene.kylin.merge_segments("sales", scene.name)
 
 

@@ -37,6 +37,7 @@ unit_tests = [
   'wire_reply',
   'freshness',
   'source_checks',
+  'findings',
   'writes',
   'history',
   'history_disk',

@@ -1,7 +1,7 @@
 /* The parts of the background check that need no server. */
 #include "backends/starrocks/freshness/check_internal.h"
 #include "backends/starrocks/freshness/scans.h"
-#include "backends/starrocks/metadata/table_info.h"
+#include "backends/starrocks/metadata/table_changes.h"
 #include "common/civil.h"
 #include "policy/catalog/partition_format.h"
 #include "tests/unit/unit.h"
@@ -105,35 +105,99 @@ static void test_changes_are_dated_by_comparing_inspections(void **state)
         {5, 2, "c", 160}, /* overwritten */
         {6, 2, "d", 20},  /* swapped for one that was loaded long ago */
     };
-    struct table_info before = {.began_unix = 100, .partitions = old, .partition_count = 4};
+    struct table_info before = {
+        .began_at = 1, .began_unix = 100, .partitions = old, .partition_count = 4};
     struct table_info after = {.ended_unix = 200, .partitions = new, .partition_count = 4};
     (void)state;
 
-    table_info_follow(&after, &before);
+    table_changes_follow(&after, &before);
     assert_int_equal(new[0].changed_at, 10);
     assert_int_equal(new[1].changed_at, 150);
     assert_int_equal(new[2].changed_at, 160);
     assert_int_equal(new[3].changed_at, 200);
     assert_int_equal(after.dropped_at, 0);
+    before.began_at = 0; /* it was stored, so the overwrite may have been swapped in later */
+    table_changes_follow(&after, &before);
+    assert_int_equal(new[1].changed_at, 150);
+    assert_int_equal(new[2].changed_at, 200);
     after.partition_count = 3;
-    table_info_follow(&after, &before);
+    table_changes_follow(&after, &before);
     assert_int_equal(after.dropped_at, 200);
 }
 
-static void test_only_a_lost_or_retyped_column_is_a_change(void **state)
+/* Each letter is a column. A capital has another type than a small letter. */
+static void make_columns(struct table_info *info, const char *letters, char names[][2])
 {
-    struct table_info_column old[] = {{.source.name = "a", .declared = "int"}};
-    struct table_info_column new[] = {{.source.name = "A", .declared = "int"},
-                                      {.source.name = "b", .declared = "int"}};
-    struct table_info before = {.columns = old, .column_count = 1};
-    struct table_info after = {.ended_unix = 200, .columns = new, .column_count = 2};
+    for (; *letters; letters++, names++) {
+        (*names)[0] = *letters;
+        info->columns[info->column_count++] = (struct table_info_column){
+            .source.name = *names, .declared = g_ascii_isupper(*letters) ? "date" : "int"};
+    }
+}
+
+static void test_which_columns_may_hold_other_values(void **state)
+{
+    /* For each column afterwards: c if it may have changed, a if it may have been added anew. */
+    static const struct {
+        const char *name, *before, *after;
+        int jobs;
+        bool rewritten;
+        const char *want;
+    } cases[] = {
+        {"nothing", "aXb", "aXb", 0, false, "---"},
+        {"a rename", "abX", "acX", 0, false, "-c-"},
+        {"a swap", "aXb", "bXa", 0, false, "c-c"},
+        {"a new type", "aXb", "aXB", 1, true, "--c"},
+        {"a plain add", "aXb", "aXbY", 1, false, "---c"},
+        {"an add, or a rename and an add", "aXb", "aXbc", 1, false, "--ac"},
+        {"two adds, or a drop and three", "aXb", "aXbYZ", 2, false, "aaacc"},
+        {"a plain drop", "aXbY", "aXb", 1, false, "---"},
+        {"a drop, or a drop and renames", "aXbcd", "aXbc", 1, false, "--cc"},
+        {"two drops, and perhaps a rename", "aXb", "a", 2, false, "c"},
+        {"a drop and a rename from afar", "aXb", "Xa", 1, false, "cc"},
+        {"a drop and an add", "aXb", "aXb", 2, false, "ccc"},
+        {"a new expression", "aXb", "aXb", 1, true, "ccc"},
+        {"another table", "aXb", "aXb", 0, true, "ccc"},
+    };
     (void)state;
 
-    table_info_follow(&after, &before);
-    assert_int_equal(after.altered_at, 0);
-    new[0].declared = "date";
-    table_info_follow(&after, &before);
-    assert_int_equal(after.altered_at, 200);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct table_info_column old[8], new[8];
+        struct table_info before = {.versioned = true, .columns = old, .index_id = 7};
+        struct table_info after = {.versioned = true,
+                                   .columns = new,
+                                   .index_id = 7 + cases[i].rewritten,
+                                   .schema_version = cases[i].jobs,
+                                   .ended_unix = 200};
+        char names[16][2] = {0}, got[9] = "";
+        make_columns(&before, cases[i].before, names);
+        make_columns(&after, cases[i].after, names + 8);
+        table_changes_follow(&after, &before);
+        for (size_t k = 0; k < after.column_count; k++)
+            got[k] = (char)(new[k].changed_at ? 'c' : new[k].added_at ? 'a' : '-');
+        if (strcmp(got, cases[i].want) != 0)
+            fail_msg("%s: got %s", cases[i].name, got);
+    }
+}
+
+/* The scan may have seen a later state than the reading that it was asked for. */
+static void test_a_build_or_scan_waits_for_a_later_reading(void **state)
+{
+    struct table_info table_info = {.versioned = true, .began_at = 100};
+    bool read_again = false;
+    struct check c = {
+        .model = &(struct catalog_model){.name = "m", .table_count = 1},
+        .tables = &(struct check_table){&(struct source_table){.database = "d", .name = "t"},
+                                        &table_info, false, &read_again},
+        .state = &(struct freshness_state){0},
+        .memory = check_memory_new()};
+    (void)state;
+
+    assert_true(check_was_read_after(&c, BIT(0), 99, (struct place){.range = RANGE_ALL}));
+    assert_false(read_again || c.waiting || c.memory->faults->len);
+    assert_false(check_was_read_after(&c, BIT(0), 100, (struct place){.range = RANGE_ALL}));
+    assert_true(read_again && c.waiting && c.memory->faults->len == 1);
+    check_memory_free(c.memory);
 }
 
 static void test_costly_scans_are_repeated_less_often(void **state)
@@ -169,7 +233,8 @@ int main(void)
         cmocka_unit_test(test_bounds_are_spelled_as_kylin_builds_them),
         cmocka_unit_test(test_partition_bounds_are_never_too_narrow),
         cmocka_unit_test(test_changes_are_dated_by_comparing_inspections),
-        cmocka_unit_test(test_only_a_lost_or_retyped_column_is_a_change),
+        cmocka_unit_test(test_which_columns_may_hold_other_values),
+        cmocka_unit_test(test_a_build_or_scan_waits_for_a_later_reading),
         cmocka_unit_test(test_costly_scans_are_repeated_less_often),
         cmocka_unit_test(test_faults_past_the_limit_become_one_that_covers_them),
     };

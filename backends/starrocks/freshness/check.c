@@ -5,11 +5,12 @@
 
 enum {
     MAX_STATEMENT = 1 << 20,
+    ENDLESS_UNREST = 3, /* readings in a row that show a change, past which none is waited for */
 };
 
 struct check_memory *check_memory_new(void)
 {
-    struct check_memory *memory = g_new(struct check_memory, 1);
+    struct check_memory *memory = g_new0(struct check_memory, 1);
 
     memory->segments = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     memory->lookups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -22,6 +23,7 @@ void check_memory_free(struct check_memory *memory)
 {
     g_hash_table_unref(memory->segments);
     g_hash_table_unref(memory->lookups);
+    g_free(memory->stored);
     g_array_unref(memory->faults);
     g_string_chunk_free(memory->text);
     g_free(memory);
@@ -133,13 +135,17 @@ bool check_is_being_written(const struct check *c, int table)
 struct slice check_slice(const struct check *c, int table, struct range range)
 {
     const struct table_info *table_info = c->tables[table].table_info;
-    struct slice slice = {(uint64_t)table_info->altered_at, table_info->altered_at, false};
+    struct column_changes columns = c->columns[table];
+    struct slice slice = {.changed_at = MAX(table_info->replaced_at, columns.changed_at)};
 
+    slice.stamp = check_mix((uint64_t)slice.changed_at, (uint64_t)columns.added_at);
+    slice.stamp = check_mix(slice.stamp, (uint64_t)table_info->index_id);
     if (!table_info->versioned) {
         int64_t written_at = writes_to(c, table).ended_at;
         int64_t written = check_unix(written_at);
-        return (struct slice){check_mix(slice.stamp, (uint64_t)written_at),
-                              MAX(slice.changed_at, written), true};
+        return (struct slice){.stamp = check_mix(slice.stamp, (uint64_t)written_at),
+                              .changed_at = MAX(slice.changed_at, written),
+                              .inexact = true};
     }
     for (size_t i = 0; i < table_info->partition_count; i++) {
         const struct table_info_partition *partition = &table_info->partitions[i];
@@ -148,11 +154,21 @@ struct slice check_slice(const struct check *c, int table, struct range range)
             continue;
         slice.stamp = check_mix(slice.stamp, (uint64_t)partition->id);
         slice.stamp = check_mix(slice.stamp, (uint64_t)partition->version);
-        slice.changed_at = MAX(slice.changed_at, partition->changed_at);
+        slice.stamp = check_mix(slice.stamp, (uint64_t)partition->changed_at);
+        slice.loaded_at = MAX(slice.loaded_at, partition->changed_at);
         slice.inexact |= bounds.start < range.start || range.end < bounds.end;
     }
     slice.inexact |= table_info->version->source.external;
+    slice.changed_at = MAX(slice.changed_at, slice.loaded_at);
     return slice;
+}
+
+uint64_t check_built_rows_stamp(const struct check *c, uint64_t build, int table,
+                                struct range range)
+{
+    bool exact = c->state->mode == FRESHNESS_STRICT && c->tables[table].table_info->versioned;
+
+    return exact ? check_mix(build, check_slice(c, table, range).stamp) : build;
 }
 
 bool check_versions_span(const struct check *c, int table, struct range range)
@@ -180,17 +196,52 @@ bool check_versions_span(const struct check *c, int table, struct range range)
     return spanned == (uint64_t)range.end - (uint64_t)range.start;
 }
 
-struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
-                              struct place place)
+static void report_waiting(struct check *c, struct place place)
+{
+    check_fault(c, place, REASON_FRESHNESS_UNKNOWN, "table %s of model %s is being checked",
+                check_name(c, place.which), c->model->name);
+}
+
+void check_wait(struct check *c, struct place place)
+{
+    c->waiting = true;
+    report_waiting(c, place);
+}
+
+bool check_was_read_after(struct check *c, uint64_t tables, int64_t time, struct place place)
+{
+    bool read = true;
+
+    for (size_t i = 0; i < c->model->table_count; i++) {
+        const struct table_info *table_info = c->tables[i].table_info;
+        if (!(tables & BIT(i)) || !table_info->versioned || table_info->began_at > time)
+            continue;
+        read = false;
+        *c->tables[i].read_again = true;
+        c->waiting |= table_info->unrest < ENDLESS_UNREST && !c->state->trouble[i];
+    }
+    if (!read)
+        report_waiting(c, place);
+    return read;
+}
+
+struct scan_answer check_scan_early(struct check *c, uint64_t tables, struct scan_request request,
+                                    struct place place)
 {
     int first = __builtin_ctzll(tables);
     g_autoptr(GString) lane = g_string_new(NULL);
 
+    request.read_at = INT64_MAX;
+    request.lasting = true;
     for (size_t i = 0; i < c->model->table_count; i++) {
-        if (tables & BIT(i)) {
-            g_string_append_printf(lane, "%s ", check_name(c, (int)i));
-            request.synced |= c->tables[i].table_info->versioned;
-        }
+        const struct table_info *table_info = c->tables[i].table_info;
+        if (!(tables & BIT(i)))
+            continue;
+        g_string_append_printf(lane, "%s ", check_name(c, (int)i));
+        request.synced |= table_info->versioned;
+        request.lasting &= table_info->versioned;
+        if (table_info->versioned)
+            request.read_at = MIN(request.read_at, table_info->began_at);
     }
     place.which = first;
     request.sql = buf_text(&c->sql);
@@ -208,9 +259,19 @@ struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_requ
                     "table %s of model %s cannot be checked: %s", check_name(c, first),
                     c->model->name, answer.error);
     else if (!answer.rows)
-        check_fault(c, place, REASON_FRESHNESS_UNKNOWN, "table %s of model %s is being checked",
-                    check_name(c, first), c->model->name);
-    c->waiting |= !answer.rows && !answer.error;
+        check_wait(c, place);
+    else
+        check_was_read_after(c, tables, answer.ended_at, place);
+    return answer;
+}
+
+struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
+                              struct place place)
+{
+    struct scan_answer answer = check_scan_early(c, tables, request, place);
+
+    if (!answer.confirmed)
+        answer.rows = NULL;
     return answer;
 }
 
@@ -266,6 +327,17 @@ static bool find_partition_format(struct check *c)
     return true;
 }
 
+void check_begin(const struct check_input *input, struct check_memory *memory,
+                 struct freshness_state *state)
+{
+    g_array_set_size(memory->faults, 0);
+    g_string_chunk_clear(memory->text);
+    for (size_t i = 0; i < input->model->table_count; i++) {
+        state->checked_at[i] = input->tables[i].table_info->began_at;
+        state->views |= input->tables[i].view ? BIT(i) : 0;
+    }
+}
+
 bool check_model(const struct check_input *input, struct check_memory *memory,
                  struct freshness_state *state)
 {
@@ -277,16 +349,13 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
                       .state = state,
                       .sql.limit = MAX_STATEMENT};
 
-    g_array_set_size(memory->faults, 0);
-    g_string_chunk_clear(memory->text);
-    for (size_t i = 0; i < model->table_count; i++) {
-        state->checked_at[i] = c.tables[i].table_info->began_at;
-        state->views |= c.tables[i].view ? BIT(i) : 0;
-    }
+    check_begin(input, memory, state);
     if (!model->segment_count) {
         check_fault(&c, (struct place){.range = RANGE_ALL}, REASON_RANGE_NOT_BUILT,
                     "model %s has no built segment", model->name);
     } else if (find_partition_format(&c)) {
+        check_columns(&c);
+        check_succession(&c);
         bool judged = check_lookups(&c);
         check_gaps(&c);
         if (judged)
@@ -299,4 +368,12 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
     buf_free(&c.sql);
     g_free(c.bounds);
     return !c.waiting;
+}
+
+void check_doubt_all(struct check_memory *memory, struct freshness_state *state, const char *cause)
+{
+    check_fault(&(struct check){.memory = memory}, (struct place){.range = RANGE_ALL},
+                REASON_FRESHNESS_UNKNOWN, "%s", cause);
+    state->faults = (const void *)memory->faults->data;
+    state->fault_count = memory->faults->len;
 }

@@ -3,11 +3,12 @@
 
 #include <string.h>
 
+/* Rows that were found are worth naming even if the table is loaded too often to confirm a scan. */
 static const struct rows *scan(struct check *c, struct range partitions, struct place place)
 {
     struct scan_request request = {.stamp = check_slice(c, 0, partitions).stamp,
                                    .repeat = !c->tables[0].table_info->versioned};
-    return check_scan(c, BIT(0), request, place).rows;
+    return check_scan_early(c, BIT(0), request, place).rows;
 }
 
 static struct range_set occupied(const struct check *c, const struct rows *rows, struct range gap)

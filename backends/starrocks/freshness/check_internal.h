@@ -11,18 +11,23 @@ enum {
     CHECK_MAX_FAULTS = 100000, /* in one model; each segment may lack each sub-partition */
 };
 
-struct check_memory {
-    GHashTable *segments; /* by id; see check_segments.c */
-    GHashTable *lookups;  /* by table name; see check_lookups.c */
-    GArray *faults;
-    GStringChunk *text;
-};
-
 /* What versions, or else writes through turnout, say about some of a table's rows. */
 struct slice {
     uint64_t stamp; /* differs if those rows are known to have changed */
     int64_t changed_at;
-    bool inexact; /* it may also differ when they have not, or fail to when they have */
+    int64_t loaded_at; /* of that, the part that partitions tell */
+    bool inexact;      /* it may also differ when they have not, or fail to when they have */
+};
+
+/* The same for the columns that the model uses of a table; see struct table_info_column. */
+struct column_changes {
+    int64_t changed_at, added_at;
+};
+
+struct lookup {
+    struct slice slice;
+    uint64_t contents;     /* of a table with versions, by its checksum; 0 without one */
+    int64_t watched_since; /* a partition can have gone unnoticed before this; 0 if none can */
 };
 
 struct check {
@@ -42,7 +47,8 @@ struct check {
     /* Sets of joined tables: those in the build, those that can remove rows from it, and those in
      * it whose key repeats. */
     uint64_t flattened, filtering, repeating;
-    struct slice lookups[CATALOG_MAX_MODEL_TABLES];
+    struct lookup lookups[CATALOG_MAX_MODEL_TABLES];
+    struct column_changes columns[CATALOG_MAX_MODEL_TABLES];
 };
 
 /* A fault's place. An unbounded range includes the rows with no partition value. */
@@ -70,15 +76,42 @@ struct slice check_slice(const struct check *c, int table, struct range range);
 /* Whether the table has versions, and no partition can have been dropped from the range. */
 bool check_versions_span(const struct check *c, int table, struct range range);
 
+/* For a scan of what a build read: with a strict check, it must have seen those very rows. */
+uint64_t check_built_rows_stamp(const struct check *c, uint64_t build, int table,
+                                struct range range);
+
+/* Whether those of the tables that have versions were read after this steady time. If not, asks for
+ * that, and records a fault at place. */
+bool check_was_read_after(struct check *c, uint64_t tables, int64_t time, struct place place);
+void check_wait(struct check *c, struct place place); /* for table place.which */
+
 /* Asks for c->sql, which reads the set `tables`. With repeat, the answer's age is that of the first
- * of them. If there are no rows yet, records a fault at place. */
+ * of them. If there are no rows yet, records a fault at place. The stamp must differ whenever the
+ * rows that it reads may. */
 struct scan_answer check_scan(struct check *c, uint64_t tables, struct scan_request request,
                               struct place place);
+
+/* The same, but gives rows that no later reading has confirmed too, along with the fault. */
+struct scan_answer check_scan_early(struct check *c, uint64_t tables, struct scan_request request,
+                                    struct place place);
+
+/* check_columns.c */
+void check_columns(struct check *c); /* fills c->columns and c->memory->stored */
+
+/* The source's column behind one of the model's, if an index or a snapshot may hold it; or NULL. */
+const struct table_info_column *check_used_column(const struct check *c, int column);
+
+/* Looks for a used column that may have been added anew since a time, and has its default in all
+ * rows at place. Gives that or NULL; or returns false, with a fault, while there is no answer. */
+bool check_find_emptied(struct check *c, int64_t since, uint64_t stamp, struct place place,
+                        const struct table_info_column **found);
 
 /* check_sql.c: each fills c->sql, which fails if the source lacks a column that it needs. Some
  * then return false. */
 bool check_sql_count(struct check *c, struct range range, uint64_t joins, bool checksum);
 bool check_sql_lookup_count(struct check *c, int table, bool checksum);
+uint64_t check_sql_checksum_stamp(struct check *c, int table); /* differs with what it covers */
+void check_sql_defaults(struct check *c, int table, const GPtrArray *columns, struct range range);
 bool check_sql_repeated_key(struct check *c, int table);
 void check_sql_extent(struct check *c, struct range range);
 void check_sql_null(struct check *c);
@@ -86,7 +119,9 @@ bool check_sql_magnitudes(struct check *c, int table, const bool *columns, struc
 void check_sql_skipped_time(struct check *c, int table, const GArray *columns, struct range range);
 
 bool check_lookups(struct check *c); /* false if segments cannot be judged yet */
+void check_snapshot(struct check *c, int table, struct lookup_memory *memory);
 void check_gaps(struct check *c);
+void check_succession(struct check *c); /* gives each of the catalog's segments its memory */
 void check_segments(struct check *c);
 void check_overflow(struct check *c);
 void check_times(struct check *c);

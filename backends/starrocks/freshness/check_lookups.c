@@ -1,27 +1,36 @@
-/* Finds when each joined table last changed, whether its key repeats, and whether Kylin's snapshot
- * of it is current. */
+/* Finds when each joined table last changed, what it holds, and whether its key repeats. */
 #include "backends/starrocks/freshness/check_internal.h"
-
-/* A table without versions. */
-struct lookup_memory {
-    bool sized, checksummed;
-    uint64_t contents;
-    int64_t seen_at; /* steady; 0 before the first answer */
-    int64_t changed_at;
-};
 
 static const struct place everywhere = {.range = {INT64_MIN, INT64_MAX}};
 
 static struct lookup_memory *recall(struct check *c, int table)
 {
-    const char *name = check_name(c, table);
-    struct lookup_memory *memory = g_hash_table_lookup(c->memory->lookups, name);
+    g_autofree char *key =
+        g_strjoin(" ", check_name(c, table), c->model->tables[table].alias, NULL);
+    struct lookup_memory *memory = g_hash_table_lookup(c->memory->lookups, key);
+    int64_t first_read_at = c->tables[table].table_info->first_read_at;
 
     if (!memory) {
         memory = g_new0(struct lookup_memory, 1);
-        g_hash_table_insert(c->memory->lookups, g_strdup(name), memory);
+        g_hash_table_insert(c->memory->lookups, g_strdup(key), memory);
+    } else if (memory->first_read_at != first_read_at) {
+        /* The earlier readings, and what they told, have been forgotten. */
+        memory->changed_at = MAX(memory->changed_at, first_read_at);
     }
+    memory->first_read_at = first_read_at;
+    memory->current = true;
     return memory;
+}
+
+/* Also makes those that stay ready for the next round. */
+static gboolean is_gone(void *key, void *value, void *unused)
+{
+    struct lookup_memory *memory = value;
+    bool gone = !memory->current;
+
+    (void)key, (void)unused;
+    memory->current = false;
+    return gone;
 }
 
 static bool lacks_column(struct check *c, int table)
@@ -33,48 +42,84 @@ static bool lacks_column(struct check *c, int table)
     return false;
 }
 
-/* Adds what a count and a checksum show to c->lookups[table]. */
-static bool read_contents(struct check *c, int table)
+static bool fits_checksum(const struct check *c, int table, const struct rows *count)
 {
-    struct lookup_memory *memory = recall(c, table);
-    struct slice *slice = &c->lookups[table];
-    struct scan_request request = {.stamp = slice->stamp, .repeat = true};
-    struct scan_answer answer;
+    return check_number(count, 0, 0) * c->tables[table].table_info->column_count <
+           (uint64_t)c->input->max_checksum_values;
+}
 
+/* A count and, if the table is small enough, a checksum. Without rows, it has recorded a fault. */
+static struct scan_answer scan_contents(struct check *c, int table, struct lookup_memory *memory)
+{
+    struct scan_request request = {.stamp = c->lookups[table].slice.stamp,
+                                   .repeat = !c->tables[table].table_info->versioned};
+
+    memory->checksummed &= c->input->max_checksum_values > 0;
     if (!memory->sized) {
         check_sql_lookup_count(c, table, false);
-        answer = check_scan(c, BIT(table), request, everywhere);
-        if (!answer.rows)
-            return false;
+        struct scan_answer size = check_scan_early(c, BIT(table), request, everywhere);
+        if (!size.rows)
+            return size;
         memory->sized = true;
-        memory->checksummed =
-            check_number(answer.rows, 0, 0) * c->tables[table].table_info->column_count <
-            (uint64_t)c->input->max_checksum_values;
+        memory->checksummed = fits_checksum(c, table, size.rows);
     }
-    if (!check_sql_lookup_count(c, table, memory->checksummed))
-        return lacks_column(c, table);
-    answer = check_scan(c, BIT(table), request, everywhere);
+    check_sql_lookup_count(c, table, memory->checksummed);
+    return check_scan(c, BIT(table), request, everywhere);
+}
+
+static uint64_t contents_of(const struct rows *rows)
+{
+    return check_mix(check_number(rows, 0, 0), check_number(rows, 0, 1));
+}
+
+/* Versions tell when it changed. The checksum tells that a reload has left the rows as they were.
+ */
+static bool read_versioned(struct check *c, int table, struct lookup_memory *memory)
+{
+    struct lookup *lookup = &c->lookups[table];
+    const struct rows *rows = scan_contents(c, table, memory).rows;
+    struct place place = {.range = RANGE_ALL, .which = table};
+    const struct table_info_column *emptied;
+
+    if (rows && memory->checksummed != fits_checksum(c, table, rows)) {
+        memory->checksummed = !memory->checksummed;
+        rows = scan_contents(c, table, memory).rows;
+    }
+    if (!check_find_emptied(c, 1, lookup->slice.stamp, place, &emptied) || !rows)
+        return false;
+    if (emptied)
+        lookup->slice.changed_at = MAX(lookup->slice.changed_at, emptied->added_at);
+    if (memory->checksummed)
+        lookup->contents = check_mix(contents_of(rows), check_sql_checksum_stamp(c, table));
+    return true;
+}
+
+/* Dates a change by when a count or a checksum shows it. */
+static bool read_unversioned(struct check *c, int table, struct lookup_memory *memory)
+{
+    struct slice *slice = &c->lookups[table].slice;
+    struct scan_answer answer = scan_contents(c, table, memory);
+    uint64_t columns = memory->checksummed ? check_sql_checksum_stamp(c, table) : 0;
+
+    memory->seen &= memory->columns == columns;
+    /* A count misses an UPDATE, and a first checksum may include it. */
+    if (!memory->checksummed || !memory->seen)
+        memory->changed_at = MAX(memory->changed_at, slice->changed_at);
     if (!answer.rows)
         return false;
-
-    /* A table joined under two aliases is scanned for each, and the scans end in any order. */
-    if (answer.began_at > memory->seen_at) {
-        uint64_t contents =
-            check_mix(check_number(answer.rows, 0, 0), check_number(answer.rows, 0, 1));
-        if (memory->seen_at && contents != memory->contents)
+    if (!memory->seen || answer.began_at > memory->seen_at) {
+        if (memory->seen && contents_of(answer.rows) != memory->contents)
             memory->changed_at = check_unix(answer.ended_at);
-        if (!memory->seen_at) /* the first checksum may include a write */
-            memory->changed_at = check_is_being_written(c, table)
-                                     ? clock_calm_us()
-                                     : check_slice(c, table, RANGE_ALL).changed_at;
+        if (!memory->seen && check_is_being_written(c, table))
+            memory->changed_at = clock_calm_us();
+        memory->seen = true;
         memory->seen_at = answer.began_at;
-        memory->contents = contents;
+        memory->columns = columns;
+        memory->contents = contents_of(answer.rows);
     }
     slice->stamp =
         check_mix(check_mix(slice->stamp, memory->contents), (uint64_t)memory->changed_at);
-    /* A count misses an UPDATE, so without a checksum every write is taken for a change. */
-    slice->changed_at =
-        memory->checksummed ? memory->changed_at : MAX(slice->changed_at, memory->changed_at);
+    slice->changed_at = memory->changed_at;
     return true;
 }
 
@@ -84,7 +129,7 @@ static bool check_key(struct check *c, int table)
 
     if (!check_sql_repeated_key(c, table))
         return lacks_column(c, table);
-    struct scan_request request = {.stamp = c->lookups[table].stamp,
+    struct scan_request request = {.stamp = c->lookups[table].slice.stamp,
                                    .repeat = c->state->mode == FRESHNESS_TOLERATE &&
                                              !c->tables[table].table_info->versioned};
     const struct rows *rows = check_scan(c, BIT(table), request, everywhere).rows;
@@ -109,39 +154,29 @@ static bool check_key(struct check *c, int table)
     return true;
 }
 
-static void check_snapshot(struct check *c, int table)
-{
-    const struct catalog_table *join = &c->model->tables[table];
-    struct place place = check_snapshot_place(c, table);
-
-    if (!join->has_snapshot)
-        return;
-    if (!join->snapshot_at)
-        check_fault(c, place, REASON_FRESHNESS_UNKNOWN,
-                    "Kylin does not say when it took the snapshot of table %s that model %s reads; "
-                    "refresh the snapshot",
-                    check_name(c, table), c->model->name);
-    else if (c->lookups[table].changed_at >= join->snapshot_at - c->input->margin)
-        check_fault(c, place, REASON_SOURCE_CHANGED,
-                    "table %s has changed since Kylin took the snapshot that model %s reads; "
-                    "refresh the snapshot",
-                    check_name(c, table), c->model->name);
-}
-
 static bool check_lookup(struct check *c, int table)
 {
     const struct table_info *table_info = c->tables[table].table_info;
-    struct slice *slice = &c->lookups[table];
+    struct lookup_memory *memory = recall(c, table);
+    struct lookup *lookup = &c->lookups[table];
 
-    *slice = check_slice(c, table, RANGE_ALL);
-    slice->changed_at = MAX(slice->changed_at, table_info->dropped_at);
+    lookup->slice = check_slice(c, table, RANGE_ALL);
     if (c->state->mode == FRESHNESS_TOLERATE)
         return check_key(c, table);
-    if (!table_info->versioned && !read_contents(c, table))
+    if (!table_info->versioned && !read_unversioned(c, table, memory))
         return false;
+    bool read = true;
+    if (table_info->versioned) {
+        int64_t changed_at = MAX(table_info->dropped_at, memory->changed_at);
+        lookup->slice.changed_at = MAX(lookup->slice.changed_at, changed_at);
+        if (!check_versions_span(c, table, RANGE_ALL))
+            lookup->watched_since = table_info->first_read_at;
+        read = read_versioned(c, table, memory);
+    }
     bool known = check_key(c, table);
-    check_snapshot(c, table);
-    return known;
+    if (read)
+        check_snapshot(c, table, memory);
+    return read && known;
 }
 
 bool check_lookups(struct check *c)
@@ -158,5 +193,6 @@ bool check_lookups(struct check *c)
             for (int t = i; t > 0; t = model->tables[t].parent)
                 c->filtering |= BIT(t);
     }
+    g_hash_table_foreach_remove(c->memory->lookups, is_gone, NULL);
     return known;
 }

@@ -104,6 +104,7 @@ static bool measure(struct overflow *o, int table, struct place place, uint64_t 
     size_t next = 0;
 
     place.scope = o->bigints ? FRESHNESS_WIDENS : FRESHNESS_ANY_QUERY;
+    stamp = check_built_rows_stamp(c, stamp, table, place.range);
 
     for (size_t i = 0; i < c->model->column_count; i++) {
         const struct catalog_column *column = &c->model->columns[i];

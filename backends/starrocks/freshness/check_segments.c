@@ -2,8 +2,9 @@
  *
  * A segment is proved once: nothing behind it is known to have changed since its build began, and
  * the source has as many rows as the build read. From then on it stays fresh while its stamp does
- * not move. Where a stamp is inexact, a checksum taken with the proof tells which segments a change
- * really touched. A segment found changed stays so until Kylin replaces it.
+ * not move. Where a stamp is inexact, or columns have changed, a checksum taken with the proof
+ * tells which segments a change really touched. A segment found changed stays so until Kylin
+ * replaces it.
  *
  * A later build of indexes can replace Kylin's count with the source's present one. So the count is
  * evidence only if we saw it before that could happen. */
@@ -11,145 +12,17 @@
 
 #include <inttypes.h>
 
-struct tally {
-    uint64_t rows, checksum;
-};
-
-struct segment_memory {
-    struct range range;
-    int64_t begun_at;  /* it holds every change to the fact table from before this */
-    int64_t joined_at; /* likewise for the other tables */
-    int64_t
-        cleared_at;   /* no change to its fact rows from before this is missing, as last checked */
-    int64_t known_at; /* steady time at which we learnt of it */
-    uint64_t parts;   /* stands for the sub-partitions that are built */
-    int64_t source_rows; /* Kylin's count, as first seen with those */
-    bool recounted;      /* that may not be the count of the rows in its indexes */
-    bool may_be_merged;  /* as first seen, like the count */
-    bool current;        /* it is in the catalog */
-    bool changed;
-
-    bool proved, checksummed;
-    struct tally tally;
-    uint64_t stamp;     /* of all that the last good comparison rested on */
-    int64_t matched_at; /* when a table without versions last matched the tally */
-};
-
 struct segment {
     const struct catalog_segment *kylin;
     struct segment_memory *memory;
     struct place place;
     char when[PARTITION_TEXT_SIZE];
     struct slice slice;
+    uint64_t columns;  /* stands for those that a checksum covers */
     uint64_t joins;    /* the tables that add rows to the build or remove some */
     int changed_left;  /* a table that changed, and so may have added some; 0 if none */
     GHashTable *parts; /* a sub-partition's values, joined, to its place in model->parts */
 };
-
-/* A merge makes a segment with a new creation time out of old rows. A refresh may miss a change
- * made while it ran, which only the segment that it replaces has seen. */
-static void inherit(struct check *c, struct segment_memory *successor)
-{
-    struct segment_memory merged = *successor, *old, *last = NULL;
-    size_t count = 0;
-    GHashTableIter each;
-
-    for (g_hash_table_iter_init(&each, c->memory->segments);
-         g_hash_table_iter_next(&each, NULL, (void **)&old);) {
-        if (old->current || old->range.end <= successor->range.start ||
-            successor->range.end <= old->range.start)
-            continue;
-        merged.begun_at = merged.cleared_at = MIN(merged.begun_at, old->cleared_at);
-        merged.joined_at = MIN(merged.joined_at, old->joined_at);
-        merged.changed |= old->changed;
-        merged.recounted |= old->recounted;
-        merged.may_be_merged |= old->may_be_merged;
-        last = old;
-        count++;
-    }
-    bool same = count == 1 && last->range.start == successor->range.start &&
-                last->range.end == successor->range.end;
-    if (!same) {
-        *successor = merged;
-    } else if (last->proved && last->matched_at >= successor->begun_at) {
-        successor->proved =
-            last->parts == successor->parts && last->source_rows == successor->source_rows;
-        successor->changed = last->changed;
-        successor->checksummed = last->checksummed;
-        successor->tally = last->tally;
-        successor->matched_at = last->matched_at;
-    }
-    successor->current = true;
-}
-
-static gboolean is_gone(void *id, void *memory, void *unused)
-{
-    (void)id, (void)unused;
-    return !((struct segment_memory *)memory)->current;
-}
-
-static uint64_t parts_of(const struct check *c, const struct catalog_segment *segment)
-{
-    uint64_t parts = 0;
-
-    for (size_t i = 0; i < c->model->part_count; i++)
-        if (segment->has_part[i])
-            parts = check_mix(parts, i);
-    return parts;
-}
-
-static void follow_count(struct check *c, struct segment_memory *memory,
-                         const struct catalog_segment *segment)
-{
-    uint64_t parts = parts_of(c, segment);
-
-    if (memory->parts != parts || memory->source_rows < 0) {
-        memory->proved = false;
-        memory->recounted |= segment->recounted;
-        memory->may_be_merged |= segment->may_be_merged;
-    } else {
-        memory->changed |= memory->source_rows != segment->source_rows;
-    }
-    memory->parts = parts;
-    memory->source_rows = segment->source_rows;
-}
-
-static void update_memory(struct check *c)
-{
-    const struct catalog_model *model = c->model;
-    struct segment_memory *memory;
-    GHashTableIter each;
-
-    for (g_hash_table_iter_init(&each, c->memory->segments);
-         g_hash_table_iter_next(&each, NULL, (void **)&memory);)
-        memory->current = false;
-    for (size_t i = 0; i < model->segment_count; i++) {
-        memory = g_hash_table_lookup(c->memory->segments, model->segments[i].id);
-        if (!memory)
-            continue;
-        memory->current = true;
-        follow_count(c, memory, &model->segments[i]);
-    }
-    for (size_t i = 0; i < model->segment_count; i++) {
-        const struct catalog_segment *segment = &model->segments[i];
-        if (g_hash_table_contains(c->memory->segments, segment->id))
-            continue;
-        int64_t begun_at = segment->created_at - c->input->margin;
-        memory = g_new(struct segment_memory, 1);
-        *memory = (struct segment_memory){.range = segment->range,
-                                          .begun_at = begun_at,
-                                          .joined_at = begun_at,
-                                          .cleared_at = begun_at,
-                                          .known_at = clock_steady_us(),
-                                          .parts = parts_of(c, segment),
-                                          .source_rows = segment->source_rows,
-                                          .recounted = segment->recounted,
-                                          .may_be_merged = segment->may_be_merged};
-        inherit(c, memory);
-        g_hash_table_insert(c->memory->segments, g_strdup(segment->id), memory);
-    }
-    g_hash_table_foreach_remove(c->memory->segments, is_gone, NULL);
-}
 
 static char *join_values(const char *const *values, size_t count)
 {
@@ -239,7 +112,19 @@ static struct scan_answer count_fact(struct check *c, const struct segment *s, b
 static void report_change(struct check *c, const struct segment *s, enum freshness_scope scope,
                           int table)
 {
-    check_fault(c, (struct place){s->place.range, scope, table, false}, REASON_SOURCE_CHANGED,
+    struct place place = {s->place.range, scope, table, false};
+    const struct segment_memory *memory = s->memory;
+    int64_t changed_at = table ? c->lookups[table].slice.changed_at : s->slice.changed_at;
+
+    if (memory->unseen_merge && changed_at >= (table ? memory->joined_at : memory->begun_at) &&
+        changed_at < s->kylin->created_at - c->input->margin) {
+        check_fault(c, place, REASON_SOURCE_CHANGED,
+                    "table %s changed before Kylin merged the segment of model %s %s, and Kylin "
+                    "does not say when it built the parts; refresh that segment",
+                    check_name(c, table), c->model->name, s->when);
+        return;
+    }
+    check_fault(c, place, REASON_SOURCE_CHANGED,
                 "table %s has changed since Kylin built the segment of model %s %s; refresh that "
                 "segment",
                 check_name(c, table), c->model->name, s->when);
@@ -279,47 +164,94 @@ static void require_inner_joins(struct check *c, const struct segment *s)
                         c->model->name, check_name(c, i));
 }
 
+/* The count of its rows would show a dropped partition of a table that filters them. */
+static bool may_have_lost_partition(const struct check *c, const struct segment *s, int table)
+{
+    return !(c->filtering & BIT(table)) && c->lookups[table].watched_since >= s->memory->joined_at;
+}
+
+/* Whether the table has stood still since the builds began, or holds again what they read. */
+static bool is_joined_as_built(const struct check *c, const struct segment *s, int table)
+{
+    const struct lookup *lookup = &c->lookups[table];
+
+    if (lookup->contents && lookup->contents == s->memory->joined[table])
+        return true;
+    return lookup->slice.changed_at < s->memory->joined_at && !may_have_lost_partition(c, s, table);
+}
+
 /* False if a lookup table's change spoils the segment for every query. */
 static bool check_joined(struct check *c, struct segment *s)
 {
     for (int i = 1; i < (int)c->model->table_count; i++) {
-        if (!(c->flattened & BIT(i)) || c->lookups[i].changed_at < s->memory->joined_at)
+        if (!(c->flattened & BIT(i)) || is_joined_as_built(c, s, i))
             continue;
         if (c->filtering & BIT(i)) {
             report_change(c, s, FRESHNESS_ANY_QUERY, i);
             return false;
         }
-        report_change(c, s, FRESHNESS_JOINS, i);
+        if (c->lookups[i].slice.changed_at >= s->memory->joined_at)
+            report_change(c, s, FRESHNESS_JOINS, i);
+        else
+            check_fault(c, (struct place){s->place.range, FRESHNESS_JOINS, i, false},
+                        REASON_SOURCE_CHANGED,
+                        "table %s may have lost a partition between the build of the segment of "
+                        "model %s %s and turnout's first look; refresh that segment",
+                        check_name(c, i), c->model->name, s->when);
         s->changed_left = i;
     }
     return true;
 }
 
-static void wait_for_fact(struct check *c, const struct segment *s)
+/* For a segment that has passed, by readings that began after its last build. */
+static void note_passed(const struct check *c, const struct segment *s)
 {
-    *c->tables[0].read_again |= c->tables[0].table_info->versioned;
-    c->waiting = true;
-    check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN, "table %s of model %s is being checked",
-                check_name(c, 0), c->model->name);
+    struct segment_memory *memory = s->memory;
+    int64_t joins_read_at = INT64_MAX;
+
+    memory->cleared_at = MAX(memory->cleared_at, c->tables[0].table_info->began_unix);
+    for (int i = 1; i < (int)c->model->table_count; i++) {
+        if (!(c->flattened & BIT(i)) || !is_joined_as_built(c, s, i))
+            continue;
+        if (c->lookups[i].contents)
+            memory->joined[i] = c->lookups[i].contents;
+        const struct table_info *table_info = c->tables[i].table_info;
+        joins_read_at = MIN(joins_read_at, table_info->versioned ? table_info->began_unix : 0);
+    }
+    if (c->flattened && !s->changed_left)
+        memory->joins_cleared_at = MAX(memory->joins_cleared_at, joins_read_at);
 }
 
-/* Whether the fact table is known to have stood still until a scan ended. If it had not, the
- * scan's checksum would pass the change off as what Kylin holds. */
-static bool was_unchanged(struct check *c, const struct segment *s, int64_t until)
+/* Whether a table without versions may have been written during a scan. The scan's checksum would
+ * then pass the change off as what Kylin holds. */
+static bool was_being_written(const struct check *c, const struct segment *s)
 {
-    const struct check_table *fact = &c->tables[0];
+    return !c->tables[0].table_info->versioned &&
+           (check_is_being_written(c, 0) ||
+            check_slice(c, 0, s->place.range).stamp != s->slice.stamp);
+}
 
-    if (fact->table_info->versioned)
-        return fact->table_info->began_at > until;
-    return !check_is_being_written(c, 0) &&
-           check_slice(c, 0, s->place.range).stamp == s->slice.stamp;
+/* Without a checksum to compare with, a column that was added anew shows only by its default. */
+static bool check_emptied(struct check *c, const struct segment *s)
+{
+    const struct table_info_column *emptied;
+
+    if (!check_find_emptied(c, MAX(s->memory->cleared_at, 1), s->slice.stamp, s->place, &emptied))
+        return false;
+    if (emptied)
+        check_fault(c, s->place, REASON_SOURCE_CHANGED,
+                    "a column of table %s may have been dropped and added again since Kylin built "
+                    "the segment of model %s %s; refresh that segment",
+                    check_name(c, 0), c->model->name, s->when);
+    return !emptied;
 }
 
 static uint64_t stamp_with_joins(const struct check *c, const struct segment *s, uint64_t stamp)
 {
     for (size_t i = 1; i < c->model->table_count; i++)
         if (s->joins & BIT(i))
-            stamp = check_mix(stamp, c->lookups[i].stamp);
+            stamp = check_mix(stamp, c->lookups[i].contents ? c->lookups[i].contents
+                                                            : c->lookups[i].slice.stamp);
     return check_mix(stamp, s->joins);
 }
 
@@ -342,18 +274,39 @@ static bool check_row_count(struct check *c, const struct segment *s, struct tal
     return rows == (uint64_t)s->kylin->source_rows;
 }
 
+/* A checksum is given up when newer segments need its share of the limit. One of other columns says
+ * nothing, and has seen no change to the new ones since the model's last definition. */
+static void review_checksum(const struct check *c, const struct segment *s, bool may_checksum)
+{
+    struct segment_memory *memory = s->memory;
+
+    if (!memory->proved || !memory->checksummed)
+        return;
+    if (memory->columns != s->columns) {
+        int64_t defined_at = MAX(memory->begun_at, c->memory->confirmed_at);
+        memory->cleared_at = MIN(memory->cleared_at, defined_at);
+        memory->proved = false;
+    } else if (!may_checksum) {
+        memory->checksummed = false;
+        memory->tally.checksum = 0;
+    }
+}
+
 static bool compare(struct check *c, const struct segment *s, bool may_checksum)
 {
     struct segment_memory *memory = s->memory;
     bool versioned = c->tables[0].table_info->versioned;
     bool checksum = memory->proved ? memory->checksummed : may_checksum;
+    bool comparable = memory->proved && checksum;
     uint64_t stamp = stamp_with_joins(c, s, s->slice.stamp);
 
-    if (memory->changed ||
-        (s->slice.changed_at >= memory->begun_at && !(memory->proved && checksum))) {
+    if (memory->changed || (s->slice.changed_at >= memory->cleared_at && !comparable) ||
+        (s->slice.loaded_at >= memory->cleared_at && !s->slice.inexact)) {
         mark_changed(c, s);
         return false;
     }
+    if (!comparable && !check_emptied(c, s))
+        return false;
     if (memory->proved && memory->stamp == stamp && versioned && !c->model->part_column_count)
         return true;
 
@@ -368,13 +321,14 @@ static bool compare(struct check *c, const struct segment *s, bool may_checksum)
     }
     if (!check_row_count(c, s, tally, checksum))
         return false;
-    if (!memory->proved && !was_unchanged(c, s, MAX(answer.ended_at, memory->known_at))) {
-        wait_for_fact(c, s);
+    if (!memory->proved && was_being_written(c, s)) {
+        check_wait(c, s->place);
         return false;
     }
     memory->proved = true;
     memory->checksummed = checksum;
     memory->tally = tally;
+    memory->columns = s->columns;
     memory->stamp = stamp;
     memory->matched_at = versioned ? 0 : check_unix(answer.began_at);
     return true;
@@ -403,11 +357,14 @@ static void check_strictly(struct check *c, struct segment *s, int64_t *checksum
                     c->model->name, s->when);
         return;
     }
-    bool may_checksum = s->slice.inexact && c->input->max_checksum_values &&
-                        kylin->source_rows <= *checksum_budget / width;
+    bool may_checksum =
+        c->input->max_checksum_values && kylin->source_rows <= *checksum_budget / width;
     if (may_checksum)
         *checksum_budget -= kylin->source_rows * width;
-    if (!check_joined(c, s) || !compare(c, s, may_checksum))
+    review_checksum(c, s, may_checksum);
+    if (!check_joined(c, s) ||
+        !check_was_read_after(c, BIT(0) | c->flattened, s->memory->build_known_at, s->place) ||
+        !compare(c, s, may_checksum))
         return;
     if (s->memory->recounted && needs_count(c, s)) {
         check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN,
@@ -416,7 +373,7 @@ static void check_strictly(struct check *c, struct segment *s, int64_t *checksum
                     c->model->name, s->when);
         return;
     }
-    s->memory->cleared_at = MAX(s->memory->cleared_at, c->tables[0].table_info->began_unix);
+    note_passed(c, s);
     /* Rows that one join repeats can make up for those that another drops. */
     if (s->memory->tally.rows != (uint64_t)kylin->source_rows || c->repeating)
         require_inner_joins(c, s);
@@ -451,14 +408,13 @@ void check_segments(struct check *c)
     const struct catalog_model *model = c->model;
     bool strict = c->state->mode == FRESHNESS_STRICT;
     int64_t checksum_budget = c->input->max_checksum_values;
-    uint64_t joins = c->filtering | c->repeating;
+    uint64_t joins = c->filtering | c->repeating, columns = check_sql_checksum_stamp(c, 0);
 
     for (size_t i = model->table_count - 1; i > 0; i--)
         if (joins & BIT(i) && model->tables[i].parent > 0)
             joins |= BIT(model->tables[i].parent);
     if (strict && !can_be_counted(c, joins))
         return;
-    update_memory(c);
 
     g_autoptr(GHashTable) parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < model->part_count; i++)
@@ -467,7 +423,8 @@ void check_segments(struct check *c)
 
     /* Newest first: that is where queries look, and where changes land. */
     for (size_t i = model->segment_count; i-- > 0;) {
-        struct segment s = {.kylin = &model->segments[i], .joins = joins, .parts = parts};
+        struct segment s = {
+            .kylin = &model->segments[i], .columns = columns, .joins = joins, .parts = parts};
         s.memory = g_hash_table_lookup(c->memory->segments, s.kylin->id);
         s.place.range = check_range_of(c, s.kylin);
         if (s.place.range.start >= s.place.range.end)
@@ -482,4 +439,5 @@ void check_segments(struct check *c)
         else
             check_coverage_only(c, &s);
     }
+    c->memory->confirmed_at = check_unix(c->state->confirmed_at);
 }

@@ -3,6 +3,7 @@
 #include "backends/starrocks/freshness/check_internal.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 static void begin(struct check *c, const char *text)
 {
@@ -73,24 +74,34 @@ static bool has_text_form(const char *declared)
 }
 
 /* A sum does not depend on the order of the rows. The separators keep ('ab', 'c') from passing
- * for ('a', 'bc'), and the marks a NULL for any text. */
+ * for ('a', 'bc'), and the marks a NULL for any text. CRC32 alone is linear: it would miss one in
+ * some thousands of the updates by which two rows trade a value. */
 static void add_checksum(struct check *c, int table, bool checksum)
 {
-    const struct table_info *table_info = c->tables[table].table_info;
-
     if (!checksum) {
         buf_adds(&c->sql, ", 0");
         return;
     }
-    buf_adds(&c->sql, ", SUM(CRC32(CONCAT_WS('|', ''");
-    for (size_t i = 0; i < table_info->column_count; i++) {
-        if (!has_text_form(table_info->columns[i].declared))
+    buf_adds(&c->sql, ", SUM(CRC32(MD5(CONCAT_WS('|', ''");
+    for (int i = 0; i < (int)c->model->column_count; i++) {
+        const struct table_info_column *column =
+            c->model->columns[i].table == table ? check_used_column(c, i) : NULL;
+        bool text = column && has_text_form(column->declared);
+        /* Of the others, Kylin can only be asked which values are NULL. */
+        if (!column || !(text || c->memory->stored[i]))
             continue;
-        buf_adds(&c->sql, ", COALESCE(CONCAT('=', ");
-        add_name(c, table, table_info->columns[i].source.name);
-        buf_adds(&c->sql, "), '')");
+        buf_adds(&c->sql, text ? ", COALESCE(CONCAT('=', " : ", IF(");
+        add_name(c, table, column->source.name);
+        buf_adds(&c->sql, text ? "), '')" : " IS NULL, '', '=')");
     }
-    buf_adds(&c->sql, ")))");
+    buf_adds(&c->sql, "))))");
+}
+
+uint64_t check_sql_checksum_stamp(struct check *c, int table)
+{
+    buf_clear(&c->sql);
+    add_checksum(c, table, true);
+    return XXH3_64bits(c->sql.data, c->sql.len);
 }
 
 static void add_join(struct check *c, int table)
@@ -133,6 +144,28 @@ bool check_sql_lookup_count(struct check *c, int table, bool checksum)
     add_checksum(c, table, checksum);
     add_table(c, " FROM ", table);
     return !c->sql.failed;
+}
+
+/* Rows, then for each struct table_info_column whether all of them may have its default. */
+void check_sql_defaults(struct check *c, int table, const GPtrArray *columns, struct range range)
+{
+    begin(c, "SELECT COUNT(*)");
+    for (guint i = 0; i < columns->len; i++) {
+        const struct table_info_column *column = columns->pdata[i];
+        buf_adds(&c->sql, ", IF(COUNT(");
+        add_name(c, table, column->source.name);
+        if (!column->has_default) {
+            buf_adds(&c->sql, ") = 0, 1, 0)");
+            continue;
+        }
+        buf_adds(&c->sql, ") = COUNT(*) AND MIN(");
+        add_name(c, table, column->source.name);
+        buf_adds(&c->sql, ") = MAX(");
+        add_name(c, table, column->source.name);
+        buf_adds(&c->sql, "), 1, 0)");
+    }
+    add_table(c, " FROM ", table);
+    add_range(c, range);
 }
 
 /* A row if some key repeats. NULL keys join nothing, so they may. */

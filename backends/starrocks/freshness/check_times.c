@@ -4,28 +4,6 @@
  * an instant, so a time that its zone's clocks skip, as they do in spring, becomes a later one. */
 #include "backends/starrocks/freshness/check_internal.h"
 
-#include <string.h>
-
-/* Whether the indexes rest on the column. A snapshot has the other columns of its table too. */
-static bool is_stored(const struct catalog_model *model, int column)
-{
-    bool found = model->columns[column].dimension || column == model->partition_column;
-
-    for (size_t i = 0; !found && i < model->index_count; i++)
-        found = catalog_has_dimension(&model->indexes[i], column);
-    for (size_t i = 0; i < model->measure_count; i++)
-        for (size_t k = 0; k < model->measures[i].column_count; k++)
-            found |= model->measures[i].columns[k] == column;
-    for (size_t i = 0; i < model->table_count; i++)
-        for (size_t k = 0; k < model->tables[i].key_count; k++)
-            found |= model->tables[i].keys[k].foreign == column ||
-                     model->tables[i].keys[k].primary == column;
-    for (size_t i = 0; i < model->column_count; i++)
-        found |= model->columns[i].expression &&
-                 strcasestr(model->columns[i].expression, model->columns[column].name);
-    return found;
-}
-
 static bool can_hold_one(const struct catalog_model *model, int column)
 {
     enum sql_type_id type = model->columns[column].type.id;
@@ -37,8 +15,8 @@ static bool can_hold_one(const struct catalog_model *model, int column)
            (column != model->partition_column || model->segments[0].range.start == INT64_MIN);
 }
 
-/* A table's columns that can hold such a value: the stored ones, or the others. The caller frees
- * the list. */
+/* A table's columns that can hold such a value: those that indexes rest on, or the others, which
+ * a snapshot has too. The caller frees the list. */
 static GArray *times_of(const struct check *c, int table, bool stored)
 {
     const struct catalog_model *model = c->model;
@@ -47,7 +25,7 @@ static GArray *times_of(const struct check *c, int table, bool stored)
     for (int i = 0; i < (int)model->column_count; i++) {
         const struct catalog_column *column = &model->columns[i];
         if (column->table == table && !column->expression && can_hold_one(model, i) &&
-            is_stored(model, i) == stored &&
+            c->memory->stored[i] == stored &&
             table_info_find(c->tables[table].table_info, column->name))
             g_array_append_val(columns, i);
     }
@@ -61,6 +39,7 @@ static void check_rows(struct check *c, const GArray *columns, struct place plac
 
     if (!columns->len || place.range.start >= place.range.end)
         return;
+    stamp = check_built_rows_stamp(c, stamp, place.which, place.range);
     check_sql_skipped_time(c, place.which, columns, place.range);
     const struct rows *rows =
         check_scan(c, BIT(place.which), (struct scan_request){.stamp = stamp}, place).rows;

@@ -2,8 +2,7 @@
  * answers at hand, asks the workers for what is missing or old, and publishes a snapshot. */
 #include "backends/starrocks/freshness/monitor.h"
 
-#include "backends/starrocks/freshness/check.h"
-#include "backends/starrocks/freshness/tables.h"
+#include "backends/starrocks/freshness/findings.h"
 #include "common/background.h"
 #include "common/log.h"
 #include "policy/catalog/source_builder.h"
@@ -20,7 +19,6 @@ enum {
 };
 
 struct model_memory {
-    struct check_memory *check;
     int64_t seen_at;
     char *logged; /* the finding that the log last showed */
 };
@@ -37,6 +35,8 @@ struct monitor {
     struct versions *versions;
     struct tables *tables;
     struct scans *scans;
+    struct findings *findings;
+    GMutex round_lock;    /* held during a round, and while findings are stored between two */
     GHashTable *memories; /* by project and model */
     struct background thread;
     atomic_bool ready;
@@ -56,7 +56,6 @@ static void free_memory(void *data)
 {
     struct model_memory *memory = data;
 
-    check_memory_free(memory->check);
     g_free(memory->logged);
     g_free(memory);
 }
@@ -68,10 +67,10 @@ static struct model_memory *recall(struct monitor *monitor, const struct catalog
 
     if (!memory) {
         memory = g_new0(struct model_memory, 1);
-        memory->check = check_memory_new();
         g_hash_table_insert(monitor->memories, g_strdup(key), memory);
     }
     memory->seen_at = clock_steady_us();
+    findings_keep(monitor->findings, model);
     return memory;
 }
 
@@ -207,8 +206,10 @@ static bool add_model(struct monitor *monitor, const struct input *input,
                                     monitor->scans,
                                     monitor->writes,
                                     input->kylin_ahead + config->clock_skew,
-                                    config->max_checksum_values};
-        settled = check_model(&check, memory->check, &state);
+                                    config->max_checksum_values,
+                                    config->snapshot_time,
+                                    input->catalog};
+        settled = findings_check_model(monitor->findings, &check, &state);
     }
 
     state.judged_at = clock_steady_us();
@@ -230,8 +231,13 @@ static int64_t run_round(struct monitor *monitor, const struct input *input)
     struct sources *sources = sources_new(input->catalog);
     bool settled = true;
 
+    findings_begin_round(monitor->findings, input->kylin_ahead);
     for (size_t i = 0; i < catalog_model_count(input->catalog); i++)
         settled &= add_model(monitor, input, catalog_model_at(input->catalog, i), sources);
+    if (!findings_end_round(monitor->findings, settled)) {
+        sources_unref(sources);
+        return 0;
+    }
 
     g_mutex_lock(&monitor->lock);
     struct sources *old = monitor->sources;
@@ -257,6 +263,18 @@ static int64_t thread_cpu_us(void)
     return used.tv_sec * US_PER_SECOND + used.tv_nsec / 1000;
 }
 
+static int64_t run_latest_round(struct monitor *monitor)
+{
+    g_mutex_lock(&monitor->lock);
+    struct input input = monitor->input;
+    if (input.catalog)
+        catalog_ref(input.catalog);
+    g_mutex_unlock(&monitor->lock);
+    int64_t next = input.catalog ? run_round(monitor, &input) : INT64_MAX;
+    catalog_unref(input.catalog);
+    return next;
+}
+
 static void *run(void *arg)
 {
     struct monitor *monitor = arg;
@@ -265,13 +283,9 @@ static void *run(void *arg)
     while (background_wait(&monitor->thread, next - clock_steady_us())) {
         int64_t cpu_before = thread_cpu_us();
 
-        g_mutex_lock(&monitor->lock);
-        struct input input = monitor->input;
-        if (input.catalog)
-            catalog_ref(input.catalog);
-        g_mutex_unlock(&monitor->lock);
-        next = input.catalog ? run_round(monitor, &input) : INT64_MAX;
-        catalog_unref(input.catalog);
+        g_mutex_lock(&monitor->round_lock);
+        next = run_latest_round(monitor);
+        g_mutex_unlock(&monitor->round_lock);
 
         int64_t rest = REST_PER_WORK * (thread_cpu_us() - cpu_before);
         background_rest(&monitor->thread, MAX(MIN_REST, rest));
@@ -302,6 +316,8 @@ struct monitor *monitor_start(const struct monitor_config *config, struct writes
     monitor->tables = tables_new(config, monitor->readers, writes);
     monitor->scans =
         scans_new(monitor->scanners, config->interval, config->lifetime, config->scan_timeout);
+    monitor->findings =
+        findings_new(config->data_dir, config->interval, monitor->tables, monitor->scans);
     if (!background_start(&monitor->thread, "freshness", run, monitor, err))
         goto fail;
     writes_listen(writes, wake, monitor);
@@ -318,6 +334,9 @@ void monitor_stop(struct monitor *monitor)
         return;
     writes_listen(monitor->writes, NULL, NULL);
     background_join(&monitor->thread);
+    if (monitor->findings)
+        monitor_store_findings(monitor, false);
+    findings_free(monitor->findings);
     scans_free(monitor->scans);
     tables_free(monitor->tables);
     workers_stop(monitor->scanners);
@@ -329,6 +348,23 @@ void monitor_stop(struct monitor *monitor)
     catalog_unref(monitor->input.catalog);
     g_mutex_clear(&monitor->lock);
     g_free(monitor);
+}
+
+bool monitor_store_findings(struct monitor *monitor, bool on)
+{
+    g_mutex_lock(&monitor->round_lock);
+    if (!on) /* to take in the last writes */
+        run_latest_round(monitor);
+    findings_set_writing(monitor->findings, on);
+    bool stored = !findings_are_unsaved(monitor->findings);
+    g_mutex_unlock(&monitor->round_lock);
+    wake(monitor);
+    return stored;
+}
+
+bool monitor_findings_problem(struct monitor *monitor, struct error *cause)
+{
+    return findings_problem(monitor->findings, cause);
 }
 
 void monitor_reconnect(struct monitor *monitor, const struct connection_config *config)

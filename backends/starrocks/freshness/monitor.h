@@ -1,6 +1,6 @@
 /* Compares Kylin's catalog with the tables in StarRocks, in the background, and publishes what it
  * finds as a `struct sources`. Every function is safe from any thread, and only monitor_stop()
- * waits for anything. */
+ * and monitor_store_findings() wait for anything. */
 #pragma once
 
 #include "backends/starrocks/freshness/versions.h"
@@ -45,6 +45,8 @@ struct monitor_config {
     int64_t max_staleness; /* for the models that are not listed */
     int64_t scan_timeout;  /* for one statement that reads rows */
     int64_t clock_skew;    /* a build must begin this long after a change to count as holding it */
+    int64_t snapshot_time; /* the longest that Kylin takes for a snapshot */
+    const char *data_dir;  /* where findings are kept; NULL for nowhere */
     int64_t max_checksum_values; /* rows times columns of a table that get checksums; 0 for none */
 };
 
@@ -55,6 +57,13 @@ struct monitor;
 struct monitor *monitor_start(const struct monitor_config *config, struct writes *writes,
                               struct error *err);
 void monitor_stop(struct monitor *monitor); /* prompt; frees it; accepts NULL */
+
+/* The monitor starts from the findings in data_dir, and writes its own there only while this is on.
+ * Turning it on or off stores them at once. False if some could not be stored. */
+bool monitor_store_findings(struct monitor *monitor, bool on);
+
+/* True, with its cause, while the findings cannot be read or written. */
+bool monitor_findings_problem(struct monitor *monitor, struct error *cause);
 
 /* Later statements go to these frontends, with this account. Keeps nothing of config. */
 void monitor_reconnect(struct monitor *monitor, const struct connection_config *config);

@@ -1,5 +1,6 @@
 #include "backends/starrocks/freshness/tables.h"
 
+#include "backends/starrocks/metadata/table_changes.h"
 #include "common/log.h"
 
 /* The least time between two readings of a table, however often it is written. */
@@ -114,19 +115,8 @@ void tables_free(struct tables *tables)
     g_free(tables);
 }
 
-static struct database *find_database(struct tables *tables, const char *project, const char *name)
+static struct database *database_of(struct tables *tables, const struct monitor_mapping *mapping)
 {
-    const struct monitor_config *config = tables->config;
-    const struct monitor_mapping *mapping = NULL;
-
-    for (size_t i = 0; i < config->mapping_count && !mapping; i++) {
-        const struct monitor_mapping *m = &config->mappings[i];
-        if (g_ascii_strcasecmp(m->kylin_project, project) == 0 &&
-            same_name(m->kylin_database ? m->kylin_database : m->database, name))
-            mapping = m;
-    }
-    if (!mapping)
-        return NULL;
     for (guint i = 0; i < tables->databases->len; i++) {
         struct database *db = tables->databases->pdata[i];
         if (g_str_equal(db->catalog, or_default(mapping->catalog)) &&
@@ -140,6 +130,20 @@ static struct database *find_database(struct tables *tables, const char *project
     db->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_schedule);
     g_ptr_array_add(tables->databases, db);
     return db;
+}
+
+static struct database *find_database(struct tables *tables, const char *project, const char *name)
+{
+    const struct monitor_config *config = tables->config;
+    const struct monitor_mapping *mapping = NULL;
+
+    for (size_t i = 0; i < config->mapping_count && !mapping; i++) {
+        const struct monitor_mapping *m = &config->mappings[i];
+        if (g_ascii_strcasecmp(m->kylin_project, project) == 0 &&
+            same_name(m->kylin_database ? m->kylin_database : m->database, name))
+            mapping = m;
+    }
+    return mapping ? database_of(tables, mapping) : NULL;
 }
 
 static struct schedule *find_table(struct database *db, const char *name)
@@ -185,7 +189,7 @@ static void collect(struct schedule *schedule)
     schedule->error = failed ? g_strdup(r->err.text) : NULL;
     schedule->tried_at = r->began_at;
     if (r->table_info && schedule->good.table_info)
-        table_info_follow(r->table_info, schedule->good.table_info);
+        table_changes_follow(r->table_info, schedule->good.table_info);
     if (!failed) {
         clear_reading(&schedule->good);
         schedule->good = *r;
@@ -278,6 +282,45 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
     return true;
 }
 
+void tables_each_reading(const struct tables *tables,
+                         void (*take)(struct table_name name, const struct table_info *table_info,
+                                      void *context),
+                         void *context)
+{
+    for (guint i = 0; i < tables->databases->len; i++) {
+        const struct database *db = tables->databases->pdata[i];
+        const struct schedule *table;
+        GHashTableIter each;
+        const char *key;
+        for (g_hash_table_iter_init(&each, db->tables);
+             g_hash_table_iter_next(&each, (void **)&key, (void **)&table);)
+            if (table->good.table_info)
+                take((struct table_name){db->catalog, db->name, key}, table->good.table_info,
+                     context);
+    }
+}
+
+/* With no target, the table counts as unread. */
+void tables_restore(struct tables *tables, struct table_name name, struct table_info *table_info)
+{
+    for (size_t i = 0; i < tables->config->mapping_count; i++) {
+        const struct monitor_mapping *mapping = &tables->config->mappings[i];
+        if (!g_str_equal(or_default(mapping->catalog), name.catalog) ||
+            !g_str_equal(mapping->database, name.database))
+            continue;
+        struct database *db = database_of(tables, mapping);
+        struct schedule *table = find_table(db, name.table);
+        g_clear_pointer(&table->job, job_discard);
+        clear_reading(&table->good);
+        table->good = (struct reading){.table_info = table_info};
+        table->tried_at = 0;
+        table->asked_at = clock_steady_us() - (clock_calm_us() - table_info->began_unix);
+        db->schedule->asked_at = clock_steady_us();
+        return;
+    }
+    table_info_free(table_info);
+}
+
 /* Starts a reading if one is due. Returns when to come back. */
 static int64_t keep_current(struct tables *tables, struct schedule *schedule,
                             const struct database *db, struct table_info_target target)
@@ -319,7 +362,7 @@ static int64_t keep_table_current(struct tables *tables, const struct database *
         .name = found->name,
         .mysql = listed->mysql,
         .view = found->view,
-        .first = !known,
+        .first = !table->good.target.name,
     };
     table->wanted |= known && written_at >= known->began_at;
     return keep_current(tables, table, db, target);

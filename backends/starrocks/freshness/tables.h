@@ -8,7 +8,7 @@
 
 /* How long a model that has left the catalog is remembered, with its tables. It may come back, and
  * some changes show only against an earlier reading. */
-#define MEMORY_SPAN US_PER_DAY
+#define MEMORY_SPAN (30 * US_PER_DAY)
 
 /* Valid until the round ends. */
 struct table_view {
@@ -34,6 +34,16 @@ void tables_free(struct tables *tables); /* accepts NULL */
 /* The StarRocks table behind a table of a Kylin project. False if there is a problem. */
 bool tables_ask(struct tables *tables, const char *project, const struct catalog_table *table,
                 struct table_view *view);
+
+/* Passes on the last reading of each table, under its folded name. */
+void tables_each_reading(const struct tables *tables,
+                         void (*take)(struct table_name name, const struct table_info *table_info,
+                                      void *context),
+                         void *context);
+
+/* Takes over a reading that an earlier process made, to compare the next with. Call it between
+ * rounds. */
+void tables_restore(struct tables *tables, struct table_name name, struct table_info *table_info);
 
 /* Starts the readings that are due, and forgets what has long not been asked for. Returns the
  * steady time at which the next is due, or INT64_MAX. */

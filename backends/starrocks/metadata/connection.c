@@ -487,6 +487,22 @@ const char *rows_get(const struct rows *rows, size_t row, const char *column)
     return NULL;
 }
 
+struct rows *rows_new(const char *const *cells, size_t row_count, size_t column_count)
+{
+    struct rows *rows = g_new(struct rows, 1);
+
+    *rows = (struct rows){.text = g_string_chunk_new(64),
+                          .cells = g_ptr_array_new(),
+                          .column_count = column_count,
+                          .row_count = row_count,
+                          .columns = g_new0(struct rows_column, column_count)};
+    for (size_t i = 0; i < column_count; i++)
+        rows->columns[i].name = "";
+    for (size_t i = 0; i < row_count * column_count; i++)
+        g_ptr_array_add(rows->cells, cells[i] ? g_string_chunk_insert(rows->text, cells[i]) : NULL);
+    return rows;
+}
+
 void rows_free(struct rows *rows)
 {
     if (!rows)

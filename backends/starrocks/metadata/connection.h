@@ -98,6 +98,10 @@ struct rows_column {
     uint8_t type, decimals;
 };
 
+/* A result whose columns have no names, for rows_free(). Copies the cells, which lie row after row.
+ */
+struct rows *rows_new(const char *const *cells, size_t row_count, size_t column_count);
+
 size_t rows_column_count(const struct rows *rows);
 const struct rows_column *rows_columns(const struct rows *rows);
 size_t rows_count(const struct rows *rows);

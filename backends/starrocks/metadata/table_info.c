@@ -56,10 +56,12 @@ static void take_columns(struct table_info *info, const struct table_info_target
         if (!name || !declared || (target->mysql && extra && strstr(extra, "INVISIBLE")))
             continue;
         info->columns[info->column_count++] = (struct table_info_column){
-            {keep(info, name), read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
-             g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0,
-             g_ascii_strncasecmp(declared, "char", 4) == 0},
-            keep(info, declared)};
+            .source = {keep(info, name),
+                       read_type(declared, rows_get(rows, i, "Collation"), target->mysql),
+                       g_strcmp0(null, "NO") != 0 && g_strcmp0(null, "false") != 0,
+                       g_ascii_strncasecmp(declared, "char", 4) == 0},
+            .declared = keep(info, declared),
+            .has_default = rows_get(rows, i, "Default") != NULL};
     }
 }
 
@@ -105,7 +107,7 @@ static int by_id(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static struct table_info_partition *find_partition(const struct table_info *info, int64_t id)
+struct table_info_partition *table_info_find_partition(const struct table_info *info, int64_t id)
 {
     struct table_info_partition key = {.id = id};
 
@@ -132,7 +134,7 @@ static bool read_times(struct table_info *info, struct connection *conn,
         return false;
     for (size_t i = 0; i < rows_count(rows); i++) {
         struct table_info_partition *partition =
-            find_partition(info, to_integer(rows_at(rows, i, 0)));
+            table_info_find_partition(info, to_integer(rows_at(rows, i, 0)));
         if (partition)
             partition->changed_at = latest_moment(clock, rows_at(rows, i, 1));
     }
@@ -160,10 +162,66 @@ static bool take_partitions(struct table_info *info, struct connection *conn,
     if (version->external) /* dated by when it is seen */
         return true;
     for (size_t i = 0; i < rows_count(rows); i++)
-        find_partition(info, to_integer(rows_get(rows, i, "PartitionId")))->changed_at =
+        table_info_find_partition(info, to_integer(rows_get(rows, i, "PartitionId")))->changed_at =
             latest_moment(clock, rows_get(rows, i, "VisibleVersionTime"));
     bool lacks_times = info->partition_count && !rows_get(rows, 0, "VisibleVersionTime");
     return !target->first || !lacks_times || read_times(info, conn, target, clock, err);
+}
+
+static bool is_finished_job(const struct rows *jobs, size_t i)
+{
+    /* A job has a row for each rollup too. */
+    return g_strcmp0(rows_get(jobs, i, "State"), "FINISHED") == 0 &&
+           g_strcmp0(rows_get(jobs, i, "IndexName"), rows_get(jobs, i, "TableName")) == 0;
+}
+
+/* A job does not say which columns it changed. One that is not listed has expired, or bears an
+ * earlier name of the table. */
+static void take_jobs(struct table_info *info, const struct rows *jobs,
+                      const struct server_clock *clock)
+{
+    int64_t now = clock_calm_us(), altered_at = now, rewritten_at = 0, index = 0, version = 0;
+
+    for (size_t i = 0; i < rows_count(jobs); i++) {
+        if (!is_finished_job(jobs, i))
+            continue;
+        index = to_integer(rows_get(jobs, i, "IndexId"));
+        version = to_integer(rows_get(jobs, i, "SchemaVersion"));
+        altered_at = MIN(now, latest_moment(clock, rows_get(jobs, i, "FinishTime")));
+        if (index != to_integer(rows_get(jobs, i, "OriginIndexId")))
+            rewritten_at = altered_at;
+        info->listed_jobs++;
+    }
+    info->listed_rewrite = rewritten_at != 0;
+    if (!info->version->indexes) {
+        info->index_id = index;
+        info->schema_version = version;
+    }
+    if (index != info->index_id || version != info->schema_version)
+        altered_at = now;
+    for (size_t i = 0; i < info->column_count; i++) {
+        info->columns[i].changed_at = rewritten_at;
+        info->columns[i].added_at = altered_at;
+    }
+}
+
+static bool take_schema(struct table_info *info, struct connection *conn, struct table_name name,
+                        bool first, const struct server_clock *clock, struct error *err)
+{
+    const struct rows *indexes = info->version->indexes;
+
+    if (info->version->jobs)
+        take_jobs(info, info->version->jobs, clock);
+    if (!indexes)
+        return true;
+    info->index_id = to_integer(rows_get(indexes, 0, "IndexId"));
+    info->schema_version = to_integer(rows_get(indexes, 0, "SchemaVersion"));
+    if (!first || !info->schema_version)
+        return true;
+    rows_auto_t *jobs = table_version_read_jobs(conn, name, err);
+    if (jobs)
+        take_jobs(info, jobs, clock);
+    return jobs != NULL;
 }
 
 struct table_info *table_info_read(struct connection *conn, const struct table_info_target *target,
@@ -180,15 +238,17 @@ struct table_info *table_info_read(struct connection *conn, const struct table_i
     bool ok = (!native || read_clock(&clock, conn, err)) &&
               (info->version = table_version_read(conn, name, native, err)) &&
               take_partitions(info, conn, target, &clock, err);
+    if (ok)
+        take_columns(info, target);
+    ok = ok && take_schema(info, conn, name, target->first, &clock, err);
     zone_free(clock.zone);
     if (!ok) {
         table_info_free(info);
         return NULL;
     }
-    take_columns(info, target);
     info->has_clock = native;
     info->clock_ahead = clock.ahead;
-    info->ended_unix = clock_calm_us();
+    info->first_read_at = info->ended_unix = clock_calm_us();
     for (size_t i = 0; i < info->partition_count; i++) {
         struct table_info_partition *partition = &info->partitions[i];
         partition->changed_at = MIN(partition->changed_at, info->ended_unix);
@@ -213,40 +273,4 @@ const struct table_info_column *table_info_find(const struct table_info *info, c
         if (g_ascii_strcasecmp(info->columns[i].source.name, column) == 0)
             return &info->columns[i];
     return NULL;
-}
-
-static bool keeps_columns(const struct table_info *info, const struct table_info *before)
-{
-    for (size_t i = 0; i < before->column_count; i++) {
-        const struct table_info_column *now = table_info_find(info, before->columns[i].source.name);
-        if (!now || !g_str_equal(now->declared, before->columns[i].declared))
-            return false;
-    }
-    return true;
-}
-
-void table_info_follow(struct table_info *info, const struct table_info *before)
-{
-    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
-    bool same_kind = info->versioned == before->versioned;
-
-    info->altered_at =
-        same_kind && keeps_columns(info, before) ? before->altered_at : info->ended_unix;
-    for (size_t i = 0; i < info->partition_count; i++) {
-        struct table_info_partition *partition = &info->partitions[i];
-        const struct table_info_partition *old = find_partition(before, partition->id);
-        if (old && old->version == partition->version)
-            partition->changed_at = old->changed_at;
-        else if (partition->changed_at < before->began_unix) /* loaded long ago, swapped in now */
-            partition->changed_at = info->ended_unix;
-        if (!old)
-            g_hash_table_add(places, (char *)(partition->bounds ? partition->bounds : ""));
-    }
-    info->dropped_at = before->dropped_at;
-    for (size_t i = 0; i < before->partition_count; i++) {
-        const struct table_info_partition *old = &before->partitions[i];
-        if (!find_partition(info, old->id) &&
-            !g_hash_table_contains(places, old->bounds ? old->bounds : ""))
-            info->dropped_at = info->ended_unix;
-    }
 }

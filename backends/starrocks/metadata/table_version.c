@@ -90,7 +90,19 @@ static bool read_external(struct table_version *version, struct connection *conn
     return reading != ICEBERG_FAILED;
 }
 
-/* Nothing else shows that a column was dropped and added again. It takes OPERATE. */
+struct rows *table_version_read_jobs(struct connection *conn, struct table_name name,
+                                     struct error *err)
+{
+    buf_auto_t sql = {.limit = MAX_STATEMENT};
+
+    buf_adds(&sql, "SHOW ALTER TABLE COLUMN FROM ");
+    connection_add_name(&sql, name.database);
+    buf_adds(&sql, " WHERE TableName = ");
+    connection_add_string(&sql, name.table);
+    return connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
+}
+
+/* Shows that a column was dropped and added again. It takes OPERATE; the list of jobs does not. */
 static bool read_indexes(struct table_version *version, struct connection *conn,
                          struct table_name name, struct error *err)
 {
@@ -100,7 +112,9 @@ static bool read_indexes(struct table_version *version, struct connection *conn,
     buf_adds(&sql, "SHOW PROC ");
     connection_add_string(&sql, path);
     version->indexes = connection_query(conn, buf_text(&sql), METADATA_TIMEOUT, err);
-    return version->indexes || connection_was_refused(conn);
+    if (!version->indexes && connection_was_refused(conn))
+        version->jobs = table_version_read_jobs(conn, name, err);
+    return version->indexes || version->jobs;
 }
 
 static uint64_t add_cells(uint64_t stamp, const struct rows *rows, const char *column)
@@ -118,6 +132,8 @@ static uint64_t schema_of(const struct table_version *version)
 
     stamp = add_cells(stamp, version->columns, "Type");
     stamp = add_cells(stamp, version->columns, "Null");
+    stamp = add_cells(stamp, version->jobs, "JobId");
+    stamp = add_cells(stamp, version->jobs, "State");
     stamp = add_cells(stamp, version->indexes, "IndexId");
     return add_cells(stamp, version->indexes, "SchemaVersion");
 }
@@ -153,6 +169,7 @@ static void clear_version(void *data)
     rows_free(version->partitions);
     rows_free(version->indexes);
     g_free(version->refusal);
+    rows_free(version->jobs);
 }
 
 void table_version_unref(struct table_version *version)
