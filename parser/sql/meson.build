@@ -7,6 +7,7 @@ sources += files(
   'analysis.c',
   'canonical.c',
   'scan_filters.c',
+  'definition.c',
   'scan_statement.c',
   'scan_tables.c',
   'scan_tokens.c',

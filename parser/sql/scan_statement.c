@@ -183,7 +183,7 @@ static unsigned read_effects(struct scan *w, const struct verb *verb, struct tok
         struct token last = name.parts[name.count - 1];
         w->out->invoked = token_is_name(last) ? scan_keep_name(w, last) : NULL;
         effects |= s->dialect.mysql ? ANYTHING : 0;
-    } else if (token_is_among(first, " alter rename ")) {
+    } else if (token_is_among(first, " alter rename recover ")) {
         effects |= STATEMENT_RENAMES;
     } else if (token_is(first, "set") && tokens_take(s, "@@")) {
         effects |= token_is_among(s->next, " global default ") ? ACCESS : 0;

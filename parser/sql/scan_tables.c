@@ -48,7 +48,7 @@ struct reader {
     bool creates, alters, of_database, of_all_tables, of_dictionary, is_workload, has_from,
         has_target;
     size_t excess; /* the open brackets past MAX_DEPTH */
-    uint32_t result_width;
+    uint32_t result_width, compared_width;
     const char *filter;
 };
 
@@ -89,6 +89,8 @@ static void add_use(struct reader *r, const struct dotted_name *name, bool datab
     struct scan *w = r->w;
     struct statement_use *use = scan_add_use(w, w->kind, name, database);
 
+    if (use)
+        use->selected = owner(r) || r->of_dictionary;
     if (use && whole)
         use->table = NULL;
     if (w->writing != WRITING_NAMED || w->deferred || owner(r) || (database && !whole))
@@ -349,8 +351,10 @@ static void take_from(struct reader *r)
         return;
     if (token_is(r->previous, "distinct"))
         return;
-    if (level->outermost || level->distinct)
+    if (level->outermost)
         r->result_width = MAX(r->result_width, level->width);
+    if (level->distinct)
+        r->compared_width = MAX(r->compared_width, level->width);
     bool shows_database =
         kind == USE_SHOW && !level->selecting &&
         token_is_among(r->previous, " tables status databases schemas views load ");
@@ -455,7 +459,7 @@ static void take_word(struct reader *r, struct token t)
     struct level *level = r->level;
 
     if (compares_rows(r, t))
-        r->result_width = MAX(r->result_width, level->width);
+        r->compared_width = MAX(r->compared_width, level->width);
     if (token_is(t, "select")) {
         if (r->w->kind == USE_ACCESS && level == r->levels) /* the privilege */
             return;
@@ -542,12 +546,6 @@ static void take_token(struct reader *r, struct token t)
         take_word(r, t);
 }
 
-static bool is_system(const char *database)
-{
-    return database && (!g_ascii_strcasecmp(database, "information_schema") ||
-                        !g_ascii_strcasecmp(database, "performance_schema"));
-}
-
 static void finish(struct reader *r, const char *end)
 {
     struct scan *w = r->w;
@@ -567,12 +565,13 @@ static void finish(struct reader *r, const char *end)
     }
     for (size_t i = w->first_use; i < out->use_count; i++) {
         struct statement_use *use = &out->uses[i];
-        bool chatter = use->kind == USE_SHOW || use->kind == USE_SESSION ||
-                       use->kind == USE_TRANSACTION ||
-                       (use->kind == USE_QUERY && (!use->named || is_system(use->database)));
+        bool chatter =
+            use->kind == USE_SHOW || use->kind == USE_SESSION || use->kind == USE_TRANSACTION ||
+            (use->kind == USE_QUERY && (!use->named || statement_is_system(use->database)));
         use->is_workload = use->opaque || (!w->deferred && (use->is_workload || !chatter));
         /* StarRocks reads no column that the statement has no use for. */
-        use->width = MIN(use->width, r->result_width);
+        use->width = MIN(use->width, MAX(r->result_width, r->compared_width));
+        use->least_width = MIN(use->width, r->compared_width);
         use->filter = r->filter;
         use->filter_len = r->filter ? (size_t)(end - r->filter) : 0;
     }

@@ -82,6 +82,7 @@ struct statement_use *scan_add_use(struct scan *w, enum use_kind kind,
     *use = (struct statement_use){.kind = kind,
                                   .named = left > 0,
                                   .deferred = w->deferred,
+                                  .current_catalog = w->place.catalog,
                                   .fingerprint = w->fingerprint,
                                   .bare_fingerprint = w->bare_fingerprint,
                                   .limit = UINT64_MAX};
@@ -104,7 +105,8 @@ static bool are_alike(const struct statement_use *a, const struct statement_use 
            a->sure_database == b->sure_database && a->width == b->width && a->limit == b->limit &&
            a->partitioned == b->partitioned && (a->width != UINT32_MAX || a->filter == b->filter) &&
            !g_strcmp0(a->table, b->table) && !g_strcmp0(a->database, b->database) &&
-           !g_strcmp0(a->catalog, b->catalog);
+           !g_strcmp0(a->catalog, b->catalog) && a->selected == b->selected &&
+           a->least_width == b->least_width && !g_strcmp0(a->current_catalog, b->current_catalog);
 }
 
 /* So that a batch of thousands of like statements stays within the limit. Only the last few uses

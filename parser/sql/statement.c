@@ -133,9 +133,15 @@ uint64_t statement_fingerprint(struct statement *statement)
     return statement->fingerprint;
 }
 
+bool statement_is_system(const char *database)
+{
+    return database && (!g_ascii_strcasecmp(database, "information_schema") ||
+                        !g_ascii_strcasecmp(database, "performance_schema"));
+}
+
 bool statement_filters_on(const struct statement_use *use, const char *column)
 {
-    return scan_filter_has(use, column);
+    return scan_filter_has(use, column) || (use->view && statement_filters_on(use->view, column));
 }
 
 void statement_list_tables(const struct statement *statement, struct buf *out)

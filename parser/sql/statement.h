@@ -3,7 +3,8 @@
  *
  * The scan takes any bytes, and errs towards too many tables and effects: refusals are built on it.
  * It sees through several statements, USE among them, quoting, comments, hints, PREPARE and
- * EXECUTE. It does not see through views or stored procedures. */
+ * EXECUTE. It does not see through stored procedures; policy/rules/expansion.h sees through views.
+ */
 #pragma once
 
 #include "common/buf.h"
@@ -102,14 +103,18 @@ struct statement_use {
     bool deferred;    /* only prepared or explained by this text */
     bool written;     /* rows may change: the table's, or if that is NULL, any in its place */
     bool sure_catalog, sure_database; /* the text or a certain place gives them, and no guess */
+    bool selected;                    /* the table is only read, whatever the kind */
+    const char *current_catalog;      /* the connection's, at that point of the text */
+    const struct statement_use *view; /* that it lies beneath; NULL if the text names it */
     /* Of its statement, with and without hints, if the request asked for them. */
     uint64_t fingerprint, bare_fingerprint;
 
     /* For a table that is read. */
-    uint32_t width;     /* the columns that are selected; UINT32_MAX for `*` */
-    uint64_t limit;     /* offset included; UINT64_MAX if there is none */
-    bool partitioned;   /* it names its partitions */
-    const char *filter; /* from the statement's first WHERE to its end */
+    uint32_t width;       /* the columns that are selected; UINT32_MAX for `*` */
+    uint32_t least_width; /* those that are read to compare rows, even if nothing uses the result */
+    uint64_t limit;       /* offset included; UINT64_MAX if there is none */
+    bool partitioned;     /* it names its partitions */
+    const char *filter;   /* from the statement's first WHERE to its end */
     size_t filter_len;
     const struct filter_index *filter_index; /* of a long one; else NULL */
 };
@@ -197,7 +202,10 @@ size_t statement_size(const struct statement *statement); /* the memory that it 
 /* Of the whole text. It costs a pass of its own, which most statements are spared. */
 uint64_t statement_fingerprint(struct statement *statement);
 
-/* Whether the use's statement has this column in a WHERE. */
+/* Whether it is one of the server's own databases, which drivers read. Accepts NULL. */
+bool statement_is_system(const char *database);
+
+/* Whether the use's statement, or one that reads it through a view, has this column in a WHERE. */
 bool statement_filters_on(const struct statement_use *use, const char *column);
 
 /* Adds each likely table, once, separated by commas: `database.table`, with the catalog before it

@@ -6,6 +6,7 @@
  * other: the rules' own, jni, wide, user, and the engine's. */
 static route_step *const kylin_steps[] = {
     step_apply_rules,
+    step_refuse_by_rule,
     step_prepare,
     step_wait_in_rule_queues,
     step_start_limits,

@@ -13,6 +13,7 @@
 #include "policy/rules/adaptive.h"
 #include "policy/rules/breaker.h"
 #include "policy/rules/evaluate.h"
+#include "policy/rules/expansion.h"
 #include "policy/rules/guard.h"
 
 /* Each comment says what the caller fills in. Unless that is marked `only`, it then calls
@@ -21,6 +22,8 @@ enum route_fact {
     FACT_NONE,          /* the route is decided */
     FACT_SCOPE,         /* the statement is scanned for the catalog and database in use */
     FACT_SOURCES,       /* sources, as of now */
+    FACT_VIEWS,         /* views, from readings that began after the statement arrived */
+    FACT_RECENT_VIEWS,  /* views, where what was a table a short while ago is taken for one */
     FACT_QUEUE_PLACE,   /* only places[route->queue] */
     FACT_LIMITS,        /* the limits of route->rules are being enforced */
     FACT_SESSION,       /* session, ascii_only, prepared_otherwise */
@@ -29,7 +32,7 @@ enum route_fact {
     FACT_PROBE,         /* StarRocks lets this user run the statement, or has done so before */
     FACT_BLACKLIST,     /* its SQL blacklist does not object, as far as is known */
     FACT_CACHED_ANSWER, /* answered, if the cache has one */
-    FACT_CACHED_TABLES, /* tables, as far as they are known without waiting */
+    FACT_CACHED_TABLES, /* tables and recent views, as far as they are known without waiting */
     FACT_ADAPTIVE,      /* choice */
     FACT_BREAKER,       /* breaker */
     FACT_SHARED_ANSWER, /* answered, if the cache has one or Kylin is working on it */
@@ -112,6 +115,7 @@ struct route_facts {
     struct adaptive_choice choice;
     enum breaker_pass breaker;
     bool answered;              /* Kylin's rows are at hand, and the plan has accepted them */
+    struct expansion views;     /* whoever replaces it also empties the next two */
     struct route_table *tables; /* NULL, or one for each use; see route_wants_table() */
     struct {
         const struct statement_use *use;
@@ -122,7 +126,7 @@ struct route_facts {
 /* The worst that one guard has found. */
 struct route_finding {
     enum guard_action action;
-    size_t use; /* of the statement */
+    size_t use; /* of route_statement() */
 };
 
 /* Zero it and fill `in`. Do not move it while its plan is in use. */
@@ -143,11 +147,11 @@ struct route {
     bool candidate;                 /* it was looked at for Kylin, so the verdict tells of models */
     struct route_finding jni, wide;
     const struct route_finding *warning; /* that the client may hear of, or NULL */
-    bool denied; /* a guard has stopped it, and the client gets StarRocks' refusal of the table */
+    bool denied; /* it was stopped, and the client gets StarRocks' refusal of the table or view */
 
     /* Private. */
     unsigned step;
-    bool kylin_required, left_kylin;
+    bool kylin_required, left_kylin, withholds_views;
 };
 
 /* Asking again repeats no work, and without a new fact gives the same result. */
@@ -161,6 +165,19 @@ static inline void route_learn(struct route *route, enum route_fact fact)
 static inline bool route_knows(const struct route *route, enum route_fact fact)
 {
     return route->facts.learnt >> fact & 1;
+}
+
+static inline bool route_knows_views(const struct route *route)
+{
+    return route_knows(route, FACT_VIEWS) || route_knows(route, FACT_RECENT_VIEWS);
+}
+
+/* The statement, with the tables beneath its views once they are known. */
+static inline const struct statement *route_statement(const struct route *route)
+{
+    return route_knows_views(route) && !route->withholds_views
+               ? expansion_of(&route->facts.views, route->in.statement)
+               : route->in.statement;
 }
 
 /* The plan for FACT_PLAN. base has what the route does not: the writes, the quarantine, the barred
@@ -179,10 +196,10 @@ bool route_is_guarded(const struct route *route);
 /* Whether the verdict is that of a split. */
 bool route_is_split(const struct route *route);
 
-/* Whether FACT_TABLES or FACT_CACHED_TABLES is about this use of the statement. */
+/* Whether FACT_TABLES or FACT_CACHED_TABLES is about this use of route_statement(). */
 bool route_wants_table(const struct route *route, size_t use);
 
-/* What a guard has against the table, as a sentence. */
+/* What a guard has against the table, as a sentence that names nothing beneath a view. */
 void route_describe_finding(const struct route *route, const struct route_finding *finding,
                             struct error *text);
 

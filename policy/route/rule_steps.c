@@ -7,7 +7,7 @@ static struct rule_facts facts_for_rules(const struct route *r)
 {
     struct rule_facts facts = r->in.caller;
 
-    facts.statement = r->in.statement;
+    facts.statement = route_statement(r);
     facts.sources = r->facts.sources;
     return facts;
 }
@@ -44,14 +44,71 @@ enum route_fact step_apply_rules(struct route *r)
 
     struct rule_facts facts = facts_for_rules(r);
     rules_evaluate(ruleset, &facts, &r->rules);
+    if (!route_knows(r, FACT_VIEWS) &&
+        rules_depend_on_views(ruleset, facts, r->in.session.mysql, &r->rules))
+        return FACT_VIEWS;
     r->evaluated = true;
     r->facts.learnt &= ~(1U << FACT_SOURCES); /* the plan may come after a long wait */
     queue_hidden_scans(r);
+    return FACT_NONE;
+}
 
+bool step_describe_doubt(const struct route *r, const struct statement_use *use, struct error *text)
+{
+    enum expansion_doubt doubt = expansion_doubt_of(&r->facts.views, use);
+    const char *name = expansion_root(use)->table;
+
+    if (doubt == DOUBT_LIMIT)
+        error_set(text, "views are followed only %d deep, and to %d tables", EXPANSION_MAX_DEPTH,
+                  EXPANSION_MAX_BENEATH);
+    else if (doubt == DOUBT_PLACE)
+        error_set(text, "the current catalog or database is not known");
+    else if (doubt == DOUBT_CHANGED)
+        error_set(text, "another statement of the text may change that, so send them one by one");
+    else if (doubt == DOUBT_UNREADABLE)
+        error_set(text, "a definition cannot be read; turnout's account (starrocks.user) needs %s",
+                  r->in.session.mysql ? "GRANT SELECT, SHOW VIEW ON *.*"
+                                      : "GRANT SELECT ON ALL VIEWS IN ALL DATABASES, and the same "
+                                        "on ALL TABLES and ALL MATERIALIZED VIEWS");
+    else
+        return false;
+    error_set(text, "turnout cannot tell what %.128s reads: %s", name ? name : "a name",
+              text->text);
+    return true;
+}
+
+/* That a rule holds for a view says something of it, so only who may read the view is told. */
+enum route_fact step_refuse_by_rule(struct route *r)
+{
     const struct rule *rule = r->rules.by[RULE_REFUSAL];
-    return rule ? step_refuse(r, REASON_REFUSED, "refused by the rule '%s': %s", rule->name,
-                              rule->refusal)
-                : FACT_NONE;
+    struct error doubt;
+
+    if (!rule)
+        return FACT_NONE;
+    const struct statement_use *use = &route_statement(r)->uses[r->rules.refused_use];
+    const struct statement_use *root = expansion_root(use);
+
+    if (use->view && root->catalog && root->database && root->table) {
+        /* In a transaction StarRocks answers no question. */
+        if (r->in.session.in_transaction && !r->in.session.mysql)
+            return step_refuse(r, REASON_REFUSED,
+                               "refused by a rule; outside a transaction, the error says more");
+        if (!step_knows_access(r, use))
+            return FACT_ACCESS;
+        r->denied = !r->facts.access.granted;
+    }
+    if (r->denied && r->in.purpose == ROUTE_TO_EXPLAIN) {
+        r->denied = false;
+        r->withholds_views = true;
+        struct rule_facts facts = facts_for_rules(r);
+        rules_evaluate(r->in.ruleset, &facts, &r->rules);
+        return FACT_NONE;
+    }
+    if (step_describe_doubt(r, use, &doubt))
+        return step_refuse(r, REASON_REFUSED, "refused by the rule '%s', because %s", rule->name,
+                           doubt.text);
+    return step_refuse(r, REASON_REFUSED, "refused by the rule '%s': %s", rule->name,
+                       rule->refusal);
 }
 
 /* By key, which is an order that a reload does not change. */

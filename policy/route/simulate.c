@@ -63,13 +63,14 @@ void simulate_start(struct simulation *s)
 
 void simulate_clear(struct simulation *s)
 {
+    expansion_clear(&s->views);
     statement_clear(&s->statement);
     g_free((void *)s->request.parameters);
 }
 
 static void look_up_tables(const struct simulation *s, struct route *r)
 {
-    const struct statement *statement = &s->statement;
+    const struct statement *statement = route_statement(r);
 
     r->facts.tables = g_new0(struct route_table, statement->use_count);
     for (size_t i = 0; i < statement->use_count; i++) {
@@ -104,6 +105,8 @@ struct plan *simulate_route(const struct simulation *s, struct route *r)
             r->facts.failure.reason = s->obstacle;
         } else if (fact == FACT_PLAN && !s->known_plan) {
             r->facts.plan = made = route_plan(r, *request);
+        } else if (fact == FACT_VIEWS || fact == FACT_RECENT_VIEWS) {
+            r->facts.views = s->views;
         } else if (fact == FACT_TABLES) {
             look_up_tables(s, r);
         } else if (fact == FACT_ACCESS) {

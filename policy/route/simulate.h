@@ -18,6 +18,7 @@ struct simulation {
     void (*look_up_table)(const struct simulation *simulation, const struct statement_use *use,
                           struct table_facts *facts);
     void *arg;
+    struct expansion views; /* of `statement`; simulate_clear() clears it */
 
     /* For a statement of the history, what its text cannot tell. */
     bool overridden;         /* its connection asked for StarRocks */

@@ -26,7 +26,30 @@ bool route_is_guarded(const struct route *r)
 
 static size_t guarded_uses(const struct route *r)
 {
-    return route_is_guarded(r) ? r->in.statement->use_count : 0;
+    return route_is_guarded(r) ? route_statement(r)->use_count : 0;
+}
+
+static const struct statement_use *use_of(const struct route *r, size_t use)
+{
+    return &route_statement(r)->uses[use];
+}
+
+/* Only a guard that could refuse the statement makes it wait for a new reading of every name. */
+static enum route_fact lacking_views(const struct route *r)
+{
+    const struct statement *named = r->in.statement;
+    bool scans = false;
+
+    if (!route_is_guarded(r) || route_knows(r, FACT_VIEWS))
+        return FACT_NONE;
+    for (size_t i = 0; i < named->use_count; i++) {
+        struct guard_finding worst =
+            guard_fear(&r->in.ruleset->guards, &named->uses[i], r->in.session.mysql);
+        if (MAX(worst.jni, worst.wide) == GUARD_REFUSE)
+            return FACT_VIEWS;
+        scans |= guard_is_scan(&named->uses[i]);
+    }
+    return scans ? step_need(r, FACT_RECENT_VIEWS) : FACT_NONE;
 }
 
 /* The statement that only finishes a split has Kylin's rows in place of the fact table. */
@@ -45,29 +68,36 @@ static bool is_read_by_kylin(const struct route *r, const struct statement_use *
 
 bool route_wants_table(const struct route *r, size_t use)
 {
-    const struct statement_use *at = &r->in.statement->uses[use];
+    const struct statement_use *at = use_of(r, use);
 
-    return guard_needs_facts(&r->in.ruleset->guards, at) && !is_read_by_kylin(r, at);
+    return guard_needs_facts(&r->in.ruleset->guards, at) &&
+           !is_read_by_kylin(r, expansion_root(at));
 }
 
 /* False if the table's facts are still to come. */
 static bool check_table(const struct route *r, size_t use, struct guard_finding *finding)
 {
     const struct route_table *tables = r->facts.tables;
+    const struct statement_use *at = use_of(r, use);
+    enum expansion_doubt doubt = expansion_doubt_of(&r->facts.views, at);
 
+    /* Where the text's own name has no place, queue_hidden_scans() has done what can be done. */
+    if (doubt && at->view->catalog && at->view->database && at->view->table)
+        *finding = guard_fear(&r->in.ruleset->guards, at, r->in.session.mysql);
     if (!route_wants_table(r, use))
         return true;
     if (!tables || !tables[use].settled)
         return false;
-    *finding = guard_check(&r->in.ruleset->guards, &r->in.statement->uses[use], &tables[use].facts);
+    *finding = guard_check(&r->in.ruleset->guards, at, &tables[use].facts);
     return true;
 }
 
 bool step_guards_would_pass(const struct route *r)
 {
+    if (route_is_guarded(r) && !route_knows_views(r))
+        return false;
     for (size_t i = 0; i < guarded_uses(r); i++) {
-        struct guard_finding finding =
-            guard_suspect(&r->in.ruleset->guards, &r->in.statement->uses[i]);
+        struct guard_finding finding = guard_suspect(&r->in.ruleset->guards, use_of(r, i));
         if (!check_table(r, i, &finding) || MAX(finding.jni, finding.wide) >= GUARD_QUEUE)
             return false;
     }
@@ -77,8 +107,11 @@ bool step_guards_would_pass(const struct route *r)
 enum route_fact step_inspect_tables(struct route *r)
 {
     struct route_finding jni = {0}, wide = {0};
+    enum route_fact lacking = lacking_views(r);
 
     r->warning = NULL;
+    if (lacking)
+        return lacking;
     for (size_t i = 0; i < guarded_uses(r); i++) {
         struct guard_finding finding = {0};
         if (!check_table(r, i, &finding))
@@ -96,9 +129,21 @@ enum route_fact step_inspect_tables(struct route *r)
 void route_describe_finding(const struct route *r, const struct route_finding *finding,
                             struct error *text)
 {
-    const char *table = r->in.statement->uses[finding->use].table;
-    const struct table_facts *facts = &r->facts.tables[finding->use].facts;
+    const struct statement_use *use = use_of(r, finding->use);
+    const char *table = expansion_root(use)->table;
 
+    if (step_describe_doubt(r, use, text))
+        return;
+    if (use->view && finding == &r->jni) {
+        error_set(text, "StarRocks may read the view %s through its Java reader", table);
+        return;
+    }
+    if (use->view) {
+        guard_advise(&r->in.ruleset->guards, &(struct table_facts){0}, text);
+        error_set(text, "the view %s reads too many columns: %s", table, text->text);
+        return;
+    }
+    const struct table_facts *facts = &r->facts.tables[finding->use].facts;
     if (finding == &r->jni) {
         error_set(text, "StarRocks may read %s (%s) through its Java reader", table, facts->reader);
         return;
@@ -109,8 +154,7 @@ void route_describe_finding(const struct route *r, const struct route_finding *f
 
 static bool knows_access(struct route *r, const struct route_finding *finding)
 {
-    r->subject = &r->in.statement->uses[finding->use];
-    return r->facts.access.use == r->subject;
+    return step_knows_access(r, use_of(r, finding->use));
 }
 
 static enum route_fact deny(struct route *r)

@@ -9,8 +9,8 @@
 typedef enum route_fact route_step(struct route *r);
 
 /* rule_steps.c */
-route_step step_apply_rules, step_wait_in_rule_queues, step_start_limits, step_choose_engine,
-    step_match_planned_models, step_match_answering_models;
+route_step step_apply_rules, step_refuse_by_rule, step_wait_in_rule_queues, step_start_limits,
+    step_choose_engine, step_match_planned_models, step_match_answering_models;
 
 /* kylin_steps.c */
 route_step step_prepare, step_check_statement, step_check_session, step_plan, step_probe,
@@ -23,6 +23,18 @@ route_step step_leave_kylin, step_inspect_tables, step_apply_guards, step_wait_f
 
 /* Whether it is known that no guard would queue or refuse the statement. */
 bool step_guards_would_pass(const struct route *r);
+
+/* For an unknown table beneath a name: says why it is unknown, and returns true. */
+bool step_describe_doubt(const struct route *r, const struct statement_use *use,
+                         struct error *text);
+
+/* Whether it is known if the client may read what the text names: the table, or the view above it.
+ * If not, FACT_ACCESS will be about that. */
+static inline bool step_knows_access(struct route *r, const struct statement_use *use)
+{
+    r->subject = expansion_root(use);
+    return r->facts.access.use == r->subject;
+}
 
 static inline enum route_fact step_need(const struct route *r, enum route_fact fact)
 {

@@ -2,6 +2,7 @@
 
 #include "common/civil.h"
 #include "policy/planner/plan.h"
+#include "policy/rules/expansion.h"
 
 #include <glib.h>
 #include <string.h>
@@ -233,7 +234,8 @@ static bool apply(const struct ruleset *ruleset, const struct rule *rule,
 
     for (enum rule_action action = 0; action < RULE_ACTION_COUNT; action++) {
         unsigned bit = 1U << action;
-        if (!(rule->actions & *open & bit))
+        bool restricts = bit & STRICTEST_ACTIONS || (action == RULE_ENGINE && rule_requires(rule));
+        if (!(rule->actions & *open & bit) || (use->view && !restricts))
             continue;
         if (bit & STRICTEST_ACTIONS) {
             if (use->is_workload || action == RULE_REFUSAL || action == RULE_TIME_LIMIT)
@@ -263,7 +265,7 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
                         bool uncovered, struct rule_result *out)
 {
     const struct statement *statement = facts->statement;
-    unsigned open[STATEMENT_MAX_USES + 1];
+    unsigned open[EXPANSION_MAX_USES];
 
     *out = (struct rule_result){0};
     memset(open, UINT8_MAX, statement->use_count * sizeof *open);
@@ -283,6 +285,8 @@ static void judge_rules(const struct ruleset *ruleset, const struct rule_facts *
             const struct statement_use *use = &statement->uses[i];
             enum match match =
                 rule->actions & open[i] ? match_use(&rule->match, models, statement, use) : NO;
+            if (!out->by[RULE_REFUSAL])
+                out->refused_use = i;
             if (match != NO && apply(ruleset, rule, use, MIN(match, caller), &open[i], out))
                 note_hit(ruleset, rule, out);
         }
@@ -312,6 +316,32 @@ void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *fact
         return;
     out->by[RULE_ENGINE] = uncovered.by[RULE_ENGINE];
     note_hit(ruleset, out->by[RULE_ENGINE], out);
+}
+
+static const struct rule *requirement_of(const struct rule_result *result)
+{
+    const struct rule *rule = result->by[RULE_ENGINE];
+
+    return rule && rule_requires(rule) && !rule_awaits_model(rule) ? rule : NULL;
+}
+
+bool rules_depend_on_views(const struct ruleset *ruleset, struct rule_facts facts, bool mysql,
+                           const struct rule_result *result)
+{
+    struct expansion unknown = {0};
+    struct rule_result worst;
+
+    if (!ruleset->uses_places || result->by[RULE_REFUSAL])
+        return false;
+    expansion_make(&unknown, &(struct expansion_request){
+                                 .statement = facts.statement, .mysql = mysql, .wary = true});
+    facts.statement = expansion_of(&unknown, facts.statement);
+    rules_evaluate(ruleset, &facts, &worst);
+    expansion_clear(&unknown);
+    return worst.by[RULE_REFUSAL] || worst.by[RULE_TIME_LIMIT] != result->by[RULE_TIME_LIMIT] ||
+           worst.by[RULE_ROW_LIMIT] != result->by[RULE_ROW_LIMIT] ||
+           memcmp(worst.queues, result->queues, sizeof worst.queues) != 0 ||
+           requirement_of(&worst) != requirement_of(result);
 }
 
 bool rule_result_hit(const struct rule_result *rule_result, size_t rule)

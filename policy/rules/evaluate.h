@@ -5,7 +5,7 @@
  * that matches it, and the strictest outcome holds. So naming one more table never loosens
  * anything. A rule that only might match, because a name is unknown, restricts and does not exempt.
  * The engine is decided for each use too, and any requirement beats a preference. The other actions
- * come from the first rule that matches any use. */
+ * come from the first rule that matches any use that the text itself names. */
 #pragma once
 
 #include "parser/sql/statement.h"
@@ -31,6 +31,7 @@ struct rule_result {
     /* For each action, the rule that decided it and holds its value, or NULL. The first is set only
      * for a refusal, and the limits only for a limit. */
     const struct rule *by[RULE_ACTION_COUNT];
+    size_t refused_use;
     bool queues[QUEUE_MAX]; /* by their place in ruleset->queues */
     bool is_workload;       /* of any use; queues and row limits hold up nothing else */
     uint64_t hits[(RULESET_MAX_RULES + 63) / 64];
@@ -38,6 +39,11 @@ struct rule_result {
 
 void rules_evaluate(const struct ruleset *ruleset, const struct rule_facts *facts,
                     struct rule_result *out);
+
+/* Whether some table beneath a view could add a refusal, a queue, a limit or a requirement to the
+ * result, which is that of the names in the text. */
+bool rules_depend_on_views(const struct ruleset *ruleset, struct rule_facts facts, bool mysql,
+                           const struct rule_result *result);
 
 /* Whether the rule at this place decided anything, an exemption included. */
 bool rule_result_hit(const struct rule_result *rule_result, size_t rule);

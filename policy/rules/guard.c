@@ -50,7 +50,7 @@ static const char *reader_of(const char *definition)
         if (strcasestr(format, formats[i].mark))
             return formats[i].reader;
     g_autofree char *iceberg = property(definition, "write.parquet.compression-codec");
-    return iceberg || g_str_has_prefix(definition, "CREATE VIEW") ? NULL : unknown_format;
+    return iceberg ? NULL : unknown_format;
 }
 
 /* Takes every name that is not a function's, so `day(ts)` and `RANGE(ts)` give ts. */
@@ -76,7 +76,7 @@ void table_facts_read_definition(struct table_facts *facts, const char *definiti
 
     if (facts->reader == unknown_format)
         facts->reader = reader_of(definition);
-    if (!end || g_str_has_prefix(definition, "CREATE VIEW"))
+    if (!end)
         return;
     /* Each column has a line of its own, whatever its type or comment holds. */
     for (const char *at = definition; (at = strstr(at, column)) && at < end; at++)
@@ -86,7 +86,7 @@ void table_facts_read_definition(struct table_facts *facts, const char *definiti
         read_partitioning(facts, clause + strlen(partitioning));
 }
 
-static bool is_scan(const struct statement_use *use)
+bool guard_is_scan(const struct statement_use *use)
 {
     return use->kind == USE_QUERY && use->named && use->is_workload && use->limit > 0 &&
            g_strcmp0(use->database, "") != 0;
@@ -112,20 +112,28 @@ static bool may_be_too_wide(const struct guard_config *config, const struct stat
 
 bool guard_needs_facts(const struct guard_config *config, const struct statement_use *use)
 {
-    return is_scan(use) && is_known(use) &&
+    return guard_is_scan(use) && is_known(use) &&
            (may_be_too_wide(config, use) || may_use_jni(config, use));
 }
 
 struct guard_finding guard_suspect(const struct guard_config *config,
                                    const struct statement_use *use)
 {
-    bool hidden = use->opaque || (is_scan(use) && !is_known(use));
+    bool hidden = use->opaque || (guard_is_scan(use) && !is_known(use));
 
     return (struct guard_finding){
         hidden && config->jni >= GUARD_QUEUE && may_use_jni(config, use) ? GUARD_QUEUE : GUARD_OFF,
         hidden && config->wide >= GUARD_QUEUE && (use->opaque || may_be_too_wide(config, use))
             ? GUARD_QUEUE
             : GUARD_OFF};
+}
+
+struct guard_finding guard_fear(const struct guard_config *config, const struct statement_use *use,
+                                bool mysql)
+{
+    return (struct guard_finding){guard_is_scan(use) && !mysql ? config->jni : GUARD_OFF,
+                                  guard_is_scan(use) && may_be_too_wide(config, use) ? config->wide
+                                                                                     : GUARD_OFF};
 }
 
 static bool is_filtered(const struct statement_use *use, const struct table_facts *facts)

@@ -37,6 +37,13 @@ struct guard_finding guard_check(const struct guard_config *config, const struct
 struct guard_finding guard_suspect(const struct guard_config *config,
                                    const struct statement_use *use);
 
+/* Whether the guards look at this use at all. */
+bool guard_is_scan(const struct statement_use *use);
+
+/* The most that they could say of some table beneath it. */
+struct guard_finding guard_fear(const struct guard_config *config, const struct statement_use *use,
+                                bool mysql);
+
 /* What a statement can do to pass the guard on wide tables. */
 void guard_advise(const struct guard_config *config, const struct table_facts *facts,
                   struct error *advice);

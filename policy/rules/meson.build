@@ -7,6 +7,7 @@ sources += files(
   'admission.c',
   'breaker.c',
   'evaluate.c',
+  'expansion.c',
   'guard.c',
   'ruleset.c',
 )

@@ -124,7 +124,7 @@ static void explain(struct api_call *call)
         return;
     assume(&s, call);
     s.request.sources = accelerator_sources(call->parts->accelerator);
-    offline_route_start(&s, call->parts, call->client, &address);
+    offline_route_start(&s, call->parts, call->client, &address, clock_steady_us());
     if (s.request.sql[strspn(s.request.sql, " \t\r\n;")])
         answer(call, &s);
     else

@@ -7,7 +7,6 @@
 #include "router/verify/self_check.h"
 
 #include <event2/util.h>
-#include <string.h>
 
 static void wake(void *queue)
 {
@@ -18,19 +17,16 @@ static void look_up_table(const struct simulation *s, const struct statement_use
                           struct table_facts *facts)
 {
     struct table_cache *tables = s->arg;
-    /* MySQL has no catalogs. */
-    bool assumed = !s->catalog && strcmp(use->catalog, "default_catalog") == 0;
-    struct table_name name = {assumed ? NULL : use->catalog, use->database, use->table};
     g_autoptr(GAsyncQueue) woken = g_async_queue_new();
     struct table_waiter waiter = {.wake = wake, .arg = woken};
 
-    while (!table_cache_get(tables, name, facts, &waiter))
+    while (!table_cache_get(tables, use, facts, &waiter))
         g_async_queue_timeout_pop(woken, TABLE_CACHE_PATIENCE_MS * US_PER_MS / 4);
     table_cache_stop_waiting(tables, &waiter);
 }
 
 void offline_route_start(struct simulation *s, const struct admin_parts *parts, const char *client,
-                         struct sockaddr_storage *address)
+                         struct sockaddr_storage *address, int64_t since)
 {
     if (s->request.sources) {
         s->request.writes = parts->accelerator->writes;
@@ -47,4 +43,8 @@ void offline_route_start(struct simulation *s, const struct admin_parts *parts, 
     s->arg = parts->policy_runtime->tables;
     s->look_up_table = s->arg ? look_up_table : NULL;
     simulate_start(s);
+    if (s->arg)
+        table_cache_expand((struct table_pass){.cache = s->arg, .since = since, .exact = true},
+                           &s->statement, clock_steady_us() + TABLE_CACHE_PATIENCE_MS * US_PER_MS,
+                           &s->views);
 }

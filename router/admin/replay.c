@@ -204,8 +204,11 @@ static bool replay_row(const struct record_row *row, void *arg)
                    .application = text_of(row, COLUMN_APPLICATION),
                    .time = row->cells[COLUMN_TIME].number},
     };
-    offline_route_start(&simulation, r->call->parts, text_of(row, COLUMN_CLIENT), &address);
-    if (may_move(r, &simulation.caller))
+    offline_route_start(&simulation, r->call->parts, text_of(row, COLUMN_CLIENT), &address,
+                        r->deadline - TIME_LIMIT);
+    struct rule_facts facts = simulation.caller;
+    facts.statement = expansion_of(&simulation.views, &simulation.statement);
+    if (may_move(r, &facts))
         compare(r, &simulation, row);
     simulate_clear(&simulation);
     r->examined++;

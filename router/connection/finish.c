@@ -13,6 +13,7 @@
 #include "router/execute/offload.h"
 #include "router/execute/queue.h"
 #include "router/execute/relay.h"
+#include "router/execute/views.h"
 
 static void count_hits(const struct route *route)
 {
@@ -36,12 +37,14 @@ void finish_command(struct client *c)
     relay_finish(ch);
     channel_end_wait(ch);
     feedback_finish(ch);
+    views_peek(ch);
     guards_finish(ch);
     if (cmd->sql || cmd->error.code)
         record_command(c);
 
     count_hits(&cmd->route);
     name_scope_finish(c);
+    views_finish(ch);
     queue_finish(ch);
     limit_lift(ch);
     answers_stop_reading(ch->shared->answers, &cmd->reader);

@@ -165,6 +165,15 @@ static bool reads_a_table(const struct statement *statement)
     return false;
 }
 
+/* The names in a view's text depend on the current catalog. */
+static bool may_read_a_view(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->use_count; i++)
+        if (expansion_follows(statement, &statement->uses[i], false))
+            return true;
+    return false;
+}
+
 static bool needs_reading(const struct client *c)
 {
     const struct command *cmd = &c->channel.command;
@@ -183,7 +192,8 @@ static bool needs_reading(const struct client *c)
     if (c->scope.asked)
         return false;
     if (ruleset->uses_places)
-        return statement->needs_place || cmd->statement.effects & STATEMENT_BEGINS;
+        return statement->needs_place || cmd->statement.effects & STATEMENT_BEGINS ||
+               (!c->channel.session.mysql && may_read_a_view(statement));
     /* MySQL has no catalogs to start in, and the question would spoil FOUND_ROWS(). */
     return route_is_guarded(&cmd->route) && statement->needs_place && !c->channel.session.mysql &&
            reads_a_table(statement) && !statement->uses_diagnostics;

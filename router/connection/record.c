@@ -1,6 +1,7 @@
 #include "router/connection/record.h"
 
 #include "router/execute/combine.h"
+#include "router/execute/views.h"
 
 #include <event2/event.h>
 #include <string.h>
@@ -70,6 +71,8 @@ static bool must_withhold(const struct command *cmd)
 {
     const struct route *route = &cmd->route;
 
+    if (route->denied && route->verdict.reason == REASON_REFUSED)
+        return true; /* the rule is about what lies beneath a view that the user cannot read */
     return (route->candidate || route->verdict.reason == REASON_NO_MODEL) &&
            (cmd->relayed || route->denied) && cmd->error.code && !cmd->probe.passed &&
            !cmd->limit.expired && !cmd->limit.cut;
@@ -175,7 +178,7 @@ void record_command(struct client *c)
         cmd->kind != HISTORY_KIND_PREPARE)
         remember(c, &entry);
 
-    uint64_t ticket = history_record(c->channel.shared->parts.history, &entry);
+    uint64_t ticket = views_record(&c->channel, &entry);
     if (cmd->route.verdict.reason != REASON_HISTORY_UNAVAILABLE)
         c->recording.waiter.ticket = ticket;
     c->recording.announced = c->recording.has_id = false;

@@ -19,6 +19,7 @@
 #include "router/execute/probe.h"
 #include "router/execute/queue.h"
 #include "router/execute/relay.h"
+#include "router/execute/views.h"
 #include "router/runtime/policy_runtime.h"
 #include "router/verify/self_check.h"
 
@@ -116,6 +117,8 @@ static bool fetch_plan(struct channel *ch)
 static bool (*const fetchers[FACT_COUNT])(struct channel *) = {
     [FACT_SCOPE] = name_scope_fetch,
     [FACT_SOURCES] = fetch_sources,
+    [FACT_VIEWS] = views_fetch,
+    [FACT_RECENT_VIEWS] = views_fetch_recent,
     [FACT_QUEUE_PLACE] = queue_fetch_place,
     [FACT_LIMITS] = limit_start,
     [FACT_SESSION] = fetch_session,
@@ -264,6 +267,8 @@ bool routing_step(struct client *c)
         if (ch->resume || ch->command.offload)
             return true;
     }
+    if (!views_start_for_record(ch))
+        return false;
     if (route->engine != ROUTE_KYLIN && kill_may_have_missed(c))
         return false;
 

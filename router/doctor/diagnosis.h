@@ -63,6 +63,7 @@ const char *diagnosis_node_name(struct diagnosis *e, size_t node);
 
 /* The checks, in the order in which they run. */
 void diagnose_frontends(struct diagnosis *e);
+void diagnose_definitions(struct diagnosis *e, struct connection *conn, bool mysql);
 void diagnose_dialect(struct diagnosis *e, struct connection *conn);
 bool diagnose_nodes(struct diagnosis *e); /* false if there is no catalog */
 void diagnose_models(struct diagnosis *e, const struct sources *sources);

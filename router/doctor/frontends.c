@@ -370,6 +370,7 @@ static void check_inside(struct diagnosis *e, const struct settings_frontend *fr
     if (first) {
         e->frontend = frontend;
         e->mysql = mysql;
+        diagnose_definitions(e, conn, mysql);
     }
     if (!e->settings->kylin.node_count)
         return;

@@ -1,4 +1,5 @@
 sources += files(
+  'definitions.c',
   'dialect.c',
   'doctor.c',
   'frontends.c',

@@ -49,7 +49,7 @@ struct command {
 
     /* Waits, and KILLs that may have missed it because of one. */
     bool paused;                   /* it has given up the loop at some time */
-    int64_t waiting_since, waited; /* for queues and the guards' tables; the first is 0 otherwise */
+    int64_t waiting_since, waited; /* for queues and definitions; the first is 0 otherwise */
     bool on_kylin, awaiting_kills;
     unsigned kills_awaited;
     struct kill *kill; /* that this command asks for */
@@ -74,6 +74,13 @@ struct command {
         struct table_waiter waiter;
         bool reported;
     } guards;
+    struct {
+        struct table_waiter waiter;
+        int64_t deadline;
+        GHashTable *told;           /* struct definition by name, from the client's connection */
+        struct statement_use asked; /* there, now */
+        bool synced;
+    } views;
     struct {
         uint64_t shape;
         int64_t chosen_at, waited_before;

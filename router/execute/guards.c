@@ -1,6 +1,7 @@
 #include "router/execute/guards.h"
 
 #include "common/log.h"
+#include "router/execute/views.h"
 #include "router/runtime/policy_runtime.h"
 
 enum {
@@ -12,16 +13,11 @@ static struct table_cache *cache_of(const struct channel *ch)
     return ch->shared->parts.policy_runtime->tables;
 }
 
-static struct table_name name_of(const struct channel *ch, const struct statement_use *use)
-{
-    return (struct table_name){ch->session.mysql ? NULL : use->catalog, use->database, use->table};
-}
-
 /* False if a table's facts are still to come. */
 static bool look_up(struct channel *ch, struct table_waiter *waiter)
 {
-    const struct statement *statement = &ch->command.statement;
     struct route *route = &ch->command.route;
+    const struct statement *statement = route_statement(route);
     bool settled = true;
 
     for (size_t i = 0; i < statement->use_count; i++) {
@@ -30,8 +26,7 @@ static bool look_up(struct channel *ch, struct table_waiter *waiter)
         if (!route->facts.tables)
             route->facts.tables = g_new0(struct route_table, statement->use_count);
         struct route_table *table = &route->facts.tables[i];
-        table->settled =
-            table_cache_get(cache_of(ch), name_of(ch, &statement->uses[i]), &table->facts, waiter);
+        table->settled = table_cache_get(cache_of(ch), &statement->uses[i], &table->facts, waiter);
         settled &= table->settled;
     }
     return settled;
@@ -63,6 +58,7 @@ bool guards_fetch_tables(struct channel *ch)
 
 bool guards_fetch_cached_tables(struct channel *ch)
 {
+    views_peek(ch);
     look_up(ch, NULL);
     route_learn(&ch->command.route, FACT_CACHED_TABLES);
     return true;
@@ -76,13 +72,16 @@ static void on_access(struct channel *ch)
     route->facts.access.granted = !ch->link.reply.failed;
 }
 
-/* EXPLAIN is checked under every kind of access control, which LIMIT 0 is not. */
+/* EXPLAIN is checked under every kind of access control, which LIMIT 0 is not. But for a view,
+ * MySQL's wants privileges on the tables beneath. */
 bool guards_fetch_access(struct channel *ch)
 {
     struct buf sql = {.limit = MAX_QUESTION};
+    bool mysql = ch->session.mysql;
 
-    buf_adds(&sql, "EXPLAIN SELECT * FROM ");
-    table_name_add(&sql, name_of(ch, ch->command.route.subject));
+    buf_adds(&sql, mysql ? "SELECT * FROM " : "EXPLAIN SELECT * FROM ");
+    table_name_add(&sql, ch->command.route.subject, mysql);
+    buf_adds(&sql, mysql ? " LIMIT 0" : "");
     channel_ask(ch, WIRE_COM_QUERY, wire_span_of(&sql), on_access);
     buf_free(&sql);
     return true;
@@ -113,8 +112,8 @@ static void forget_altered_tables(struct channel *ch)
 
     for (size_t i = 0; i < statement->use_count; i++) {
         const struct statement_use *use = &statement->uses[i];
-        if (use->kind == USE_DDL && use->table && use->database && use->catalog)
-            table_cache_forget(cache_of(ch), name_of(ch, use));
+        if (use->kind == USE_DDL && !use->selected && use->table && use->database && use->catalog)
+            table_cache_forget(cache_of(ch), use);
     }
 }
 

@@ -17,4 +17,5 @@ sources += files(
   'session.c',
   'session_read.c',
   'variables.c',
+  'views.c',
 )

@@ -69,7 +69,8 @@ struct history_entry {
     size_t parameter_count;
     uint64_t fingerprint; /* 0 has it computed from the stored text, off the event loop */
     const char *tables; /* separated by commas; NULL takes them from the scan, or the stored text */
-    bool has_tables;    /* even if that is NULL */
+    const char *beneath; /* the tables beneath its views, likewise, which are added to those */
+    bool has_tables;     /* even if `tables` is NULL */
 
     enum history_engine engine;
     enum reason reason;

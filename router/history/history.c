@@ -123,11 +123,10 @@ static uint64_t enqueue(struct history *h, struct record *record)
     return ++h->accepted;
 }
 
-uint64_t history_record(struct history *h, const struct history_entry *entry)
+static struct record *make_record(struct history *h, const struct history_entry *entry)
 {
     struct history_entry whole = *entry;
     char query_id[HISTORY_QUERY_ID_SIZE];
-    uint64_t ticket = 0;
 
     if (whole.time == 0)
         whole.time = clock_unix_us();
@@ -135,17 +134,22 @@ uint64_t history_record(struct history *h, const struct history_entry *entry)
         history_new_query_id(h, whole.time, query_id);
         whole.query_id = query_id;
     }
-    struct record *record = record_new(&whole, h->config->mask);
+    return record_new(&whole, h->config->mask);
+}
 
-    g_mutex_lock(&h->lock);
-    count(&h->stats, entry);
+/* Takes the record, and gives up the lock. */
+static uint64_t submit(struct history *h, struct record *record)
+{
+    const struct history_entry *entry = &record->entry;
+    uint64_t ticket = 0;
+
     if (entry->announced)
         running_end(h, entry->query_id, record);
     if (has_room(h, record)) {
         ticket = enqueue(h, record);
     } else {
         h->stats.dropped++;
-        gap_add(&h->overflow, 1, whole.time, whole.time + whole.duration_us,
+        gap_add(&h->overflow, 1, entry->time, entry->time + entry->duration_us,
                 "the queue overflowed");
     }
     history_wake_writer(h);
@@ -157,6 +161,36 @@ uint64_t history_record(struct history *h, const struct history_entry *entry)
         g_free(record);
     }
     return ticket;
+}
+
+uint64_t history_record(struct history *h, const struct history_entry *entry)
+{
+    struct record *record = make_record(h, entry);
+
+    g_mutex_lock(&h->lock);
+    count(&h->stats, entry);
+    return submit(h, record);
+}
+
+struct record *history_hold(struct history *h, const struct history_entry *entry)
+{
+    struct record *record = make_record(h, entry);
+
+    g_mutex_lock(&h->lock);
+    count(&h->stats, entry);
+    h->holds++;
+    g_mutex_unlock(&h->lock);
+    return record;
+}
+
+void history_release(struct history *h, struct record *record, const char *beneath)
+{
+    if (beneath)
+        record = record_add_tables(record, beneath);
+    g_mutex_lock(&h->lock);
+    h->releases++;
+    g_cond_broadcast(&h->progress);
+    submit(h, record);
 }
 
 bool history_is_full(const struct history *h)
@@ -196,6 +230,9 @@ bool history_sync(struct history *h, int64_t timeout_us)
     int64_t deadline = g_get_monotonic_time() + timeout_us;
 
     g_mutex_lock(&h->lock);
+    for (uint64_t holds = h->holds; h->releases < holds;)
+        if (!g_cond_wait_until(&h->progress, &h->lock, deadline - timeout_us / 2))
+            break;
     uint64_t ticket = h->accepted, sync = ++h->syncs_asked;
     g_cond_signal(&h->wake);
     while (h->syncs_done < sync && g_cond_wait_until(&h->progress, &h->lock, deadline))

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 struct history;
+struct record;
 
 /* Creates or upgrades the file and starts the threads. config must outlive the history.
  *
@@ -34,6 +35,11 @@ void history_new_query_id(struct history *history, int64_t time, char out[HISTOR
  * A query that reached an engine always finds room, as there is at most one for each connection.
  * Anything else is lost to a gap once the queue is HISTORY_QUEUE_RESERVE past queue_size. */
 uint64_t history_record(struct history *history, const struct history_entry *entry);
+
+/* history_record() in two steps, for a statement whose views are still being looked up. The second
+ * takes the record, and adds the tables `beneath` unless that is NULL. */
+struct record *history_hold(struct history *history, const struct history_entry *entry);
+void history_release(struct history *history, struct record *record, const char *beneath);
 
 /* True while the disk is behind, by queue_size or by HISTORY_MAX_LAG_MS: start no new statement,
  * and ask again in HISTORY_RETRY_MS. Takes no lock. */

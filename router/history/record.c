@@ -157,10 +157,32 @@ struct record *record_new(const struct history_entry *entry, enum history_mask m
     if (entry->statement && entry->statement->sql == safe.sql && safe.sql_len <= HISTORY_SQL_LIMIT)
         safe.fingerprint = entry->statement->fingerprint;
     safe.statement = NULL;
+    safe.beneath = NULL;
     struct record *record = copy(&safe, available);
     redaction_free(&redaction);
     buf_free(&tables);
-    return record;
+    return entry->beneath ? record_add_tables(record, entry->beneath) : record;
+}
+
+struct record *record_add_tables(struct record *record, const char *names)
+{
+    struct history_entry e = record->entry;
+    buf_auto_t found = {0};
+    buf_auto_t all = {.limit = HISTORY_SQL_LIMIT};
+    const char *own =
+        e.tables || e.has_tables ? e.tables : find_tables(&e, record->sql_kept, &found);
+    g_auto(GStrv) had = g_strsplit(own ? own : "", ",", -1);
+    g_auto(GStrv) added = g_strsplit(names, ",", -1);
+
+    buf_adds(&all, own ? own : "");
+    for (char **name = added; *name; name++)
+        if (!g_strv_contains((const char *const *)had, *name) &&
+            all.len + strlen(*name) + 2 <= all.limit)
+            buf_addf(&all, "%s%s", all.len ? "," : "", *name);
+    e.tables = all.data;
+    struct record *whole = copy(&e, record->sql_kept);
+    g_free(record);
+    return whole;
 }
 
 struct record *record_clone(const struct record *record)

@@ -20,6 +20,9 @@ struct record {
 struct record *record_new(const struct history_entry *entry, enum history_mask mask);
 struct record *record_clone(const struct record *record);
 
+/* Replaces the record with one whose tables include these, which commas separate. */
+struct record *record_add_tables(struct record *record, const char *names);
+
 /* Sets entry.starrocks_query_id, after the copy was made. */
 void record_set_starrocks_id(struct record *record, const char *id);
 

@@ -23,6 +23,7 @@ struct history {
     int64_t queued_since, writing_since; /* steady times of the oldest records; 0 for none */
     uint64_t accepted, settled;          /* the last ticket given; the last stored or lost */
     uint64_t syncs_asked, syncs_done;
+    uint64_t holds, releases;
     bool idle, stopping;
     GQueue waiters;
     struct gap overflow;

@@ -3,6 +3,7 @@
 #include "backends/starrocks/metadata/table_cache.h"
 #include "policy/rules/adaptive.h"
 #include "router/runtime/accelerator.h"
+#include "router/runtime/held_records.h"
 #include "router/runtime/problems.h"
 
 enum {
@@ -80,7 +81,9 @@ struct policy_runtime *policy_runtime_start(const struct settings *settings,
         err);
     if (policy_runtime->store && config.user)
         policy_runtime->tables = table_cache_start(&config, err);
-    if (policy_runtime->store && (policy_runtime->tables || !config.user))
+    if (policy_runtime->tables)
+        policy_runtime->held = held_records_start(history, policy_runtime->tables, err);
+    if (policy_runtime->store && (policy_runtime->held || !config.user))
         return policy_runtime;
     policy_runtime_stop(policy_runtime);
     return NULL;
@@ -101,6 +104,7 @@ void policy_runtime_stop(struct policy_runtime *policy_runtime)
 {
     if (!policy_runtime)
         return;
+    held_records_stop(policy_runtime->held);
     table_cache_stop(policy_runtime->tables);
     policy_store_close(policy_runtime->store);
     adaptive_free(policy_runtime->adaptive);

@@ -25,6 +25,7 @@ struct policy_runtime {
     GHashTable *user_breakers; /* see policy_runtime_user_breaker() */
     struct adaptive *adaptive;
     struct table_cache *tables; /* NULL without a StarRocks account, and the guards are then off */
+    struct held_records *held;  /* likewise */
     _Atomic uint64_t events[POLICY_EVENT_COUNT];
 };
 

@@ -166,7 +166,7 @@ def create_accounts(server: MariaDB) -> None:
     server.create_user(*DEMO, ["SELECT ON ssb.*"])
     server.create_user(*ADMIN, ["ALL ON *.*"])
     # The StarRocks stand-in takes PROCESS for StarRocks' OPERATE privilege.
-    server.create_user(*SERVICE, ["SELECT, PROCESS ON *.*"])
+    server.create_user(*SERVICE, ["SELECT, SHOW VIEW, PROCESS ON *.*"])
 
 
 def server(folder: Path) -> MariaDB:

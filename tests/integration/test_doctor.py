@@ -463,3 +463,16 @@ def test_models_that_do_not_match_their_source(scene, doctor, bare_kylin):
     found.expect("warning", "columns", "sales.amount is DECIMAL(12,2) in StarRocks", "reload")
     found.expect("warning", "columns", "no column CHANNEL")
     found.expect("warning", "freshness", "Refresh the segment")
+
+
+def test_an_account_that_cannot_read_views_is_given_the_grant(doctor, starrocks):
+    account = RELAY | {"starrocks": {"user": "tabler", "password": None}}
+    with connect(starrocks, "admin") as admin:
+        query(admin, "CREATE USER tabler")
+        query(admin, "GRANT SELECT ON ALL TABLES IN ALL DATABASES TO USER tabler")
+        remedy = "GRANT SELECT ON ALL VIEWS IN ALL DATABASES TO USER tabler;"
+        doctor(None, account).expect("warning", "starrocks_views", remedy)
+        for kind in ("VIEWS", "MATERIALIZED VIEWS"):
+            query(admin, f"GRANT SELECT ON ALL {kind} IN ALL DATABASES TO USER tabler")
+        doctor(None, account).expect("ok", "starrocks_views")
+        query(admin, "DROP USER tabler")

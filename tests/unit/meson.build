@@ -20,6 +20,7 @@ unit_tests = [
   'plan_cache',
   'policy_read',
   'rules_evaluate',
+  'expansion',
   'guard',
   'route',
   'connection_state',

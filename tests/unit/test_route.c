@@ -28,27 +28,17 @@
 #define ASKED_SPLIT PROBED_SPLIT " breaker kylin: again parts permission"
 
 static const char *const fact_names[FACT_COUNT] = {
-    [FACT_SCOPE] = "scope",
-    [FACT_SOURCES] = "sources",
-    [FACT_LIMITS] = "limits",
-    [FACT_SESSION] = "session",
-    [FACT_PLAN] = "plan",
-    [FACT_SPLIT_BACKOFF] = "backoff",
-    [FACT_PROBE] = "probe",
-    [FACT_BLACKLIST] = "blacklist",
-    [FACT_CACHED_ANSWER] = "cached",
-    [FACT_CACHED_TABLES] = "peek",
-    [FACT_ADAPTIVE] = "adaptive",
-    [FACT_BREAKER] = "breaker",
-    [FACT_SHARED_ANSWER] = "shared",
-    [FACT_BREAKER_AGAIN] = "again",
-    [FACT_ANSWER] = "answer",
-    [FACT_SPLIT_PARTS] = "parts",
-    [FACT_PERMISSION] = "permission",
-    [FACT_VERSIONS] = "versions",
-    [FACT_RELEASE] = "release",
-    [FACT_TABLES] = "tables",
-    [FACT_ACCESS] = "access",
+    [FACT_SCOPE] = "scope",           [FACT_SOURCES] = "sources",
+    [FACT_VIEWS] = "views",           [FACT_LIMITS] = "limits",
+    [FACT_SESSION] = "session",       [FACT_PLAN] = "plan",
+    [FACT_SPLIT_BACKOFF] = "backoff", [FACT_PROBE] = "probe",
+    [FACT_BLACKLIST] = "blacklist",   [FACT_CACHED_ANSWER] = "cached",
+    [FACT_CACHED_TABLES] = "peek",    [FACT_ADAPTIVE] = "adaptive",
+    [FACT_BREAKER] = "breaker",       [FACT_SHARED_ANSWER] = "shared",
+    [FACT_BREAKER_AGAIN] = "again",   [FACT_ANSWER] = "answer",
+    [FACT_SPLIT_PARTS] = "parts",     [FACT_PERMISSION] = "permission",
+    [FACT_VERSIONS] = "versions",     [FACT_RELEASE] = "release",
+    [FACT_TABLES] = "tables",         [FACT_ACCESS] = "access",
 };
 
 /* How things stand around a statement. With all of it zero, everything goes well. */
@@ -150,6 +140,9 @@ static void supply(struct run *run, enum route_fact fact)
         memset(f->places, PLACE_NONE, QUEUE_BUILT_IN);
         break;
     case FACT_CACHED_TABLES:
+        route_learn(r, FACT_RECENT_VIEWS);
+        supply_tables(r);
+        break;
     case FACT_TABLES:
         supply_tables(r);
         break;
@@ -172,7 +165,7 @@ static void decide(struct run *run)
         assert_true(run->facts->len < 1000);
         if (fact == FACT_QUEUE_PLACE)
             g_string_append_printf(run->facts, " %s:", run->ruleset->queues[r->queue].name);
-        else
+        else if (fact != FACT_RECENT_VIEWS) /* nearly every query asks for it */
             g_string_append_printf(run->facts, " %s", fact_names[fact]);
         if (fact == run->world->cancelled_at)
             r->facts.cancelled = true;
@@ -464,13 +457,13 @@ static void test_queues_are_taken_in_one_order(void **state)
 
 static void test_a_guard_speaks_only_to_who_may_read_the_table(void **state)
 {
-    static const char asked[] = PLANNED " tables access",
+    static const char asked[] = PLANNED " tables access", exact[] = PLANNED " views tables access",
                       turned[] = "scope sources tables jni: access";
     static const struct row rows[] = {
-        {UNCOVERED, {.policy = GUARD("refuse")}, asked, "none guard_refused (wide)"},
+        {UNCOVERED, {.policy = GUARD("refuse")}, exact, "none guard_refused (wide)"},
         {UNCOVERED,
          {.policy = GUARD("refuse"), .unreadable = true},
-         asked,
+         exact,
          "none missing_dimension (wide) denied"},
         {UNCOVERED, {.policy = GUARD("warn")}, asked, "starrocks missing_dimension (wide) warned"},
         {UNCOVERED,
@@ -481,13 +474,13 @@ static void test_a_guard_speaks_only_to_who_may_read_the_table(void **state)
         {LAKE, {.full = "jni", .unreadable = true}, turned, "none no_model (jni) denied"},
         {UNCOVERED,
          {.policy = GUARD("refuse"), .purpose = ROUTE_TO_EXPLAIN, .unreadable = true},
-         PLANNED " probe tables access",
+         PLANNED " probe views tables access",
          "starrocks missing_dimension (wide)"},
         {COVERED, {.policy = GUARD("refuse")}, ASKED CONFIRMED, "kylin covered"},
-        {SPLIT, {.policy = GUARD("refuse")}, ASKED_SPLIT " release", "split split_finish"},
+        {SPLIT, {.policy = GUARD("refuse")}, ASKED_SPLIT " release views", "split split_finish"},
         {SPLIT,
          {.policy = GUARD("refuse"), .split_fails = true},
-         ASKED_SPLIT " release | tables access",
+         ASKED_SPLIT " release views | tables access",
          "none guard_refused (wide)"},
         {SPLIT " UNION ALL SELECT id, id FROM lake.s.events",
          {.policy = "'guards': {'jni': {'action': 'warn'}}", .split_fails = true},

@@ -52,7 +52,8 @@ struct connection {
     int64_t deadline;
     const char *abandoned; /* why we gave up on the current call, or NULL */
     unsigned refusal, login_error;
-    bool pinned;
+    bool pinned, is_starrocks;
+    int64_t synced_at; /* when the last SYNC of connection_query_since() began on this frontend */
 };
 
 struct rows {
@@ -123,6 +124,8 @@ struct connection *connection_new_like(const struct connection *pattern)
 static void disconnect(struct connection *conn)
 {
     g_clear_pointer(&conn->mysql, mysql_close);
+    conn->is_starrocks = false;
+    conn->synced_at = 0;
 }
 
 void connection_free(struct connection *conn)
@@ -363,9 +366,11 @@ static bool set_own_variables(struct connection *conn, struct error *err)
         return false;
     for (size_t i = 0; i < rows_count(known); i++)
         for (size_t v = 0; v < COUNT_OF(own_variables); v++)
-            if (g_strcmp0(rows_at(known, i, 0), own_variables[v].name) == 0)
+            if (g_strcmp0(rows_at(known, i, 0), own_variables[v].name) == 0) {
                 g_string_append_printf(sql, ", %s = %s", own_variables[v].name,
                                        own_variables[v].value);
+                conn->is_starrocks |= strcmp(own_variables[v].name, "forward_to_leader") == 0;
+            }
     rows_free(known);
     return succeeded(run(conn, sql->str, timeout, err));
 }
@@ -440,6 +445,27 @@ struct rows *connection_query_synced(struct connection *conn, const char *sql, i
         pass_over_frontend(conn);
     }
     return NULL;
+}
+
+struct rows *connection_query_since(struct connection *conn, const char *sql, int64_t *since,
+                                    int64_t timeout, struct error *err)
+{
+    conn->refusal = 0;
+    if (conn->synced_at && conn->synced_at >= *since) {
+        *since = conn->synced_at;
+        return run(conn, sql, timeout, err);
+    }
+    *since = clock_steady_us();
+    if (!conn->is_starrocks)
+        return connection_query(conn, sql, timeout, err);
+    struct rows *rows = connection_query_synced(conn, sql, timeout, err);
+    conn->synced_at = conn->mysql ? *since : 0;
+    return rows;
+}
+
+bool connection_is_starrocks(const struct connection *conn)
+{
+    return conn->is_starrocks;
 }
 
 bool connection_was_refused(const struct connection *conn)

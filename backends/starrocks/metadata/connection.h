@@ -70,6 +70,14 @@ bool connection_execute(struct connection *conn, const char *sql, int64_t timeou
 struct rows *connection_query_synced(struct connection *conn, const char *sql, int64_t timeout,
                                      struct error *err);
 
+/* After connection_open(), for one that is not as_client. Otherwise it is MySQL or MariaDB. */
+bool connection_is_starrocks(const struct connection *conn);
+
+/* After connection_open(): a statement that sees every change made before the steady time *since.
+ * One SYNC serves all that ask for an earlier time. Moves *since to the time that it does see. */
+struct rows *connection_query_since(struct connection *conn, const char *sql, int64_t *since,
+                                    int64_t timeout, struct error *err);
+
 /* From any thread: the next statement logs in again, with a copy of these settings. */
 void connection_reconfigure(struct connection *conn, const struct connection_config *config);
 

@@ -8,56 +8,82 @@
 #include <string.h>
 
 enum {
-    READERS = 2, /* so that one slow metastore does not hold up every other */
+    READERS = 2,      /* of each kind */
+    MAX_LACKING = 16, /* of one pass, so that a text with many names holds up no other */
     MAX_SQL = 8 * STATEMENT_MAX_NAME,
-    ER_UNKNOWN_CATALOG = 5078,
-    ER_UNKNOWN_DATABASE = 5501,
-    ER_UNKNOWN_TABLE = 5502,
-    ER_NO_SUCH_TABLE = 1146,
+    VIEW_WEIGHT = 4,
+    BYTES_PER_WEIGHT = 1024,
 };
 
-static const int64_t lifetime = 5 * US_PER_MINUTE, retry_after = 5 * US_PER_SECOND,
-                     timeout = 30 * US_PER_SECOND, warning_interval = US_PER_MINUTE;
+static const int64_t retry_after = 5 * US_PER_SECOND, timeout = 30 * US_PER_SECOND,
+                     patience = TABLE_CACHE_PATIENCE_MS * US_PER_MS,
+                     warning_interval = US_PER_MINUTE;
 
-/* Counted: the cache and a reader can each hold it. */
+/* A name in use is read again in the background after its lifetime. A table of StarRocks' own
+ * catalog is not believed past its maximum age. */
+static const int64_t lifetime = 5 * US_PER_SECOND, external_lifetime = 5 * US_PER_MINUTE,
+                     max_age = US_PER_MINUTE;
+
+enum outcome {
+    ANSWERED,
+    REFUSED,
+    UNREACHED,
+};
+
+/* Counted: the cache and a reader can each hold it. Times are steady ones. */
 struct entry {
     struct table_cache *cache;
-    char *key; /* its name, as SQL spells it */
-    char *catalog, *table;
+    char *key;                 /* its name, as StarRocks spells it */
+    struct statement_use name; /* owns the three parts */
     struct table_facts facts;
-    bool known;    /* the facts are StarRocks' word, however old */
-    bool pending;  /* a reader has it or will take it */
-    bool outdated; /* the definition may have changed since it was asked for */
-    int64_t asked_at, expires_at;
+    struct definition definition;
+    bool known;           /* the facts are StarRocks' word, however old */
+    enum outcome outcome; /* of the last reading */
+    int64_t read_at;      /* that reading saw every change made before this */
+    int64_t changed_at, expires_at;
+
+    bool pending;             /* a reader has it or will take it */
+    int64_t asked_at, wanted; /* the second is the latest read_at that anybody needs */
+    GQueue waiters;
 };
 
 struct table_cache {
-    struct workers *readers;
+    struct workers *readers[2]; /* the second has external catalogs, whose metastores can be slow */
     GMutex lock;
     bool stopping;
     struct lru *entries; /* by key */
-    GQueue waiters;
     int64_t warned_at;
 };
 
-void table_name_add(struct buf *sql, struct table_name name)
+/* What a reader has found. */
+struct reading {
+    struct table_facts facts;
+    struct definition definition;
+    struct definition_source source;
+    int64_t read_at;
+    struct error err;
+};
+
+void table_name_add(struct buf *sql, const struct statement_use *use, bool mysql)
 {
-    if (name.catalog) {
-        connection_add_name(sql, name.catalog);
+    if (!mysql) {
+        connection_add_name(sql, use->catalog);
         buf_addc(sql, '.');
     }
-    connection_add_name(sql, name.database);
+    connection_add_name(sql, use->database);
     buf_addc(sql, '.');
-    connection_add_name(sql, name.table);
+    connection_add_name(sql, use->table);
 }
 
 static void entry_clear(void *arg)
 {
     struct entry *entry = arg;
 
+    definition_clear(&entry->definition);
     g_free(entry->key);
-    g_free(entry->catalog);
-    g_free(entry->table);
+    g_free((char *)entry->name.catalog);
+    g_free((char *)entry->name.database);
+    g_free((char *)entry->name.table);
 }
 
 static void entry_unref(void *entry)
@@ -65,84 +91,118 @@ static void entry_unref(void *entry)
     g_atomic_rc_box_release_full(entry, entry_clear);
 }
 
-static bool is_external(const char *catalog)
+static bool is_external(const struct entry *entry)
 {
-    return catalog && strcmp(catalog, "default_catalog") != 0;
+    return definition_is_external(entry->name.catalog);
 }
 
-static struct table_facts first_guess(const char *catalog, const char *table)
+static struct table_facts first_guess(const struct statement_use *use)
 {
-    return table_facts_of_catalog(is_external(catalog) ? NULL : "Internal", table);
+    return table_facts_of_catalog(definition_is_external(use->catalog) ? NULL : "Internal",
+                                  use->table);
 }
 
-static bool read_catalog(struct connection *connection, const struct entry *entry,
-                         struct table_facts *facts, struct error *err)
+static bool read_catalog(struct connection *connection, struct entry *entry, struct reading *r)
 {
-    rows_auto_t *rows = connection_query(connection, "SHOW CATALOGS", timeout, err);
+    rows_auto_t *rows = connection_query(connection, "SHOW CATALOGS", timeout, &r->err);
     const char *type = NULL;
 
     for (size_t i = 0; rows && i < rows_count(rows) && !type; i++)
-        if (g_strcmp0(rows_get(rows, i, "Catalog"), entry->catalog) == 0)
+        if (g_strcmp0(rows_get(rows, i, "Catalog"), entry->name.catalog) == 0)
             type = rows_get(rows, i, "Type");
-    *facts = table_facts_of_catalog(type, entry->table);
+    r->facts = table_facts_of_catalog(type, entry->name.table);
+    r->source.hive =
+        type && (!g_ascii_strcasecmp(type, "hive") || !g_ascii_strcasecmp(type, "unified"));
+    g_mutex_lock(&entry->cache->lock);
+    if (!entry->known)
+        entry->facts = r->facts;
+    g_mutex_unlock(&entry->cache->lock);
     return rows;
 }
 
 static bool read_definition(struct connection *connection, const struct entry *entry,
-                            struct table_facts *facts, struct error *err)
+                            struct reading *r)
 {
-    g_autofree char *sql = g_strconcat("SHOW CREATE TABLE ", entry->key, NULL);
-    rows_auto_t *rows = connection_query(connection, sql, timeout, err);
+    buf_auto_t sql = {.limit = 2 * (size_t)MAX_SQL};
 
-    if (rows && rows_count(rows) && rows_at(rows, 0, 1))
-        table_facts_read_definition(facts, rows_at(rows, 0, 1));
+    buf_adds(&sql, "SHOW CREATE TABLE ");
+    table_name_add(&sql, &entry->name, r->source.mysql);
+    rows_auto_t *rows =
+        connection_query_since(connection, buf_text(&sql), &r->read_at, timeout, &r->err);
+    const char *text = rows ? rows_at(rows, 0, 1) : NULL;
+
+    if (!rows)
+        r->definition = definition_of_error(connection_refusal(connection), r->err.text);
+    else if (text)
+        r->definition = definition_read(text, strlen(text), r->source);
+    if (text && r->definition.kind != DEFINITION_VIEW)
+        table_facts_read_definition(&r->facts, text);
+    else if (text)
+        r->facts = (struct table_facts){0}; /* the guards meet what lies beneath it */
     return rows;
 }
 
-/* A name that a user has mistyped is no news for the operator. */
-static void warn(struct connection *connection, const struct entry *entry, const struct error *err)
+static void warn(const struct entry *entry, const struct error *err)
 {
-    unsigned code = connection_refusal(connection);
     int64_t now = clock_steady_us(), *last = &entry->cache->warned_at;
 
-    if (code == ER_UNKNOWN_CATALOG || code == ER_UNKNOWN_DATABASE || code == ER_UNKNOWN_TABLE ||
-        code == ER_NO_SUCH_TABLE || strstr(err->text, " is not found") || entry->cache->stopping ||
-        (*last && now - *last < warning_interval))
+    if (entry->cache->stopping || (*last && now - *last < warning_interval))
         return;
     *last = now;
     log_event(LOG_LEVEL_WARNING,
-              "the guards cannot read a table's definition; starrocks.user needs SELECT on it",
+              "cannot read the definition of a table or view; starrocks.user needs SELECT on it",
               LOG_TEXT("table", entry->key), LOG_TEXT("cause", err->text));
+}
+
+/* A view takes the room of several tables. */
+static void weigh(struct entry *entry)
+{
+    struct lru *entries = entry->cache->entries;
+    const struct definition_view *view = entry->definition.view;
+    size_t len = strlen(entry->key);
+
+    if (lru_peek(entries, entry->key, len) == entry)
+        lru_put(entries, entry->key, len, lru_take(entries, entry->key, len),
+                view ? VIEW_WEIGHT + strlen(view->text) / BYTES_PER_WEIGHT : 1);
 }
 
 static void look_up(void *arg, struct connection *connection)
 {
     struct entry *entry = arg;
     struct table_cache *cache = entry->cache;
-    struct table_facts facts = first_guess(entry->catalog, entry->table);
-    struct error err;
+    struct reading r = {.facts = first_guess(&entry->name),
+                        .source.place = {entry->name.catalog, entry->name.database}};
 
     g_mutex_lock(&cache->lock);
-    entry->outdated = false;
+    r.read_at = entry->wanted;
     g_mutex_unlock(&cache->lock);
-    bool ok = !is_external(entry->catalog) || read_catalog(connection, entry, &facts, &err);
-    g_mutex_lock(&cache->lock);
-    if (!entry->known)
-        entry->facts = facts;
-    g_mutex_unlock(&cache->lock);
-    ok = ok && read_definition(connection, entry, &facts, &err);
-    g_mutex_lock(&cache->lock);
+    bool ok = connection_open(connection, &r.err);
+    r.source.mysql = !connection_is_starrocks(connection);
+    ok = ok && (!is_external(entry) || read_catalog(connection, entry, &r)) &&
+         read_definition(connection, entry, &r);
 
+    g_mutex_lock(&cache->lock);
+    entry->outcome = ok || r.definition.kind == DEFINITION_MISSING ? ANSWERED
+                     : connection_was_refused(connection)          ? REFUSED
+                                                                   : UNREACHED;
+    if (entry->outcome != ANSWERED)
+        warn(entry, &r.err);
+    if (entry->outcome != UNREACHED) {
+        definition_clear(&entry->definition);
+        entry->definition = r.definition;
+        weigh(entry);
+    }
     if (ok)
-        entry->facts = facts;
-    else
-        warn(connection, entry, &err);
-    entry->known = (entry->known || ok) && !entry->outdated;
-    entry->expires_at = entry->outdated ? 0 : clock_steady_us() + (ok ? lifetime : retry_after);
+        entry->facts = r.facts;
+    entry->known |= ok;
+    entry->read_at = r.read_at;
+    entry->expires_at = clock_steady_us() + (!ok                  ? retry_after
+                                             : is_external(entry) ? external_lifetime
+                                                                  : lifetime);
     entry->pending = false;
-    for (GList *node; (node = g_queue_pop_head_link(&cache->waiters));) {
+    for (GList *node; (node = g_queue_pop_head_link(&entry->waiters));) {
         struct table_waiter *waiter = node->data;
-        node->data = NULL;
+        waiter->queue = NULL;
         waiter->wake(waiter->arg);
     }
     g_mutex_unlock(&cache->lock);
@@ -154,11 +214,14 @@ struct table_cache *table_cache_start(const struct connection_config *config, st
 
     g_mutex_init(&cache->lock);
     cache->entries = lru_new(TABLE_CACHE_MAX_TABLES, entry_unref);
-    cache->readers = workers_start(config, READERS, READERS + TABLE_CACHE_MAX_PENDING, NULL, NULL);
-    if (!cache->readers) {
-        error_set(err, "cannot start the guards: out of threads or file descriptors");
-        table_cache_stop(cache);
-        return NULL;
+    for (size_t i = 0; i < COUNT_OF(cache->readers); i++) {
+        cache->readers[i] =
+            workers_start(config, READERS, READERS + TABLE_CACHE_MAX_PENDING, NULL, NULL);
+        if (!cache->readers[i]) {
+            error_set(err, "cannot start the guards: out of threads or file descriptors");
+            table_cache_stop(cache);
+            return NULL;
+        }
     }
     table_cache_reconnect(cache, config);
     return cache;
@@ -166,7 +229,8 @@ struct table_cache *table_cache_start(const struct connection_config *config, st
 
 void table_cache_reconnect(struct table_cache *cache, const struct connection_config *config)
 {
-    workers_reconfigure(cache->readers, config);
+    for (size_t i = 0; i < COUNT_OF(cache->readers); i++)
+        workers_reconfigure(cache->readers[i], config);
 }
 
 void table_cache_stop(struct table_cache *cache)
@@ -176,77 +240,149 @@ void table_cache_stop(struct table_cache *cache)
     g_mutex_lock(&cache->lock);
     cache->stopping = true;
     g_mutex_unlock(&cache->lock);
-    workers_stop(cache->readers);
+    for (size_t i = 0; i < COUNT_OF(cache->readers); i++)
+        workers_stop(cache->readers[i]);
     lru_free(cache->entries);
     g_mutex_clear(&cache->lock);
     g_free(cache);
 }
 
-static struct entry *add(struct table_cache *cache, const char *key, struct table_name name)
+/* Takes the lock, even if it returns NULL. */
+static struct entry *lock_entry(struct table_cache *cache, const struct statement_use *use,
+                                bool create)
 {
-    struct entry *entry = g_atomic_rc_box_new(struct entry);
+    buf_auto_t key = {.limit = MAX_SQL};
 
+    table_name_add(&key, use, false);
+    g_mutex_lock(&cache->lock);
+    struct entry *entry = key.failed ? NULL : lru_get(cache->entries, key.data, key.len);
+    if (entry || key.failed || !create)
+        return entry;
+    entry = g_atomic_rc_box_new(struct entry);
     *entry = (struct entry){.cache = cache,
-                            .key = g_strdup(key),
-                            .catalog = g_strdup(name.catalog),
-                            .table = g_strdup(name.table),
-                            .facts = first_guess(name.catalog, name.table)};
-    lru_put(cache->entries, entry->key, strlen(key), entry, 1);
+                            .key = g_strdup(key.data),
+                            .name = {.catalog = g_strdup(use->catalog),
+                                     .database = g_strdup(use->database),
+                                     .table = g_strdup(use->table)},
+                            .facts = first_guess(use),
+                            .changed_at = 1};
+    lru_put(cache->entries, entry->key, key.len, entry, 1);
     return entry;
 }
 
-bool table_cache_get(struct table_cache *cache, struct table_name name, struct table_facts *facts,
-                     struct table_waiter *waiter)
+/* Has the name read, if its last reading is from before `needed` or has expired. Returns whether a
+ * reading is under way that is still worth waiting for. */
+static bool refresh(struct entry *entry, int64_t needed)
 {
-    buf_auto_t key = {.limit = MAX_SQL};
     int64_t now = clock_steady_us();
+    bool stale = entry->read_at < needed && entry->outcome != UNREACHED;
 
-    table_name_add(&key, name);
-    if (key.failed) {
-        *facts = first_guess(name.catalog, name.table);
-        return true;
-    }
-    g_mutex_lock(&cache->lock);
-    struct entry *entry = lru_get(cache->entries, key.data, key.len);
-    if (!entry)
-        entry = add(cache, key.data, name);
-    if (!entry->pending && now >= entry->expires_at) {
-        struct job *job = workers_submit(cache->readers, entry->key, look_up,
-                                         g_atomic_rc_box_acquire(entry), entry_unref);
+    if (!entry->pending && (stale || now >= entry->expires_at)) {
+        struct job *job = workers_submit(entry->cache->readers[is_external(entry)], entry->key,
+                                         look_up, g_atomic_rc_box_acquire(entry), entry_unref);
         entry->pending = job;
-        entry->asked_at = now;
+        entry->asked_at = entry->wanted = now;
         job_release(job);
     }
-    bool settled = entry->known || !entry->pending ||
-                   now - entry->asked_at >= TABLE_CACHE_PATIENCE_MS * US_PER_MS;
-    if (!settled && waiter && !waiter->node.data) {
-        waiter->node.data = waiter;
-        g_queue_push_tail_link(&cache->waiters, &waiter->node);
-    }
-    *facts = entry->facts;
+    entry->wanted = MAX(entry->wanted, needed);
+    return entry->pending && now - entry->asked_at < patience;
+}
+
+static void enlist(struct entry *entry, struct table_waiter *waiter)
+{
+    if (!waiter || waiter->queue)
+        return;
+    waiter->node.data = waiter;
+    waiter->queue = &entry->waiters;
+    g_queue_push_tail_link(waiter->queue, &waiter->node);
+}
+
+bool table_cache_get(struct table_cache *cache, const struct statement_use *use,
+                     struct table_facts *facts, struct table_waiter *waiter)
+{
+    struct entry *entry = lock_entry(cache, use, true);
+    bool waits = entry && refresh(entry, entry->changed_at) &&
+                 (!entry->known || entry->read_at < entry->changed_at);
+
+    if (waits)
+        enlist(entry, waiter);
+    *facts = entry ? entry->facts : first_guess(use);
     g_mutex_unlock(&cache->lock);
-    return settled;
+    return !waits;
+}
+
+/* The time from which a reading is good enough. */
+static int64_t needed_by(const struct table_pass *pass, const struct entry *entry)
+{
+    bool holds_rows = entry->definition.kind == DEFINITION_TABLE;
+
+    if (pass->exact || (entry->outcome == ANSWERED && !holds_rows))
+        return MAX(entry->changed_at, pass->since);
+    if (entry->outcome == ANSWERED && !is_external(entry))
+        return MAX(entry->changed_at, pass->since - max_age);
+    return entry->changed_at;
+}
+
+struct definition table_cache_define(void *arg, const struct statement_use *use)
+{
+    struct table_pass *pass = arg;
+    bool may_ask = pass->lacking < MAX_LACKING;
+    struct entry *entry = lock_entry(pass->cache, use, may_ask);
+    struct definition definition = {0};
+
+    if (entry) {
+        int64_t needed = needed_by(pass, entry);
+        bool current = entry->read_at >= needed;
+        bool coming = may_ask && refresh(entry, needed) && !current;
+        pass->lacking += coming;
+        if (coming && !pass->impatient)
+            enlist(entry, pass->waiter);
+        /* While the pass waits, an old definition lets the names beneath it be read meanwhile. */
+        if (!pass->exact || table_pass_waits(pass) || (current && entry->outcome == ANSWERED))
+            definition = definition_copy(entry->definition);
+    }
+    g_mutex_unlock(&pass->cache->lock);
+    return definition;
 }
 
 void table_cache_stop_waiting(struct table_cache *cache, struct table_waiter *waiter)
 {
     g_mutex_lock(&cache->lock);
-    if (waiter->node.data)
-        g_queue_unlink(&cache->waiters, &waiter->node);
-    waiter->node.data = NULL;
+    if (waiter->queue)
+        g_queue_unlink(waiter->queue, &waiter->node);
+    waiter->queue = NULL;
     g_mutex_unlock(&cache->lock);
 }
 
-void table_cache_forget(struct table_cache *cache, struct table_name name)
+static void wake_thread(void *queue)
 {
-    buf_auto_t key = {.limit = MAX_SQL};
+    g_async_queue_push(queue, queue);
+}
 
-    table_name_add(&key, name);
-    g_mutex_lock(&cache->lock);
-    struct entry *entry = key.failed ? NULL : lru_peek(cache->entries, key.data, key.len);
+void table_cache_expand(struct table_pass pass, const struct statement *statement, int64_t deadline,
+                        struct expansion *expansion)
+{
+    g_autoptr(GAsyncQueue) woken = g_async_queue_new();
+    struct table_waiter waiter = {.wake = wake_thread, .arg = woken};
+
+    for (pass.waiter = &waiter;; g_async_queue_timeout_pop(woken, (guint64)patience / 4)) {
+        pass.lacking = 0;
+        pass.impatient = clock_steady_us() >= deadline;
+        expansion_make(expansion, &(struct expansion_request){.statement = statement,
+                                                              .look_up = table_cache_define,
+                                                              .arg = &pass});
+        if (!table_pass_waits(&pass))
+            break;
+    }
+    table_cache_stop_waiting(pass.cache, &waiter);
+}
+
+void table_cache_forget(struct table_cache *cache, const struct statement_use *use)
+{
+    struct entry *entry = lock_entry(cache, use, false);
+
     if (entry) {
-        entry->known = false;
-        entry->outdated = true;
+        entry->changed_at = clock_steady_us();
         entry->expires_at = 0;
     }
     g_mutex_unlock(&cache->lock);

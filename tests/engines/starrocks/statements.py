@@ -4,7 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from engines.mariadb import STANDIN_DATABASE
-from engines.starrocks import cluster_views, lexer, refusals, state
+from engines.starrocks import cluster_views, lexer, refusals, state, views
 from engines.starrocks.backend import MariaDBError, literal, quoted
 from engines.starrocks.columns import declared_type
 from engines.starrocks.lexer import Node, Statement
@@ -25,7 +25,7 @@ PLACEHOLDERS = {
 }
 ACCOUNTS = f"{STANDIN_DATABASE}.accounts"
 IMPERSONATION = f"{STANDIN_DATABASE}.impersonation"
-SCHEMA = [f"CREATE TABLE IF NOT EXISTS {IMPERSONATION} (actor TEXT, target TEXT)"]
+SCHEMA = [f"CREATE TABLE IF NOT EXISTS {IMPERSONATION} (actor TEXT, target TEXT)", *views.SCHEMA]
 HIDDEN_DATABASES = {STANDIN_DATABASE, "mysql", "performance_schema"}
 COLUMN_TYPES = {"STRING": "TEXT", "LARGEINT": "DECIMAL(39, 0)", "DATETIME": "DATETIME(6)"}
 # Other statements that MariaDB may run, because StarRocks has them too.
@@ -203,6 +203,7 @@ async def create_user(session: Session, match: Match) -> Reply:
 @handles(r"DROP USER (IF EXISTS )?(<word>)(?:@<word>)?")
 async def drop_user(session: Session, match: Match) -> Reply:
     await session.forward(f"DROP USER {match[1] or ''}{match[2]}")
+    await views.forget_user(session, _value(match[2]))
     await session.cluster.root.run(f"DELETE FROM {ACCOUNTS} WHERE name = %s", _value(match[2]))
     return Done()
 
@@ -222,6 +223,12 @@ async def grant_impersonation(session: Session, match: Match) -> Reply:
 )
 async def grant(session: Session, match: Match) -> Reply:
     what = match[1]
+    if of_all := re.search(r"(?i)ON ALL (.*) IN (?:ALL DATABASES|DATABASE (\S+))", what):
+        await _ask(session, "SELECT 1 FROM mysql.user LIMIT 0")
+        database, held = _value(of_all[2] or "'*'"), match[2].upper() == "TO"
+        await views.note_grant(session, _value(match[3]), of_all[1], database, held)
+        if of_all[1].upper() != "TABLES":
+            return Done()
     for starrocks, mariadb in {
         r"OPERATE ON SYSTEM": "PROCESS ON *.*",
         r"BLACKLIST ON SYSTEM": "BINLOG MONITOR ON *.*",
@@ -399,15 +406,28 @@ async def _find_table(session: Session, parts: list[str]) -> list[list[str]]:
     raise _analysis_error(f"Table {parts[-1]} is not found")
 
 
+@handles(
+    r"((?:CREATE (?:OR REPLACE )?|ALTER )VIEW(?: IF NOT EXISTS)?) (<name>)(?: ?\((.*?)\))?"
+    r"(?: COMMENT <string>)?(?: SECURITY (NONE|INVOKER))? AS (.*)"
+)
+async def create_view(session: Session, match: Match) -> Reply:
+    name, invoker = _table_name(session, _parts(match[2])), (match[4] or "").upper() == "INVOKER"
+    return await views.define(
+        session, match[1], name, _nodes(match[3] or ""), invoker, _nodes(match[5])
+    )
+
+
+@handles(r"SHOW GRANTS")
+async def show_grants(session: Session, match: Match) -> Reply:
+    return await views.show_grants(session)
+
+
 @handles(r"SHOW CREATE (?:TABLE|VIEW) (<name>)")
 async def show_create_table(session: Session, match: Match) -> Reply:
     parts = _parts(match[1])
+    if view := await views.show_create(session, parts):
+        return view
     columns = await _find_table(session, parts)
-    (stored,) = await session.cluster.root.run(f"SHOW CREATE TABLE {_table_name(session, parts)}")
-    if len(stored) > 2:
-        text = f"CREATE VIEW {quoted(parts[-1])} AS {stored[1].partition(' AS ')[2]};"
-        titles = ["View", "Create View", "character_set_client", "collation_connection"]
-        return table(titles, [[parts[-1], text, "utf8", "utf8_general_ci"]])
     lines = ",\n".join(
         f'  {quoted(name)} {declared_type(kind)} {"" if null == "YES" else "NOT "}NULL COMMENT ""'
         for name, kind, null, *_ in columns
