@@ -56,6 +56,7 @@ void finish_command(struct client *c)
 
     plan_free(cmd->route.facts.plan);
     sources_unref(cmd->route.facts.sources);
+    blacklist_memo_clear(&cmd->blacklist_memo);
     statement_clear(&cmd->statement);
     buf_free(&cmd->message);
     buf_free(&cmd->rewrite);

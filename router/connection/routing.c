@@ -56,13 +56,23 @@ struct planning {
     struct route *route;
     struct plan_request request;
     struct plan *plan;
+    struct frontend *frontend;
+    bool prepared;
+    struct blacklist_memo memo;
 };
 
-static void make_plan(void *arg)
+/* The blacklist seldom changes, so searching the text now spares the loop that too. */
+static void plan_elsewhere(void *arg)
 {
     struct planning *planning = arg;
+    const struct route_input *in = &planning->route->in;
+    struct blacklist *list = frontend_blacklist(planning->frontend, 0);
 
     planning->plan = route_plan(planning->route, planning->request);
+    if (list && planning->plan->probe_sql)
+        blacklist_objection(list, in->statement->sql, in->statement->len, planning->prepared,
+                            &planning->memo, &(struct error){0});
+    blacklist_unref(list);
 }
 
 static void take_plan(struct channel *ch, const struct planning *planning)
@@ -70,6 +80,8 @@ static void take_plan(struct channel *ch, const struct planning *planning)
     struct route *route = &ch->command.route;
 
     route->facts.plan = planning->plan;
+    blacklist_memo_clear(&ch->command.blacklist_memo);
+    ch->command.blacklist_memo = planning->memo;
     ch->command.plan_us = clock_steady_us() - planning->request.now_steady;
     worker_charge_plans(ch->worker);
     if (footprint_allows_kylin(ch))
@@ -99,17 +111,18 @@ static bool fetch_plan(struct channel *ch)
         .cache = ch->worker->plans,
         .quick = true,
     };
-    struct planning planning = {route, request, NULL};
+    struct planning planning = {route, request, .frontend = ch->link.frontend,
+                                .prepared = ch->command.execution != NULL};
 
     if (ch->command.sql_len < OFFLOAD_MIN_BYTES)
-        make_plan(&planning);
+        planning.plan = route_plan(route, request);
     if (planning.plan) {
         take_plan(ch, &planning);
         return true;
     }
     planning.request.quick = false;
     planning.request.cache = NULL; /* it is the worker's */
-    offload(ch, make_plan, on_planned, g_memdup2(&planning, sizeof planning));
+    offload(ch, plan_elsewhere, on_planned, g_memdup2(&planning, sizeof planning));
     return true;
 }
 

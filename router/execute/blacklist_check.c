@@ -14,8 +14,9 @@ static bool apply(struct channel *ch, const struct blacklist *list, bool decides
     struct command *cmd = &ch->command;
     enum blacklist_state state = blacklist_state(list);
     struct error gave_up;
-    const char *objection = blacklist_objection(list, cmd->statement.sql, cmd->statement.len,
-                                                cmd->execution != NULL, &gave_up);
+    const char *objection =
+        blacklist_objection(list, cmd->statement.sql, cmd->statement.len, cmd->execution != NULL,
+                            &cmd->blacklist_memo, &gave_up);
 
     if (cmd->blacklist_asked_at)
         note_problem(ch, state == BLACKLIST_OFF || state == BLACKLIST_KNOWN

@@ -5,6 +5,7 @@
 #include "backends/kylin/client.h"
 #include "backends/starrocks/freshness/versions.h"
 #include "backends/starrocks/metadata/table_cache.h"
+#include "backends/starrocks/relay/blacklist.h"
 #include "parser/wire/execute.h"
 #include "policy/route/route.h"
 #include "policy/rules/admission.h"
@@ -89,6 +90,7 @@ struct command {
     int64_t blacklist_asked_at;
     struct command_limit limit;
     struct offload *offload;
+    struct blacklist_memo blacklist_memo;
     struct answer_request *answer;
     struct answer_reader reader;
     struct combination *combination;

@@ -155,9 +155,8 @@ def test_a_time_limit_ends_the_wait_for_a_plan(start_turnout, calls, stack, star
     wait_until_routed(stack.enter_context(turnout.connect()), TOTAL)
     enforce(turnout, rule({"time_limit": "2s"}, user="admin"))
     starrocks.set_fault("hang", "current_role")
-    hasty = start(
-        stack, turnout, large(TOTAL.replace("lineorder", "default_catalog.ssb.lineorder")), "admin"
-    )
+    placed = TOTAL.replace("lineorder", "default_catalog.ssb.lineorder")  # so it is scanned once
+    hasty = start(stack, turnout, large(placed), "admin")
     wait_for(lambda: count_running(starrocks, "current_role"), "the session's reading")
     with calls.holding():
         start(stack, turnout, large("SELECT 1"))

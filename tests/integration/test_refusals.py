@@ -123,6 +123,14 @@ def test_leading_wildcards_on_a_long_statement(client, ban):
         assert reason(words) == "blacklist", words
 
 
+def test_a_long_statement_is_searched_again_for_a_new_pattern(client, ban):
+    sql = f"{TOTAL} /* {'the cadet ' * 2000} secret */"
+    ban("hidden")
+    wait_until_routed(client, sql)
+    ban("secret")
+    assert [explain_route(client, sql).reason for _ in range(2)] == ["blacklist"] * 2
+
+
 def test_the_patterns_share_one_limit_on_steps(client, ban):
     sql = f"{TOTAL} /* {'ab' * 700} */"
     ban("a.*cb")  # about 500,000 steps

@@ -234,8 +234,31 @@ static char *normalize(const char *sql, size_t len)
     return g_strchomp(g_string_free(text, false));
 }
 
+static enum blacklist_outcome search(const GPtrArray *patterns, const char *sql, size_t len,
+                                     unsigned *at)
+{
+    g_autofree char *text = normalize(sql, len);
+
+    if (!text)
+        return BLACKLIST_NOT_ASCII;
+    gssize text_len = (gssize)strlen(text);
+    for (*at = 0; *at < patterns->len; ++*at) {
+        g_autoptr(GError) failure = NULL;
+        if (g_regex_match_full(patterns->pdata[*at], text, text_len, 0, 0, NULL, &failure))
+            return BLACKLIST_MATCHED;
+        if (failure)
+            return BLACKLIST_GAVE_UP;
+    }
+    return BLACKLIST_PASSED;
+}
+
+void blacklist_memo_clear(struct blacklist_memo *memo)
+{
+    g_clear_pointer(&memo->patterns, g_ptr_array_unref);
+}
+
 const char *blacklist_objection(const struct blacklist *list, const char *sql, size_t len,
-                                bool prepared, struct error *gave_up)
+                                bool prepared, struct blacklist_memo *memo, struct error *gave_up)
 {
     gave_up->text[0] = '\0';
     if (list->state == BLACKLIST_OFF || list->state == BLACKLIST_HIDDEN)
@@ -245,21 +268,20 @@ const char *blacklist_objection(const struct blacklist *list, const char *sql, s
     if (prepared) /* StarRocks matches a text of its own making */
         return "StarRocks' SQL blacklist is in use, and the statement is a prepared one";
 
-    g_autofree char *text = normalize(sql, len);
-    if (!text)
-        return "StarRocks' SQL blacklist is in use, and the statement is not plain ASCII";
-    gssize text_len = (gssize)strlen(text);
-    for (unsigned i = 0; i < list->patterns->len; i++) {
-        g_autoptr(GError) failure = NULL;
-        if (g_regex_match_full(list->patterns->pdata[i], text, text_len, 0, 0, NULL, &failure))
-            return "StarRocks' SQL blacklist may refuse the statement";
-        if (failure) {
-            error_set(gave_up,
-                      "pattern %.20s of StarRocks' SQL blacklist takes too many steps on a "
-                      "statement of %zu bytes; simplify it, or shorten the list",
-                      id_of(list, i), len);
-            return gave_up->text;
-        }
+    if (memo->patterns != list->patterns) {
+        blacklist_memo_clear(memo);
+        memo->patterns = g_ptr_array_ref(list->patterns);
+        memo->outcome = search(list->patterns, sql, len, &memo->pattern);
     }
-    return NULL;
+    if (memo->outcome == BLACKLIST_NOT_ASCII)
+        return "StarRocks' SQL blacklist is in use, and the statement is not plain ASCII";
+    if (memo->outcome == BLACKLIST_MATCHED)
+        return "StarRocks' SQL blacklist may refuse the statement";
+    if (memo->outcome == BLACKLIST_PASSED)
+        return NULL;
+    error_set(gave_up,
+              "pattern %.20s of StarRocks' SQL blacklist takes too many steps on a statement of "
+              "%zu bytes; simplify it, or shorten the list",
+              id_of(list, memo->pattern), len);
+    return gave_up->text;
 }

@@ -4,6 +4,8 @@
 
 #include "backends/starrocks/metadata/connection.h"
 
+#include <glib.h>
+
 enum {
     BLACKLIST_MAX_PATTERNS = 1000, /* a longer list is taken to match everything */
     BLACKLIST_MAX_STEPS = 4000000, /* for one statement; each pattern has an equal share */
@@ -29,9 +31,24 @@ void blacklist_unref(struct blacklist *list); /* accepts NULL */
 enum blacklist_state blacklist_state(const struct blacklist *list);
 const char *blacklist_trouble(const struct blacklist *list); /* for the last three states */
 
+/* What the patterns made of one statement, so that a later reading of the same ones costs no second
+ * search. Empty when zeroed. */
+struct blacklist_memo {
+    GPtrArray *patterns;
+    enum blacklist_outcome {
+        BLACKLIST_PASSED,
+        BLACKLIST_NOT_ASCII,
+        BLACKLIST_MATCHED,
+        BLACKLIST_GAVE_UP,
+    } outcome;
+    unsigned pattern; /* that it gave up on */
+};
+
+void blacklist_memo_clear(struct blacklist_memo *memo);
+
 /* NULL if StarRocks would let the statement pass; otherwise why it may not, which lives as long as
  * the list and gave_up do. That is empty unless a pattern ran out of steps. An account that is
  * shown nothing cannot read access_control either, so it serves only tables for which the operator
  * vouches. Their statements pass. */
 const char *blacklist_objection(const struct blacklist *list, const char *sql, size_t len,
-                                bool prepared, struct error *gave_up);
+                                bool prepared, struct blacklist_memo *memo, struct error *gave_up);
