@@ -244,8 +244,11 @@ static bool reload(struct policy_store *store, struct error *err)
     bool untouched = !store->version.number && strcmp(text, policy_default_text) == 0;
     struct policy_version version = next_version(store, text, strlen(text), &from_file);
     /* The file is the authority: a full disk must not keep a new refusal out of force. */
-    if (!policy_versions_write(store->folder, &version, &trouble))
+    if (!policy_versions_write(store->folder, &version, &trouble)) {
         log_warning("policy: %s", trouble.text);
+        if (is_policy(&version))
+            policy_versions_mark_lost(store->folder, version.number);
+    }
     enforce(store, ruleset, version);
     if (!untouched)
         announce(store, &from_file);

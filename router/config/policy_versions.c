@@ -68,6 +68,13 @@ void policy_versions_remove(const char *folder, int64_t number)
     unlink(path);
 }
 
+void policy_versions_mark_lost(const char *folder, int64_t number)
+{
+    g_autofree char *path = path_of(folder, number);
+
+    g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
 bool policy_versions_write(const char *folder, const struct policy_version *version,
                            struct error *err)
 {

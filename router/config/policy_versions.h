@@ -16,5 +16,9 @@ bool policy_versions_write(const char *folder, const struct policy_version *vers
                            struct error *err);
 void policy_versions_remove(const char *folder, int64_t number);
 
+/* Leaves an empty file, for which a full disk still has room, so that no earlier version is taken
+ * for the last. */
+void policy_versions_mark_lost(const char *folder, int64_t number);
+
 /* False if it is missing, damaged or of a later format. */
 bool policy_versions_read(const char *folder, int64_t number, struct policy_version *out);

@@ -1,6 +1,7 @@
 """Refusals and limits, however a statement is written or sent, and the policy's file."""
 
 import json
+import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -332,6 +333,25 @@ def test_no_file_is_needed_until_there_has_been_a_policy(start_relay):
     (turnout.folder / "data" / "policy.json").unlink()
     (turnout.folder / "data" / "policy-versions" / "000002.json").write_text("damaged")
     assert turnout.run("serve").returncode == 1
+
+
+def test_a_version_that_was_not_stored_is_not_replaced_by_an_older_one(start_relay):
+    turnout = start_relay()
+    path = turnout.folder / "data" / "policy.json"
+    enforce(turnout, rule(NO, table="customer"))
+    save(path, *(rule(NO, f"rule{n}", table="supplier") for n in range(500)))
+    limits = resource.prlimit(turnout.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(turnout.pid, resource.RLIMIT_FSIZE, (path.stat().st_size, limits[1]))
+    turnout.reload()
+    turnout.wait_for_log("cannot save")
+    resource.prlimit(turnout.pid, resource.RLIMIT_FSIZE, limits)
+    wait_for(lambda: refusal_holds(turnout), "the new policy")
+    turnout.stop()
+
+    aside = path.rename(path.with_suffix(".aside"))
+    assert "restore it" in turnout.run("serve").stderr
+    aside.rename(path)
+    assert refusal_holds(turnout.start())
 
 
 def test_a_hundred_reloads_under_load_fail_no_query(start_relay, tmp_path):
