@@ -70,3 +70,11 @@ bool zone_to_unix(const struct zone *zone, int64_t civil, int64_t *unix_us)
     *unix_us = early_fits ? early : late;
     return early == late ? early_fits : early_fits != late_fits;
 }
+
+bool zone_skips(const struct zone *zone, int64_t civil)
+{
+    int64_t time;
+
+    zone_to_unix(zone, civil, &time);
+    return zone_to_civil(zone, time) != civil;
+}

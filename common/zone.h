@@ -19,3 +19,4 @@ int64_t zone_to_civil(const struct zone *zone, int64_t unix_us);
 
 /* The reverse. False if the clocks skip that time or show it twice. */
 bool zone_to_unix(const struct zone *zone, int64_t civil, int64_t *unix_us);
+bool zone_skips(const struct zone *zone, int64_t civil);

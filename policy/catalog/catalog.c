@@ -139,3 +139,12 @@ int catalog_find_keyed(const struct catalog_model *model, int table, const char 
     }
     return -1;
 }
+
+double catalog_model_rows(const struct catalog_model *model)
+{
+    double rows = 0;
+
+    for (size_t i = 0; i < model->segment_count; i++)
+        rows += (double)MAX(model->segments[i].source_rows, 0);
+    return rows;
+}

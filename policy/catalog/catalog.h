@@ -151,6 +151,9 @@ const struct catalog_model *catalog_model_at(const struct catalog *cat, size_t i
 /* Differs between models, and between one model before and after any change in Kylin. */
 uint64_t catalog_model_stamp(const struct catalog_model *model);
 
+/* The rows that its builds read, as far as Kylin has counted them. */
+double catalog_model_rows(const struct catalog_model *model);
+
 bool catalog_has_dimension(const struct catalog_index *index, int column);
 
 /* The position of a column in model->columns, or -1. Ignores the case of name. */

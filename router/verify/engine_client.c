@@ -99,6 +99,8 @@ static bool enter_session(struct connection *conn, const struct session_state *s
         {session->starrocks, "SET sql_dialect = ", NULL, "StarRocks"},
         {session->starrocks, "SET enable_groupby_use_output_alias = ", NULL,
          session->group_by_alias ? "true" : "false"},
+        {session->letter_case != SESSION_CASE_UNSET, "SET lower_upper_support_utf8 = ", NULL,
+         session->letter_case == SESSION_CASE_UNICODE ? "true" : "false"},
         {*session->database, "USE ", session->database, NULL},
         {true, "SET time_zone = ", NULL, utc ? "+00:00" : session->time_zone},
         {true, "SET sql_mode = ", NULL, session->sql_mode},

@@ -176,6 +176,133 @@ static void test_the_connections_zone_decides_what_today_is(void **state)
     support_expect_routes(*state, &session, cases, COUNT_OF(cases));
 }
 
+static void expect_routes_of(const char *text, const struct route_case *cases, size_t count)
+{
+    struct catalog *catalog = support_catalog(text);
+    struct sources *sources = source_support_mirror(catalog);
+    struct session_state session = support_session("s");
+
+    catalog_unref(catalog);
+    support_expect_routes(sources, &session, cases, count);
+    sources_unref(sources);
+}
+
+#define NUMBERS(rows)                                                                              \
+    "{'tables': {'S.SALES': 'qty integer, id bigint, rate double, price decimal(10,2),"            \
+    " gain double, loss double'}, 'models': [{'name': 'm', 'fact': 'S.SALES', 'measures': {"       \
+    " 'N': 'COUNT(1) bigint', 'TOTAL': 'SUM(SALES.PRICE) decimal(20,2)',"                          \
+    " 'PRICES': 'COUNT(SALES.PRICE) bigint', 'GAINS': 'SUM(SALES.GAIN) double'},"                  \
+    " 'indexes': {'1': 'SALES.QTY SALES.ID SALES.RATE N TOTAL PRICES GAINS'},"                     \
+    " 'segments': [{'rows': " rows "}]}]}"
+
+static void test_what_could_differ_at_the_ends_of_bigint_is_a_miss(void **state)
+{
+    static const struct route_case cases[] = {
+        {BY("FLOOR(rate)"), REASON_UNSUPPORTED_TYPE, "beyond its ends"},
+        {BY("CEIL(id)"), REASON_UNSUPPORTED_TYPE, "beyond its ends"},
+        {BY("ROUND(qty / rate)"), REASON_UNSUPPORTED_TYPE, "beyond its ends"},
+        {BY("FLOOR(id / 10)"), REASON_COVERED, NULL},
+        {BY("CEIL(qty / 0.25)"), REASON_COVERED, NULL},
+        {"SELECT ROUND(100 * COUNT(price) / COUNT(*)) FROM sales", REASON_COVERED, NULL},
+        {BY("ABS(id)"), REASON_UNSUPPORTED_TYPE, "least BIGINT"},
+        {BY("ABS(qty - 5) * 2"), REASON_COVERED, NULL},
+        {BY("ABS(qty - 5) * id"), REASON_UNSUPPORTED_TYPE, "arithmetic on ABS"},
+        {BY("ABS(-5000000000) * id"), REASON_UNSUPPORTED_TYPE, "arithmetic on ABS"},
+        {"SELECT a * id FROM (SELECT ABS(qty - 5) a, id FROM sales GROUP BY 1, 2) t",
+         REASON_UNSUPPORTED_TYPE, "arithmetic on ABS"},
+        {"SELECT SUM(ABS(qty - 5)) FROM sales", REASON_COVERED, NULL},
+        {"SELECT SUM(ABS(qty * qty)) FROM sales", REASON_UNSUPPORTED_TYPE, "sum of ABS"},
+        {COUNT_WHERE "id + 1 > 0", REASON_UNSUPPORTED_FUNCTION, "ends of BIGINT"},
+        {COUNT_WHERE "id + 1 = 0", REASON_COVERED, NULL},
+        {BY("id * 2"), REASON_COVERED, NULL},
+    };
+    (void)state;
+
+    expect_routes_of(NUMBERS("1000"), cases, COUNT_OF(cases));
+}
+
+static void test_a_sum_of_doubles_is_only_reordered(void **state)
+{
+    static const struct route_case cases[] = {
+        {"SELECT SUM(gain), SUM(IF(qty > 1, gain, 0)) FROM sales", REASON_COVERED, NULL},
+        {"SELECT SUM(CAST(qty AS DOUBLE)), SUM(CAST(id AS DOUBLE)) FROM sales", REASON_COVERED,
+         NULL},
+        {"SELECT SUM(rate) FROM sales", REASON_MISSING_MEASURE, NULL},
+        {"SELECT SUM(gain * qty) FROM sales", REASON_MISSING_MEASURE, NULL},
+        {"SELECT SUM(CAST(price AS DOUBLE)) FROM sales", REASON_MISSING_MEASURE, NULL},
+        {"SELECT SUM(1 / 10) FROM sales", REASON_UNSUPPORTED_TYPE, "round otherwise"},
+    };
+    (void)state;
+
+    expect_routes_of(NUMBERS("1000"), cases, COUNT_OF(cases));
+}
+
+static void test_the_rows_of_a_model_bound_its_counts_and_sums(void **state)
+{
+#define AMONG(tail)                                                                                \
+    "SELECT AVG(price) FROM sales JOIN (SELECT qty q, id i FROM sales GROUP BY 1, 2" tail          \
+    ") t ON qty = q"
+    static const struct route_case thousands[] = {
+        {"SELECT AVG(qty) FROM sales", REASON_COVERED, NULL},
+        {AMONG(""), REASON_COVERED, NULL},
+    };
+    static const struct route_case billions[] = {
+        {"SELECT AVG(qty) FROM sales", REASON_MISSING_MEASURE, NULL},
+        {"SELECT AVG(price), SUM(IF(qty > 1, 1, 0)) FROM sales", REASON_COVERED, NULL},
+        {AMONG(""), REASON_UNSUPPORTED_TYPE, "past 13 digits"},
+        {AMONG(" ORDER BY 1, 2 LIMIT 10"), REASON_COVERED, NULL},
+    };
+    static const struct route_case trillions[] = {
+        {"SELECT AVG(price) FROM sales", REASON_UNSUPPORTED_TYPE, "10^13 rows"},
+    };
+    (void)state;
+
+    expect_routes_of(NUMBERS("1000"), thousands, COUNT_OF(thousands));
+    expect_routes_of(NUMBERS("5000000000"), billions, COUNT_OF(billions));
+    expect_routes_of(NUMBERS("10000000000000"), trillions, COUNT_OF(trillions));
+}
+
+static void test_no_time_that_kylins_clocks_skip_is_computed(void **state)
+{
+#define TIMES(zone)                                                                                \
+    "{'zone': '" zone "', 'tables': {'S.SALES': 'at timestamp, paid timestamp, day date'},"        \
+    " 'models': [{'name': 'm', 'fact': 'S.SALES', 'measures': {'N': 'COUNT(1) bigint'},"           \
+    " 'computed': {'SALES.A': ['IF(SALES.PAID > `2018-11-04 00:30:00`, 1, 0)', 'integer'],"        \
+    "  'SALES.B': ['IF(SALES.PAID > `2018-11-04 01:30:00`, 1, 0)', 'integer'],"                    \
+    "  'SALES.C': ['HOUR(COALESCE(SALES.PAID, SALES.DAY))', 'integer'],"                           \
+    "  'SALES.D': ['IF(SALES.DAY < `1582-10-10`, 1, 0)', 'integer']},"                             \
+    " 'indexes': {'1': 'SALES.AT SALES.A SALES.B SALES.C SALES.D N'}}]}"
+    struct route_case cases[] = {
+        {BY("IF(paid > '2018-11-04 00:30:00', 1, 0)"), REASON_COVERED, NULL},
+        {COUNT_WHERE "at >= '2018-11-04 00:30:00'", REASON_COVERED, NULL},
+        {BY("IF(paid > '2018-11-04 01:30:00', 1, 0)"), REASON_COVERED, NULL},
+        {COUNT_WHERE "at >= '2018-02-17 23:30:00'", REASON_COVERED, NULL}, /* shown twice */
+        {BY("IF(day < '1582-10-10', 1, 0)"), REASON_MISSING_DIMENSION, NULL},
+        {BY("HOUR(COALESCE(paid, day))"), REASON_COVERED, NULL},
+    };
+    (void)state;
+
+    expect_routes_of(TIMES("UTC"), cases, COUNT_OF(cases));
+    cases[0].reason = cases[5].reason = REASON_MISSING_DIMENSION;
+    cases[1].reason = REASON_UNSUPPORTED_TYPE;
+    expect_routes_of(TIMES("America/Sao_Paulo"), cases, COUNT_OF(cases));
+}
+
+static void test_unicode_case_is_left_to_starrocks(void **state)
+{
+    struct route_case cases[] = {
+        {COUNT_WHERE "LOWER(mode) LIKE '%i%'", REASON_COVERED, NULL},
+        {COUNT_WHERE "mode = UPPER('air') AND LENGTH(mode) > 0", REASON_COVERED, NULL},
+    };
+    struct session_state session = support_session("s");
+
+    session_note_variable(&session, "lower_upper_support_utf8", "false");
+    support_expect_routes(*state, &session, cases, COUNT_OF(cases));
+    session_note_variable(&session, "lower_upper_support_utf8", "true");
+    cases[0].reason = REASON_UNSUPPORTED_FUNCTION;
+    support_expect_routes(*state, &session, cases, COUNT_OF(cases));
+}
+
 static void test_mysql_gets_only_what_means_the_same_there(void **state)
 {
     static const struct route_case cases[] = {
@@ -358,6 +485,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_routes),
         cmocka_unit_test(test_the_connections_zone_decides_what_today_is),
+        cmocka_unit_test(test_what_could_differ_at_the_ends_of_bigint_is_a_miss),
+        cmocka_unit_test(test_a_sum_of_doubles_is_only_reordered),
+        cmocka_unit_test(test_the_rows_of_a_model_bound_its_counts_and_sums),
+        cmocka_unit_test(test_no_time_that_kylins_clocks_skip_is_computed),
+        cmocka_unit_test(test_unicode_case_is_left_to_starrocks),
         cmocka_unit_test(test_mysql_gets_only_what_means_the_same_there),
         cmocka_unit_test(test_parameters_are_values),
         cmocka_unit_test(test_a_reply_counts_only_from_proved_indexes),

@@ -1,7 +1,7 @@
 /* Finds the columns whose values outgrow Kylin's types: a computed column that wraps round at 32
  * bits or fewer, a sum of decimals, which Kylin keeps in as few as 19 digits, and a sum of BIGINTs.
  * The last wraps round in StarRocks too, but its average does not. So only averages wait for that
- * measurement, which is made apart.
+ * measurement, which is made apart. A sum of INTs can only wrap round past 2^32 rows.
  *
  * Where the types alone rule that out, nothing is read. Otherwise the operands are measured, once
  * for each build of a segment. */
@@ -42,12 +42,12 @@ static double rows_of(const struct catalog_segment *segment)
 static double sum_limit(const struct catalog_model *model, int column, bool bigints)
 {
     struct sql_type type = model->columns[column].type;
-    bool wanted = bigints ? type.id == SQL_TYPE_INTEGER && type.precision == BIGINT_BYTES
-                          : type.id == SQL_TYPE_DECIMAL;
+    bool integer = type.id == SQL_TYPE_INTEGER;
+    bool wanted = integer ? bigints == (type.precision == BIGINT_BYTES)
+                          : !bigints && type.id == SQL_TYPE_DECIMAL;
     double limit = INFINITY;
 
-    if (!bigints)
-        type.precision = MAX(type.precision, LEAST_SUM_DIGITS);
+    type.precision = MAX(type.precision, integer ? BIGINT_BYTES : LEAST_SUM_DIGITS);
     for (size_t i = 0; wanted && i < model->measure_count; i++) {
         const struct catalog_measure *m = &model->measures[i];
         if (m->function == CATALOG_SUM && m->column_count == 1 && m->columns[0] == column)
@@ -165,7 +165,9 @@ static void check_candidates(struct overflow *o)
                         REASON_UNSUPPORTED_TYPE,
                         "sums of %s could outgrow the %s in which model %s keeps them; make "
                         "the column a DECIMAL with more digits",
-                        model->columns[s->column].name, o->bigints ? "BIGINT" : "DECIMAL",
+                        model->columns[s->column].name,
+                        model->columns[s->column].type.id == SQL_TYPE_INTEGER ? "BIGINT"
+                                                                              : "DECIMAL",
                         model->name);
     }
 }

@@ -1,6 +1,7 @@
 #include "policy/planner/bind/aggregate.h"
 
 #include "policy/planner/bind/block.h"
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/logic.h"
@@ -8,6 +9,7 @@
 #include "policy/planner/bind/predicate.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,7 +56,7 @@ bool aggregate_cast_widens(const struct expr *cast)
     struct sql_type from = expr_arg(cast, 0)->type, to = cast->type;
 
     if (to.id != SQL_TYPE_DECIMAL)
-        return to.id == SQL_TYPE_DOUBLE;
+        return to.id == SQL_TYPE_DOUBLE && from.id != SQL_TYPE_DECIMAL;
     int whole = from.id == SQL_TYPE_DECIMAL ? from.precision - from.scale
                 : from.precision > 4        ? 19
                                             : 10;
@@ -66,6 +68,24 @@ bool aggregate_sum_may_wrap(const struct expr *e)
     return expr_is(e, SQL_TYPE_INTEGER) && e->type.precision >= TYPE_BIGINT.precision;
 }
 
+bool aggregate_sum_rounds(const struct expr *e)
+{
+    if (!number_is_floating(e->type) || e->op == OP_NULL)
+        return false;
+    if (e->op == OP_CONSTANT)
+        return e->real != floor(e->real);
+    return e->op != OP_CAST || !expr_is(expr_arg(e, 0), SQL_TYPE_INTEGER);
+}
+
+static const struct expr *summand(struct analysis *an, const struct expr *e)
+{
+    e = number_operand(an, e);
+    if (e->wide && bounds_size(an, e) > AGGREGATE_SHORT_SUMMAND)
+        analysis_fail(an, FAULT_TYPE,
+                      "a sum of ABS could wrap round in Kylin, and not in StarRocks");
+    return e;
+}
+
 const struct expr *aggregate_averaged(struct analysis *an, const struct expr *e)
 {
     return aggregate_sum_may_wrap(e) ? number_cast(an, e, TYPE_DOUBLE) : e;
@@ -73,7 +93,7 @@ const struct expr *aggregate_averaged(struct analysis *an, const struct expr *e)
 
 const struct expr *aggregate_sum(struct analysis *an, const struct expr *e)
 {
-    e = number_operand(an, e);
+    e = summand(an, e);
     struct sql_type type = aggregate_sum_type(e->type);
 
     /* StarRocks sums with at most 18 decimals. */
@@ -81,6 +101,8 @@ const struct expr *aggregate_sum(struct analysis *an, const struct expr *e)
         analysis_fail(an, FAULT_TYPE, "the engines sum more than 18 decimals differently");
     if (e->op == OP_NULL)
         return expr_null(an, type);
+    if (e->op == OP_CONSTANT && aggregate_sum_rounds(e))
+        analysis_fail(an, FAULT_TYPE, "a product would round otherwise than the sum of a DOUBLE");
     if (e->op == OP_CONSTANT) {
         const struct expr *rows = choice_if(an, any_rows(an), aggregate_count_rows(an), NULL);
         return expr_is_integer(e, 1) ? rows : number_binary(an, OP_MULTIPLY, rows, e);
@@ -233,7 +255,7 @@ const struct expr *aggregate_window(struct analysis *an, const char *name, expr_
     }
     assert(node.args.count || (f->result != RESULT_SUM && f->result != RESULT_VALUE));
     if (f->result == RESULT_SUM)
-        node.type = aggregate_sum_type(number_operand(an, node.args.at[0])->type);
+        node.type = aggregate_sum_type(summand(an, node.args.at[0])->type);
     if (f->result == RESULT_VALUE)
         node.type = node.args.at[0]->type;
     const struct expr *result = expr_make(an, node);

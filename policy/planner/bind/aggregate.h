@@ -4,10 +4,16 @@
 
 #include "policy/planner/bind/expr.h"
 
+/* A sum of integers up to this size is taken not to wrap round. Where a model has rows enough for
+ * that, regroup() and the freshness check see to it. */
+#define AGGREGATE_SHORT_SUMMAND 0x1p32
+
 const struct expr *aggregate_count_rows(struct analysis *an);
 const struct expr *aggregate_count(struct analysis *an, const struct expr *e);
 /* A sum of BIGINTs wraps round, so it cannot stand in for their sum in a wider type. */
 bool aggregate_sum_may_wrap(const struct expr *e);
+/* Whether the sum of e rounds at each step, so that no product or difference may stand for it. */
+bool aggregate_sum_rounds(const struct expr *e);
 /* What AVG adds up. */
 const struct expr *aggregate_averaged(struct analysis *an, const struct expr *e);
 

@@ -34,6 +34,9 @@ const struct expr *relation_column(struct analysis *an, const struct relation *r
     } else {
         node.type = relation->block->outputs.at[column]->type;
         node.rounded = relation->block->outputs.at[column]->rounded;
+        node.wide = relation->block->outputs.at[column]->wide;
+        for (size_t i = 0; i < relation->block->branches.count; i++)
+            node.wide |= relation->block->branches.at[i]->outputs.at[column]->wide;
     }
     return expr_make(an, node);
 }

@@ -3,13 +3,11 @@
 #include "common/civil.h"
 
 #include <glib.h>
+#include <math.h>
 #include <string.h>
 
 /* StarRocks' calendar has a year 0. */
 static const int64_t first_day = CIVIL_MIN - 366 * US_PER_DAY;
-
-/* A model is taken to have fewer than ten trillion rows. */
-static const int64_t most_rows = 9999999999999;
 
 struct bounds bounds_of_type(struct sql_type type)
 {
@@ -130,9 +128,10 @@ static struct bounds unclamped(struct analysis *an, const struct expr *e)
     case OP_COUNT:
     case OP_COUNT_DISTINCT:
     case OP_ESTIMATE_DISTINCT:
-        return between(0, most_rows);
+        return between(0, BOUNDS_MOST_ROWS);
     case OP_WINDOW:
-        return strcmp(e->text, "COUNT") == 0 ? between(0, most_rows) : bounds_of_type(e->type);
+        return strcmp(e->text, "COUNT") == 0 ? between(0, BOUNDS_MOST_ROWS)
+                                             : bounds_of_type(e->type);
     case OP_UNIX_TIME:
         return between(0, INT32_MAX);
     default:
@@ -149,4 +148,72 @@ struct bounds bounds_of(struct analysis *an, const struct expr *e)
     if (sql_type_is_temporal(e->type))
         return (struct bounds){CLAMP(b.low, all.low, all.high), CLAMP(b.high, all.low, all.high)};
     return bounds_within(b, all.low, all.high) ? b : all;
+}
+
+bool bounds_may_wrap(struct analysis *an, const struct expr *e)
+{
+    return expr_is(e, SQL_TYPE_INTEGER) && !bounds_within(unclamped(an, e), INT64_MIN, INT64_MAX);
+}
+
+/* The least absolute value other than 0. */
+static double least_size(struct analysis *an, const struct expr *e)
+{
+    if (e->op == OP_CONSTANT)
+        return bounds_size(an, e);
+    if (expr_is(e, SQL_TYPE_INTEGER) || expr_is(e, SQL_TYPE_DECIMAL))
+        return pow(10, -e->type.scale);
+    return e->op == OP_CAST ? least_size(an, expr_arg(e, 0)) : 0;
+}
+
+static double size_of_choice(struct analysis *an, const struct expr *e)
+{
+    double most = 0;
+
+    for (size_t i = 0; i < e->args.count; i++)
+        if (e->op != OP_CASE || !case_is_condition(i, e->args.count))
+            most = fmax(most, bounds_size(an, expr_arg(e, i)));
+    return most;
+}
+
+static double size_by_operands(struct analysis *an, const struct expr *e)
+{
+    const struct block *block = e->op == OP_COLUMN ? e->relation->block : NULL;
+
+    if (block && !block->branches.count)
+        return bounds_size(an, block->outputs.at[e->column]);
+    switch (e->op) {
+    case OP_CONSTANT:
+        return fabs(e->real + (double)e->number / pow(10, e->type.scale));
+    case OP_CASE:
+    case OP_COALESCE:
+    case OP_MIN:
+    case OP_MAX:
+    case OP_ABS:
+        return size_of_choice(an, e);
+    case OP_CAST:
+    case OP_ROUND:
+        return bounds_size(an, expr_arg(e, 0)) + 1;
+    case OP_ADD:
+    case OP_SUBTRACT:
+        return bounds_size(an, expr_arg(e, 0)) + bounds_size(an, expr_arg(e, 1));
+    case OP_MULTIPLY:
+        return bounds_size(an, expr_arg(e, 0)) * bounds_size(an, expr_arg(e, 1));
+    case OP_DIVIDE:
+        return bounds_size(an, expr_arg(e, 0)) / least_size(an, expr_arg(e, 1)) + 1;
+    case OP_SUM:
+        return bounds_size(an, expr_arg(e, 0)) * (double)BOUNDS_MOST_ROWS;
+    default:
+        return expr_is(e, SQL_TYPE_DECIMAL) ? pow(10, e->type.precision - e->type.scale) : INFINITY;
+    }
+}
+
+double bounds_size(struct analysis *an, const struct expr *e)
+{
+    analysis_spend(an, 1);
+    if (e->op == OP_NULL)
+        return 0;
+    if (expr_is(e, SQL_TYPE_INTEGER))
+        return (double)magnitude(bounds_of(an, e));
+    double size = size_by_operands(an, e);
+    return isnan(size) ? INFINITY : size;
 }

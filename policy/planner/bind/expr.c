@@ -23,6 +23,7 @@ const struct expr *expr_make(struct analysis *an, struct expr given)
     *node = given;
     node->size = node->depth = 1;
     node->rounded |= node->op == OP_DIVIDE || expr_is(node, SQL_TYPE_DOUBLE);
+    node->wide |= node->op == OP_ABS && expr_is(node, SQL_TYPE_INTEGER);
     node->has_column = node->relation;
     node->has_aggregate = op_is_aggregate(node->op);
     node->has_window = node->op == OP_WINDOW;
@@ -31,6 +32,7 @@ const struct expr *expr_make(struct analysis *an, struct expr given)
         node->size += arg->size;
         node->depth = MAX(node->depth, arg->depth + 1);
         node->rounded |= arg->rounded && sql_type_is_number(node->type);
+        node->wide |= arg->wide && expr_is(node, SQL_TYPE_INTEGER);
         node->has_column |= arg->has_column;
         node->has_aggregate |= arg->has_aggregate;
         node->has_window |= arg->has_window;

@@ -119,6 +119,7 @@ struct expr {
 
     bool clamped; /* a constant: months were added to a day that its own month lacks */
     bool rounded; /* derived from a quotient or a floating-point value */
+    bool wide;    /* an integer derived from ABS, which StarRocks may hold in 128 bits */
     bool has_column, has_aggregate, has_window;
     size_t size, depth;
     uint64_t hash;

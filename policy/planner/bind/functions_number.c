@@ -1,15 +1,21 @@
 /* Arithmetic. */
 #include "policy/planner/bind/function_table.h"
 
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/predicate.h"
 
 static const struct expr *make_arithmetic(const struct call *c)
 {
-    if (c->b)
-        return number_binary(c->an, call_op(c), c->a, c->b);
-    return number_times(c->an, number_operand(c->an, c->a), call_op(c) == OP_SUBTRACT ? -1 : 1);
+    const struct expr *e =
+        c->b ? number_binary(c->an, call_op(c), c->a, c->b)
+             : number_times(c->an, number_operand(c->an, c->a), call_op(c) == OP_SUBTRACT ? -1 : 1);
+
+    if (e->wide && bounds_may_wrap(c->an, e))
+        analysis_fail(c->an, FAULT_TYPE,
+                      "arithmetic on ABS could wrap round in Kylin, and not in StarRocks");
+    return e;
 }
 
 static const struct expr *make_sign(const struct call *c)

@@ -1,5 +1,6 @@
 #include "policy/planner/bind/lower.h"
 
+#include "common/civil.h"
 #include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/grouping.h"
@@ -500,12 +501,44 @@ struct block *lower_query(struct analysis *an, const struct bind_context *contex
     return top.block;
 }
 
+/* Whether Kylin could take a time in e for a later one, because its calendar or its clocks skip it.
+ * A bound that was written with a fraction may have been moved on to the next second. */
+static bool has_skipped_time(struct analysis *an, const char *zone_name, const struct expr *e)
+{
+    bool timed = zone_name && expr_is(e, SQL_TYPE_DATETIME);
+
+    analysis_spend(an, 1);
+    for (size_t i = 0; i < e->args.count; i++)
+        if (has_skipped_time(an, zone_name, expr_arg(e, i)))
+            return true;
+    if (e->op != OP_CONSTANT || !sql_type_is_temporal(e->type))
+        return timed && expr_is_widened(e); /* some zones skip a midnight */
+
+    int64_t time = (int64_t)e->number;
+    struct zone *zone = timed ? zone_open(zone_name) : NULL;
+    bool skipped = zone && (zone_skips(zone, time) || zone_skips(zone, time - 1));
+    zone_free(zone);
+    return skipped || civil_split(time).year < 1583;
+}
+
+/* Each step is looked at, since one such as HOUR() of a midnight leaves no trace in the result. */
+static bool computes_skipped_time(struct analysis *an, const char *zone_name,
+                                  const struct node *node)
+{
+    for (size_t i = 0; i < node->args.count; i++)
+        if (computes_skipped_time(an, zone_name, node->args.at[i]))
+            return true;
+    return node->value && has_skipped_time(an, zone_name, node->value);
+}
+
 const struct expr *lower_computed(struct analysis *an, const struct catalog_model *model,
                                   const struct relation *const *relations,
                                   const struct syntax *written)
 {
     static const struct session_state session = {.starrocks = true};
     static const struct bind_context context = {.session = &session, .functions.portable = true};
+    struct node *node = bind_computed(an, model, relations, written);
+    const struct expr *e = node_value(an, &context, node);
 
-    return node_value(an, &context, bind_computed(an, model, relations, written));
+    return e && !computes_skipped_time(an, model->project->changing_zone, node) ? e : NULL;
 }

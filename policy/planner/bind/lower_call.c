@@ -170,6 +170,10 @@ static const struct expr *lower_subject(const struct operands *o, struct node *s
 
     if (length ? !other || !expr_is_integer(other, 0) : !letters)
         return o->lower(o, subject);
+    if (!length && o->context->session->letter_case == SESSION_CASE_UNICODE)
+        analysis_fail(o->an, FAULT_FUNCTION,
+                      "with lower_upper_support_utf8, %s turns other letters into ASCII ones too",
+                      subject->text);
 
     const struct expr *text = o->lower(o, subject->args.at[0]);
     return length ? text_call(o->an, OP_CHAR_LENGTH, expr_pair(o->an, text, NULL))

@@ -312,8 +312,13 @@ const struct expr *number_times(struct analysis *an, const struct expr *e, int64
 const struct expr *number_abs(struct analysis *an, const struct expr *e)
 {
     e = number_operand(an, e);
-    if (e->op == OP_NULL || e->op == OP_CONSTANT)
-        return number_times(an, e, e->number < 0 || e->real < 0 ? -1 : 1);
+    if (e->op == OP_NULL || e->op == OP_CONSTANT) {
+        struct expr node = *number_times(an, e, e->number < 0 || e->real < 0 ? -1 : 1);
+        node.wide = expr_is(e, SQL_TYPE_INTEGER);
+        return expr_make(an, node);
+    }
+    if (expr_is(e, SQL_TYPE_INTEGER) && bounds_of(an, e).low == INT64_MIN)
+        analysis_fail(an, FAULT_TYPE, "Kylin has no type for ABS of the least BIGINT");
     return expr_op(an, OP_ABS, expr_is(e, SQL_TYPE_INTEGER) ? TYPE_BIGINT : e->type, e, NULL);
 }
 
@@ -326,7 +331,13 @@ const struct expr *number_to_whole(struct analysis *an, enum op floor_or_ceil, c
         return expr_integer(an, (int64_t)(floor_or_ceil == OP_FLOOR ? floor : ceil)(e->real));
     /* Bounds are known for DIV. */
     const struct expr *quotient = floor_or_ceil == OP_FLOOR ? as_whole_quotient(an, e, 0) : NULL;
-    return quotient ? quotient : expr_op(an, floor_or_ceil, TYPE_BIGINT, e, NULL);
+    if (quotient)
+        return quotient;
+    if (bounds_size(an, e) > 9e18)
+        analysis_fail(an, FAULT_TYPE,
+                      "a number that is rounded to a BIGINT could lie beyond its ends, where the "
+                      "engines differ");
+    return expr_op(an, floor_or_ceil, TYPE_BIGINT, e, NULL);
 }
 
 const struct expr *number_round(struct analysis *an, const struct expr *e, int digits)

@@ -2,6 +2,7 @@
 
 #include "common/civil.h"
 #include "policy/planner/bind/block.h"
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/logic.h"
 
@@ -87,15 +88,19 @@ static void check_dates(struct analysis *an, const struct expr *e, const struct 
 
 /* The sum of a narrow integer and a narrow constant is only one size wider, and so is the moved
  * bound. */
-static void check_integers(struct analysis *an, const struct expr *e, int128 bound)
+static void check_integers(struct analysis *an, enum op op, const struct expr *e, int128 bound)
 {
     static const int128 limits[] = {INT8_MAX, INT16_MAX, INT32_MAX, INT64_MAX};
 
     analysis_spend(an, 1);
     for (size_t n = 0; origin(e, n); n++)
-        check_integers(an, origin(e, n), bound);
+        check_integers(an, op, origin(e, n), bound);
     if (!expr_is(e, SQL_TYPE_INTEGER) || !moves_constant(e))
         return;
+    if (op != OP_EQ && op != OP_NE && bounds_may_wrap(an, e))
+        analysis_fail(an, FAULT_OPTIMIZER,
+                      "StarRocks moves the arithmetic to the other side of the comparison, so it "
+                      "does not wrap round at the ends of BIGINT");
 
     bool first = expr_arg(e, 0)->op == OP_CONSTANT;
     int128 c = expr_arg(e, !first)->number;
@@ -106,7 +111,7 @@ static void check_integers(struct analysis *an, const struct expr *e, int128 bou
             analysis_fail(an, FAULT_OPTIMIZER,
                           "StarRocks moves the arithmetic to the other side of the comparison, "
                           "where it overflows");
-    check_integers(an, expr_arg(e, first), moved);
+    check_integers(an, op, expr_arg(e, first), moved);
 }
 
 /* It compares the day's text as a time before the next day, and the calendar has none. */
@@ -171,7 +176,7 @@ void optimizer_check_comparison(struct analysis *an, enum op op, const struct ex
     else if (expr_is(e, SQL_TYPE_DOUBLE))
         check_doubles(an, op, e, bound->real);
     else if (expr_is(e, SQL_TYPE_INTEGER) && expr_is(bound, SQL_TYPE_INTEGER))
-        check_integers(an, e, bound->number);
+        check_integers(an, op, e, bound->number);
     else if (expr_is(e, SQL_TYPE_STRING))
         check_text(an, op, e, bound->text);
 }

@@ -43,6 +43,9 @@ void session_note_variable(struct session_state *session, const char *name, cons
         unsigned long long limit = strtoull(value, NULL, 10);
         session->select_limit = limit >= INT64_MAX ? -1 : (int64_t)limit;
     }
+    if (strcmp(name, "lower_upper_support_utf8") == 0)
+        session->letter_case =
+            strcasecmp(value, "false") == 0 ? SESSION_CASE_ASCII : SESSION_CASE_UNICODE;
     for (size_t i = 0; i < COUNT_OF(unrestricted); i++)
         if (strcmp(name, unrestricted[i].name) == 0 &&
             strcasecmp(value, unrestricted[i].value) != 0)

@@ -16,6 +16,12 @@ struct session_state {
     const char *dialect;  /* empty where there is no such variable */
     int64_t select_limit; /* -1 for none */
     bool group_by_alias;  /* enable_groupby_use_output_alias */
+    /* lower_upper_support_utf8, which older releases lack */
+    enum {
+        SESSION_CASE_UNSET,
+        SESSION_CASE_ASCII,
+        SESSION_CASE_UNICODE
+    } letter_case;
     bool in_transaction;
     bool has_temporary_tables;
     const char *restriction; /* a variable under which StarRocks may refuse or estimate an answer */

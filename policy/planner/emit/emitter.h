@@ -10,6 +10,9 @@ struct emitter {
     name_list models; /* emptied once they are written */
     const struct zone *zone;
     family_set barred;
+    const char *kylin_zone_name; /* NULL if its clocks skip no time */
+    struct zone *kylin_zone;     /* opened for the first DATETIME */
+    double most_rows;            /* that an aggregate or a window of the query could take in */
 
     struct buf sql;
     struct kylin_sql result;

@@ -53,6 +53,11 @@ static void emit_time(struct emitter *out, const struct expr *e)
     if (civil_split((int64_t)e->number).year < 1583)
         analysis_fail(out->an, FAULT_TYPE, "Kylin would shift a date before 1583");
     civil_format((int64_t)e->number, !date, text);
+    if (!date && out->kylin_zone_name && !out->kylin_zone)
+        out->kylin_zone = zone_open(out->kylin_zone_name);
+    if (!date && out->kylin_zone && zone_skips(out->kylin_zone, (int64_t)e->number))
+        analysis_fail(out->an, FAULT_TYPE,
+                      "the clocks skip %s in Kylin's zone, so it would read a later time", text);
     emit(out, "%s %q", date ? "DATE" : "TIMESTAMP", text);
 }
 
@@ -279,6 +284,11 @@ static void emit_decimal_quotient(struct emitter *out, const struct expr *e)
         whole ? (int)strlen(number_text(out->an, number_abs(out->an, whole))) : DIVISOR_MAX_DIGITS;
     int128 factor = power_of_ten(MIN(shift + (whole ? b->type.scale : 0), DECIMAL_MAX_DIGITS));
 
+    if (!whole && expr_is(b, SQL_TYPE_INTEGER) && b->type.precision == TYPE_BIGINT.precision &&
+        out->most_rows > (double)BOUNDS_MOST_ROWS)
+        analysis_fail(out->an, FAULT_TYPE,
+                      "a decimal is divided by a count that a join could take past %d digits",
+                      DIVISOR_MAX_DIGITS);
     if (factor > INT64_MAX)
         analysis_fail(out->an, FAULT_TYPE,
                       "a divisor has more decimals than Kylin's quotient keeps");

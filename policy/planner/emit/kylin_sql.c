@@ -1,5 +1,6 @@
 #include "policy/planner/emit/emitter.h"
 
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/logic.h"
 
 #include <glib.h>
@@ -204,6 +205,34 @@ static bool has_disputed_order(const char *sql)
     return strpbrk(sql, "\xee\xef") && strpbrk(sql, "\xf0\xf1\xf2\xf3\xf4");
 }
 
+/* How many rows the block's FROM could give. Notes in `out` what holds for the whole query. */
+static double survey(struct emitter *out, const struct block *block)
+{
+    double rows = !block->branches.count;
+
+    for (size_t i = 0; i < block->branches.count; i++)
+        rows += survey(out, block->branches.at[i]);
+    for (size_t i = 0; i < block->relations.count; i++) {
+        const struct relation *r = block->relations.at[i];
+        if (r->block) {
+            double given = survey(out, r->block);
+            /* A row of the first may stand for all those of its group. */
+            if (i && r->block->grouped && !r->block->keys.count)
+                given = 1;
+            rows *= i && r->block->limit >= 0 ? MIN(given, (double)r->block->limit) : given;
+        } else if (!r->model_table) {
+            rows *= MAX(catalog_model_rows(r->model), 1);
+            if (rows > (double)BOUNDS_MOST_ROWS)
+                analysis_fail(out->an, FAULT_TYPE, "model %s has 10^13 rows or more",
+                              r->model->name);
+            out->kylin_zone_name = r->model->project->changing_zone;
+        }
+    }
+    if (block->grouped || block_reads_other_rows(block))
+        out->most_rows = MAX(out->most_rows, rows);
+    return rows;
+}
+
 static void emit_statement(void *arg)
 {
     struct emitter *out = arg;
@@ -211,6 +240,7 @@ static void emit_statement(void *arg)
 
     for (size_t i = 0; i < out->top->outputs.count; i++)
         out->top->outputs.at[i] = logic_plain(an, out->top->outputs.at[i]);
+    survey(out, out->top);
     emit_block(out, out->top, true);
     out->result.text = analysis_copy(an, out->sql.data, out->sql.len);
     if (has_disputed_order(out->result.text))
@@ -226,6 +256,7 @@ struct kylin_sql kylin_sql_write(struct analysis *an, struct block *top, name_li
     bool written = analysis_try(an, emit_statement, &out);
 
     buf_free(&out.sql);
+    zone_free(out.kylin_zone);
     if (!written)
         analysis_fail(an, an->fault, "%s", an->detail.text);
     return out.result;

@@ -1,6 +1,7 @@
 #include "policy/planner/match/regroup.h"
 
 #include "policy/planner/bind/aggregate.h"
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/choice.h"
 #include "policy/planner/bind/grouping.h"
 #include "policy/planner/bind/logic.h"
@@ -115,7 +116,7 @@ static const struct expr *partial_sum(struct regrouping *r, const struct expr *e
         return partial_cast(r, e);
     if (e->op == OP_COALESCE && b && b->op == OP_CONSTANT && !b->number && b->real == 0)
         return choice_coalesce(an, expr_pair(an, partial(r, OP_SUM, a), b));
-    if (!b || !has_stored_sum(r, e))
+    if (!b || aggregate_sum_rounds(e) || !has_stored_sum(r, e))
         return NULL;
     /* A row with one NULL operand would count in one sum and not in the other. */
     if ((e->op == OP_ADD || e->op == OP_SUBTRACT) && !expr_nullable(a) && !expr_nullable(b))
@@ -126,6 +127,24 @@ static const struct expr *partial_sum(struct regrouping *r, const struct expr *e
         has_stored_sum(r, a) && !(has_stored_sum(r, b) && r->match && index_stores(r->match, a));
     return number_binary(an, OP_MULTIPLY, partial(r, OP_SUM, first ? a : b),
                          by_keys(r, first ? b : a));
+}
+
+/* Whether the model has so many rows that a sum which is taken not to wrap round could. */
+static bool outgrows(const struct regrouping *r, const struct expr *e)
+{
+    double size = r->match && expr_is(e, SQL_TYPE_INTEGER) ? bounds_size(r->an, e) : 0;
+
+    return size > 0 && size <= AGGREGATE_SHORT_SUMMAND && !r->widening &&
+           size * catalog_model_rows(r->match->model) >= 0x1p63;
+}
+
+/* Leaves it to the inner block, so that a miss names the measure that is lacking. */
+static const struct expr *only_stored(struct regrouping *r, const struct expr *sum)
+{
+    if (!reads_only_tables(sum) || !sum->has_column)
+        analysis_fail(r->an, FAULT_TYPE,
+                      "this sum could differ if it were put together from groups");
+    return relation_export(r->an, r->groups, sum);
 }
 
 /* SUM, COUNT, MIN or MAX of e within one inner group, as an expression for the outer block. */
@@ -140,6 +159,8 @@ static const struct expr *partial(struct regrouping *r, enum op op, const struct
         return row_count(r);
     if (is_direct(r, whole))
         return widened(r, relation_export(an, r->groups, whole));
+    if (op == OP_SUM && outgrows(r, e))
+        return only_stored(r, whole);
     if (e->op == OP_CASE) {
         expr_list args = {0};
         for (size_t i = 0; i < e->args.count; i++) {
@@ -151,6 +172,8 @@ static const struct expr *partial(struct regrouping *r, enum op op, const struct
     }
     if (op == OP_SUM && (sum = partial_sum(r, e)))
         return sum;
+    if (op == OP_SUM && aggregate_sum_rounds(e))
+        return only_stored(r, whole);
 
     const struct expr *value = by_keys(r, e);
     if (op == OP_SUM)

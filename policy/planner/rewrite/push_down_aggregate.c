@@ -177,6 +177,19 @@ static struct node *total_of_choice(struct pushdown *p, const char *name, struct
     return node_make(p->an, total);
 }
 
+/* Whether the node is known to be a DOUBLE whose sum rounds. The types of other tables' columns,
+ * and of functions that only StarRocks has, are not known. */
+static bool sum_rounds(const struct pushdown *p, struct node *node)
+{
+    static const char *const arithmetic[] = {"+", "-", "*", "/", NULL};
+    const struct expr *e = node_value(p->an, p->r->context, node);
+
+    for (size_t i = 0; !e && node_is_one_of(node, arithmetic) && i < node->args.count; i++)
+        if (sum_rounds(p, node->args.at[i]))
+            return true;
+    return e && aggregate_sum_rounds(e);
+}
+
 /* The "sum" or "count" of node within one row of the part. */
 static struct node *total_of(struct pushdown *p, const char *name, struct node *node)
 {
@@ -187,6 +200,9 @@ static struct node *total_of(struct pushdown *p, const char *name, struct node *
         return total;
     if (is_choice(node))
         return total_of_choice(p, name, node);
+    if (sum && sum_rounds(p, node))
+        analysis_fail(p->an, FAULT_TYPE,
+                      "a product would round otherwise than the sum of a DOUBLE");
     /* A measure times something that is the same throughout a group, such as a joined rate. */
     for (size_t side = 0; sum && node_is(node, "*") && node->args.count == 2 && side < 2; side++) {
         const struct expr *e = value_below(p, node->args.at[side]);

@@ -40,6 +40,7 @@ VARIABLES: dict[str, Value] = {
     "enable_materialized_view_rewrite": True,
     "enable_profile": False,
     "enable_query_cache": False,
+    "lower_upper_support_utf8": False,
     "enable_strict_order_by": True,
     "enable_strict_type": False,
     "event_scheduler": "OFF",
