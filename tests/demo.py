@@ -24,7 +24,7 @@ from engines.kylin_server import KylinServer
 from engines.process import HOST, ROOT, SCRATCH, wait_for
 from engines.starrocks.server import StarRocksServer
 from integration.clients import mariadb_client, query, wait_until_routed
-from integration.turnout import Turnout, default_settings, merge
+from integration.turnout import AS_SHIPPED, Turnout, default_settings, merge
 
 FOLDER = SCRATCH / "demo"
 TURNOUT_PORT, ADMIN_PORT, STARROCKS_PORT, KYLIN_PORT = 9033, 8033, 9030, 7070
@@ -37,7 +37,6 @@ PORTS = {
 ADMIN_URL = f"http://{HOST}:{ADMIN_PORT}"
 API_TOKEN = "demo-token"
 TRAFFIC_SECONDS = 3
-MAX_STALENESS = "5s"
 # No index has lo_tax, but the advisor may propose one, as it is a dimension of the model.
 MODELS = replace(SALES, dimensions=["lo_tax"]), STAR, STAR_LEFT
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -126,24 +125,19 @@ def start(stack: ExitStack, busy: bool) -> Turnout:
     (FOLDER / "api.token").write_text(API_TOKEN)
     changes = {
         "listen": f"{HOST}:{TURNOUT_PORT}",
-        "starrocks": {
-            "password": secret("starrocks.password", ssb.SERVICE[1]),
-            "probe_lifetime": "3s",
-        },
+        "starrocks": {"password": secret("starrocks.password", ssb.SERVICE[1])},
         "kylin": {"password": secret("kylin.password", kylin.password)},
         "databases": [
             {"database": name, "kylin_project": name} for name in ("ssb", demo_shop.NAME)
         ],
-        "freshness": {"max_staleness": MAX_STALENESS},
-        "shadow": {"one_in": 20, "self_check": None},
-        "split": None,
-        "cache": None,
+        "shadow": {"one_in": 20},
         "admin": {
             "listen": f"{HOST}:{ADMIN_PORT}",
             "tokens": [{"name": "demo", "token": {"file": "api.token"}, "role": "admin"}],
         },
     }
-    turnout = Turnout(FOLDER, merge(default_settings(starrocks, kylin), changes))
+    shipped = merge(default_settings(starrocks, kylin), AS_SHIPPED)
+    turnout = Turnout(FOLDER, merge(shipped, changes))
     stack.callback(turnout.stop)
     turnout.start().wait_for_kylin()
     apply_policies()

@@ -16,10 +16,10 @@ def test_the_demo_shows_every_engine_and_fills_the_dashboard(monkeypatch, tmp_pa
     monkeypatch.setattr(demo, "ADMIN_URL", f"http://{HOST}:{demo.ADMIN_PORT}")
     monkeypatch.setattr(demo, "FOLDER", tmp_path / "demo")
     monkeypatch.setattr(demo, "TRAFFIC_SECONDS", 0)
-    # On a busy machine, a check can take longer than the demo allows.
-    monkeypatch.setattr(demo, "MAX_STALENESS", "60s")
     with ExitStack() as stack:
         turnout = demo.start(stack, busy=True)
+        assert "freshness" not in turnout.settings
+        assert "probe_lifetime" not in turnout.settings["starrocks"]
         demo.show_queries(turnout)
         assert re.findall(r"Answered by (.*)", capsys.readouterr().out) == [
             "kylin (covered)",

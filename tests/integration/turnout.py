@@ -91,6 +91,14 @@ def default_settings(starrocks: Endpoint, kylin: KylinAccount | None = None) -> 
     return settings
 
 
+# Changes that put the tests' settings back to what a user gets.
+AS_SHIPPED: Settings = {
+    **dict.fromkeys(["workers", "freshness", "shadow", "split", "cache"]),
+    "starrocks": {"probe_lifetime": None},
+    "kylin": {"catalog_refresh": None},
+}
+
+
 class Turnout:
     """`turnout serve` in a folder of its own. The settings are written as JSON, which is YAML."""
 
