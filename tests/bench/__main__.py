@@ -19,8 +19,10 @@ PARTS: dict[str, Callable[[Stage], Iterator[Row]]] = {
     "stream": relay.streaming,
     "decide": planner.decisions,
     "kylin": kylin.uncached,
+    "confirm": kylin.confirming,
     "large": kylin.large_reply,
     "cached": kylin.cached,
+    "exact": kylin.cached_and_confirmed,
     "crowd": kylin.crowd,
     "idle": relay.idle_connections,
 }

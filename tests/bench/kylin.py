@@ -4,6 +4,7 @@ import datetime
 import http.client
 import itertools
 import json
+import re
 import socket
 import subprocess
 import threading
@@ -30,6 +31,10 @@ CHART = (
 )
 LARGE_BYTES = 12 << 20
 REQUESTS_A_ROUND = 50
+FROM_KYLIN = 'turnout_statements_total{engine="kylin",reason="covered"}'
+VERSION_CHECKS = "turnout_version_checks_total"
+# MariaDB has no versions, so its answers cannot be confirmed.
+STALENESS = {"freshness": {"max_staleness": "60s"}, "starrocks": {"probe_lifetime": "30s"}}
 _literals = itertools.count(1_000_000)
 
 
@@ -69,14 +74,20 @@ def exchange(peer: socket.socket, request: bytes, ending: bytes) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def ask(client: RawClient) -> float:
+def ask(client: RawClient, status: bytes = b"\2\0") -> float:
+    """`status` ends a result: MariaDB's says autocommit, and StarRocks' nothing."""
     client.sequence = 0
-    return exchange(client.socket, client.frame(b"\x03" + new_chart().encode()), b"\xfe\0\0\2\0")
+    request = client.frame(b"\x03" + new_chart().encode())
+    return exchange(client.socket, request, b"\xfe\0\0" + status)
+
+
+def counter(turnout: Turnout, name: str) -> int:
+    return int(re.findall(rf"(?m)^{re.escape(name)} (\d+)", turnout.http("/metrics")[1])[0])
 
 
 def uncached(stage: Stage) -> Iterator[Row]:
     with (
-        stage.turnout() as turnout,
+        stage.turnout(STALENESS) as turnout,
         RawClient(turnout).log_in() as client,
         socket.create_connection((stage.canned.host, stage.canned.port)) as direct,
     ):
@@ -92,8 +103,33 @@ def uncached(stage: Stage) -> Iterator[Row]:
         ).values()
         assert client.last_engine() == "kylin"
         assert can(stage, reply) == 2 * REQUESTS_A_ROUND * stage.rounds
-    work = "100 uncached rows from a Kylin that takes 10 ms"
+    work = "100 uncached rows from a Kylin that takes 10 ms, staleness allowed"
     yield compare(work, ours["ms"], theirs["ms"], "keep-alive HTTP", "ms", most=1.05)
+
+
+def confirming(stage: Stage) -> Iterator[Row]:
+    def measure(client: RawClient) -> Mapping[str, float]:
+        return {"ms": median(ask(client, b"\0\0") for _ in range(REQUESTS_A_ROUND))}
+
+    with (
+        stage.turnout(None, stage.starrocks) as exact,
+        stage.turnout(STALENESS, stage.starrocks) as lenient,
+        RawClient(exact).log_in() as confirmed,
+        RawClient(lenient).log_in() as unconfirmed,
+    ):
+        make_reply(stage, lenient, 1)
+        reply = make_reply(stage, exact, 100)
+        can(stage, reply, 0.05)
+        ours, theirs = alternate(
+            stage.rounds, exact=partial(measure, confirmed), lenient=partial(measure, unconfirmed)
+        ).values()
+        requests = REQUESTS_A_ROUND * stage.rounds
+        assert can(stage, reply) == 2 * requests
+        for turnout in exact, lenient:
+            assert counter(turnout, FROM_KYLIN) == requests
+        assert counter(exact, VERSION_CHECKS) >= requests
+    work = "100 uncached rows from a Kylin that takes 50 ms, default settings"
+    yield compare(work, ours["ms"], theirs["ms"], "staleness allowed", "ms", most=1.1)
 
 
 def longest_wait(turnout: Turnout, client: RawClient) -> Mapping[str, float]:
@@ -116,7 +152,7 @@ def longest_wait(turnout: Turnout, client: RawClient) -> Mapping[str, float]:
 
 
 def large_reply(stage: Stage) -> Iterator[Row]:
-    with stage.turnout() as turnout:
+    with stage.turnout(STALENESS) as turnout:
         row_bytes = (
             len(make_reply(stage, turnout, 7001)) - len(make_reply(stage, turnout, 1))
         ) / 7000
@@ -125,7 +161,8 @@ def large_reply(stage: Stage) -> Iterator[Row]:
 
     def measure(reply: bytes) -> Mapping[str, float]:
         can(stage, reply)
-        with stage.turnout({"workers": 1}) as turnout, RawClient(turnout).log_in() as client:
+        settings = {**STALENESS, "workers": 1}
+        with stage.turnout(settings) as turnout, RawClient(turnout).log_in() as client:
             memory, before = forget_peak(turnout), cpu_us(turnout)
             ask(client)
             figures = {
@@ -153,7 +190,7 @@ def large_reply(stage: Stage) -> Iterator[Row]:
 
 def cached(stage: Stage) -> Iterator[Row]:
     script, option = Path(__file__).with_name("repeat.lua"), f"--query={new_chart()}"
-    with stage.turnout({"cache": {"settle_time": "0s"}}) as turnout:
+    with stage.turnout(STALENESS) as turnout:
         reply = make_reply(stage, turnout, 10)
         can(stage, reply)
         for connections in (1, 16):
@@ -162,23 +199,48 @@ def cached(stage: Stage) -> Iterator[Row]:
                 turnout=partial(stage.sysbench, turnout, connections, script, option),
                 mariadb=partial(stage.point_selects, stage.mariadb, connections),
             ).values()
-            work = f"Cached answers of 10 rows, {connections} at a time"
+            work = f"Cached answers of 10 rows, {connections} at a time, staleness allowed"
             baseline = "MariaDB's point selects"
             yield compare(work, ours["rate"], theirs["rate"], baseline, "a second", least=1)
         assert can(stage, reply) == 1
         assert 'lookups_total{outcome="hit"} 0\n' not in turnout.http("/metrics")[1]
 
 
+def cached_and_confirmed(stage: Stage) -> Iterator[Row]:
+    """Each answer waits for its probe, so that is the baseline."""
+    script, sql = Path(__file__).with_name("repeat.lua"), new_chart()
+    with stage.turnout(None, stage.starrocks) as turnout:
+        reply = make_reply(stage, turnout, 10)
+        can(stage, reply)
+        answers = 0.0
+        for connections in (1, 16):
+            ours, theirs = alternate(
+                stage.rounds,
+                turnout=partial(stage.sysbench, turnout, connections, script, f"--query={sql}"),
+                probe=partial(
+                    stage.sysbench, stage.starrocks, connections, script, f"--query={sql} LIMIT 0"
+                ),
+            ).values()
+            work = f"Cached answers of 10 rows, {connections} at a time, default settings"
+            yield compare(work, ours["rate"], theirs["rate"], "the stand-in's probes", "a second")
+            answers += sum(ours["queries"])
+        assert can(stage, reply) == 1
+        assert counter(turnout, FROM_KYLIN) >= answers
+
+
 def crowd(stage: Stage) -> Iterator[Row]:
-    requests = []
-    with stage.turnout({"cache": {"settle_time": "0s"}}) as turnout, ExitStack() as stack:
+    requests, checks = [], []
+    with stage.turnout(None, stage.starrocks) as turnout, ExitStack() as stack:
         clients = [stack.enter_context(RawClient(turnout)).log_in() for _ in range(200)]
         reply = make_reply(stage, turnout, 100)
-        can(stage, reply, 0.01)
+        can(stage, reply, 0.05)
         for _ in range(stage.rounds):
-            sql = new_chart()
+            sql, before = new_chart(), counter(turnout, VERSION_CHECKS)
             for client in clients:
                 client.send(raw.QUERY, sql)
             assert all(len(client.read_result().rows) == 100 for client in clients)
-            requests.append(can(stage, reply, 0.01))
-    yield absolute("Kylin requests when 200 clients open one chart", requests, "", most=1)
+            requests.append(can(stage, reply, 0.05))
+            checks.append(counter(turnout, VERSION_CHECKS) - before)
+    work = "Kylin requests when 200 clients open one chart, default settings"
+    yield absolute(work, requests, "", most=1)
+    yield absolute("Version checks that they cause", checks, "", most=5)

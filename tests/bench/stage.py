@@ -18,19 +18,13 @@ from engines.kylin_models import DEMO_MODELS
 from engines.kylin_server import KylinControl, KylinServer
 from engines.mariadb import MariaDB, filled_template
 from engines.process import HOST, free_port, spawn, wait_for, wait_until_up
+from engines.starrocks.server import StarRocksServer
 from integration.clients import Endpoint
-from integration.turnout import Settings, Turnout, default_settings, merge
+from integration.turnout import AS_SHIPPED, Settings, Turnout, default_settings, merge
 
 POINT_ROWS = 100_000
-# The tests' settings, put back to what a user gets. A shadow check would find canned rows wrong.
-AS_SHIPPED = {
-    "workers": None,
-    "freshness": None,
-    "split": None,
-    "cache": None,
-    "kylin": {"catalog_refresh": None},
-    "shadow": {"one_in": 0},
-}
+# A shadow check would find canned rows wrong.
+NO_SHADOW = {"shadow": {"one_in": 0, "self_check": False}}
 HAPROXY = """
 global
     maxconn 256
@@ -108,6 +102,12 @@ class Stage:
         return self._listener("haproxy", port, ["haproxy", "-db", "-f", str(config)])
 
     @cached_property
+    def starrocks(self) -> StarRocksServer:
+        server = self.stack.enter_context(StarRocksServer(self.mariadb))
+        server.partition_ssb()
+        return server
+
+    @cached_property
     def stand_in(self) -> KylinServer:
         server = KylinServer(source_port=self.mariadb.port, log=self.folder / "kylin.log")
         self.stack.enter_context(server).define_models(DEMO_MODELS)
@@ -120,12 +120,15 @@ class Stage:
         return KylinControl(self._listener("canned", port, command).port)
 
     @contextmanager
-    def turnout(self, changes: Settings | None = None) -> Iterator[Turnout]:
-        """A new process, in front of MariaDB and the canned Kylin, with the catalog loaded."""
+    def turnout(
+        self, changes: Settings | None = None, backend: Endpoint | None = None
+    ) -> Iterator[Turnout]:
+        """A new process with the catalog loaded, in front of the canned Kylin and, by default,
+        MariaDB."""
         folder = self.folder / f"turnout{next(self._numbers)}"
         folder.mkdir()
-        settings = merge(default_settings(self.mariadb, self.canned), AS_SHIPPED)
-        turnout = Turnout(folder, merge(settings, changes or {}))
+        settings = merge(default_settings(backend or self.mariadb, self.canned), AS_SHIPPED)
+        turnout = Turnout(folder, merge(merge(settings, NO_SHADOW), changes or {}))
         try:
             yield turnout.start().wait_for_kylin()
             lost = re.search(r"history_dropped_records_total (\d+)", turnout.http("/metrics")[1])
