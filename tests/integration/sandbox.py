@@ -11,7 +11,7 @@ from engines.kylin_models import Model, Segment
 from engines.kylin_server import Json, KylinServer
 from engines.starrocks.server import StarRocksServer
 from integration.clients import Connection, Endpoint, connect
-from integration.turnout import Settings, Turnout, merge
+from integration.turnout import Settings, Turnout
 
 _numbers = itertools.count(1)
 
@@ -87,16 +87,32 @@ class Sandbox:
         self.settle()
         return self.kylin.build_segment(model, segment, self.name)
 
-    def refresh_segments(self, model: str, containing: str | None = None) -> None:
-        self.settle()
+    def refresh_segments(
+        self, model: str, containing: str | None = None, *, settle: bool = True
+    ) -> None:
+        if settle:
+            self.settle()
         self.kylin.refresh_segments(model, containing, self.name)
+
+    def merge_segments(self, model: str) -> None:
+        self.kylin.merge_segments(model, self.name)
+
+    def drop_segments(self, model: str, containing: str | None = None) -> None:
+        self.kylin.drop_segments(model, containing, self.name)
+
+    def take_snapshot(self, table: str) -> None:
+        self.kylin.take_snapshot(self._own(table), self.name)
 
     def start_turnout(self, changes: Settings | None = None, **options: Any) -> Turnout:
         """A turnout that maps only this database to Kylin."""
         databases = [{"database": self.name, "kylin_project": self.name}]
-        turnout = self._start(merge({"databases": databases}, changes or {}), **options)
+        turnout = self._start({"databases": databases, **(changes or {})}, **options)
         self._turnouts.append(turnout)
         return turnout
+
+    def connect_as_owner(self) -> Connection:
+        """Straight to StarRocks, with every privilege."""
+        return self.connect(user=ssb.ADMIN[0])
 
     def connect(
         self, endpoint: Endpoint | None = None, user: str = ssb.DEMO[0], **options: Any

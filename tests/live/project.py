@@ -265,6 +265,30 @@ class Project:
         (job,) = self._call("POST", f"/models/{model.name}/segments", body)["jobs"]
         return str(job["job_id"])
 
+    def build_segment(self, model: str, segment: Segment) -> None:
+        self._wait([self._start(self._models[model], segment)])
+
+    def _segment_ids(self, model: str, containing: str | None) -> list[str]:
+        """Of every segment, or of the one that contains a date."""
+        at = int(self.clusters.kylin.milliseconds(containing)) if containing else None
+        return [
+            segment["id"]
+            for segment in self._list(f"/models/{model}/segments")
+            for bounds in [segment["segRange"]]
+            if at is None or bounds["date_range_start"] <= at < bounds["date_range_end"]
+        ]
+
+    def rebuild_segments(self, model: str, kind: str, containing: str | None = None) -> None:
+        """`kind` is REFRESH or MERGE."""
+        body = {"type": kind, "ids": self._segment_ids(model, containing)}
+        jobs = self._call("PUT", f"/models/{model}/segments", body)["jobs"]
+        self._wait(job["job_id"] for job in jobs)
+
+    def drop_segments(self, model: str, containing: str | None) -> None:
+        ids = ",".join(self._segment_ids(model, containing))
+        options: Json = {"project": self.name, "purge": "false", "force": "true", "ids": ids}
+        self.clusters.kylin.call("DELETE", f"/models/{model}/segments", **options)
+
     def _wait(self, jobs: Iterable[str]) -> None:
         def has_finished(job: str) -> bool:
             status = self._list("/jobs", time_filter=4, key=job)[0]["job_status"]

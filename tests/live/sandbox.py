@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from engines.kylin_models import Model
+from engines.kylin_models import Model, Segment
 from integration.clients import Connection, Endpoint, connect
 from integration.turnout import Settings, Turnout, default_settings, merge
 from live.clusters import Clusters
@@ -63,10 +63,30 @@ class LiveSandbox:
         self.settle()
         self._project.define_models(models)
 
+    def build_segment(self, model: str, segment: Segment) -> None:
+        self.settle()
+        self._project.build_segment(model, segment)
+
+    def refresh_segments(
+        self, model: str, containing: str | None = None, *, settle: bool = True
+    ) -> None:
+        if settle:
+            self.settle()
+        self._project.rebuild_segments(model, "REFRESH", containing)
+
+    def merge_segments(self, model: str) -> None:
+        self._project.rebuild_segments(model, "MERGE")
+
+    def drop_segments(self, model: str, containing: str | None = None) -> None:
+        self._project.drop_segments(model, containing)
+
     def start_turnout(self, changes: Settings | None = None) -> Turnout:
         turnout = self._start(merge(live_settings(self._project), changes or {}))
         self._undo.callback(turnout.stop)
         return turnout
+
+    def connect_as_owner(self) -> Connection:
+        return self.connect()
 
     def connect(self, endpoint: Endpoint | None = None) -> Connection:
         starrocks = self._starrocks
