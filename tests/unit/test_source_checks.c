@@ -180,6 +180,31 @@ static void test_which_columns_may_hold_other_values(void **state)
     }
 }
 
+static void test_a_swapped_table_is_dated_by_its_load(void **state)
+{
+    struct table_info_column old = {.source.name = "a", .declared = "int"}, new = old;
+    struct table_info before = {.began_at = 1,
+                                .began_unix = 100,
+                                .versioned = true,
+                                .index_id = 7,
+                                .columns = &old,
+                                .column_count = 1,
+                                .partitions = &(struct table_info_partition){1, 2, "", 10},
+                                .partition_count = 1};
+    struct table_info after = before;
+    (void)state;
+
+    after.ended_unix = 200;
+    after.index_id = 8;
+    after.columns = &new;
+    after.partitions = &(struct table_info_partition){2, 2, "", 150};
+    table_changes_follow(&after, &before);
+    assert_int_equal(new.changed_at, 150);
+    after.partitions = before.partitions;
+    table_changes_follow(&after, &before);
+    assert_int_equal(new.changed_at, 200);
+}
+
 /* The scan may have seen a later state than the reading that it was asked for. */
 static void test_a_build_or_scan_waits_for_a_later_reading(void **state)
 {
@@ -234,6 +259,7 @@ int main(void)
         cmocka_unit_test(test_partition_bounds_are_never_too_narrow),
         cmocka_unit_test(test_changes_are_dated_by_comparing_inspections),
         cmocka_unit_test(test_which_columns_may_hold_other_values),
+        cmocka_unit_test(test_a_swapped_table_is_dated_by_its_load),
         cmocka_unit_test(test_a_build_or_scan_waits_for_a_later_reading),
         cmocka_unit_test(test_costly_scans_are_repeated_less_often),
         cmocka_unit_test(test_faults_past_the_limit_become_one_that_covers_them),

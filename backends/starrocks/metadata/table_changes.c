@@ -136,8 +136,24 @@ static bool may_stand_for_another(const struct table_info *info, size_t now,
            borders_on_difference(before, then, info);
 }
 
+/* Another table under the same name came with its partitions, which have times of their own. */
+static int64_t time_of_change(const struct table_info *info, const struct table_info *before)
+{
+    int64_t last = 0;
+
+    if (!info->index_id || info->index_id == before->index_id)
+        return info->ended_unix;
+    for (size_t i = 0; i < info->partition_count; i++) {
+        if (table_info_find_partition(before, info->partitions[i].id))
+            return info->ended_unix;
+        last = MAX(last, info->partitions[i].changed_at);
+    }
+    return last ? last : info->ended_unix;
+}
+
 static void follow_columns(struct table_info *info, const struct table_info *before)
 {
+    int64_t changed_at = time_of_change(info, before);
     struct jobs jobs = find_jobs(info, before);
 
     for (size_t i = 0; i < info->column_count; i++) {
@@ -147,7 +163,7 @@ static void follow_columns(struct table_info *info, const struct table_info *bef
             !old || may_stand_for_another(info, i, before, (size_t)(old - before->columns), jobs);
         bool added = jobs.count > 1 || jobs.unlisted ||
                      (jobs.count && borders_on_difference(info, i, before));
-        column->changed_at = changed ? info->ended_unix : old->changed_at;
+        column->changed_at = changed ? changed_at : old->changed_at;
         column->added_at = changed ? 0 : added ? info->ended_unix : old->added_at;
     }
 }
