@@ -221,10 +221,14 @@ def test_an_answer_that_cannot_be_confirmed_is_starrocks(scene, starrocks, fault
     wait_for(lambda: answer(scene, sql).engine == "kylin", "Kylin again")
 
 
-def test_many_partitions_are_listed_only_after_the_journal_has_moved(scene, starrocks):
+def start_with_many_partitions(scene):
     months = [f"{year}-{month:02}-01" for year in range(1980, 2001) for month in range(1, 13)]
     scene.partition(bounds=[None, *months]).define(SALES)
-    sql = start(scene, total(), definition=None)
+    return start(scene, total(), definition=None)
+
+
+def test_many_partitions_are_listed_only_after_the_journal_has_moved(scene, starrocks):
+    sql = start_with_many_partitions(scene)
     starrocks.clear_log()
     assert answer(scene, sql).engine == "kylin"
     assert own_statements(starrocks, "SHOW FRONTENDS")
@@ -235,6 +239,14 @@ def test_many_partitions_are_listed_only_after_the_journal_has_moved(scene, star
     starrocks.set_fault("error", match="SHOW FRONTENDS", times=1)
     assert answer(scene, sql).engine == "kylin"
     assert len(own_statements(starrocks, "SHOW PARTITIONS")) == 2
+    scene.raise_amounts(1996)
+    assert answer(scene, sql).reason == "source_changed"
+
+
+def test_a_followers_journal_does_not_stand_in_for_the_leaders(scene, starrocks):
+    sql = start_with_many_partitions(scene)
+    starrocks.replace("SHOW FRONTENDS", "SELECT 7 AS ReplayedJournalId UNION ALL SELECT -1")
+    assert answer(scene, sql).engine == "kylin"
     scene.raise_amounts(1996)
     assert answer(scene, sql).reason == "source_changed"
 

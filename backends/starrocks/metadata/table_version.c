@@ -178,15 +178,19 @@ void table_version_unref(struct table_version *version)
         g_atomic_rc_box_release_full(version, clear_version);
 }
 
-/* Every frontend forwards the statement to the leader, whose own row is up to date. The others lag.
- */
+/* Every frontend forwards the statement to the leader, whose own row is up to date, or is -1 while
+ * its journal is closed. The others lag, and cannot stand in for it. */
 int64_t table_version_read_journal(struct connection *conn)
 {
     struct error ignored;
     rows_auto_t *rows = connection_query(conn, "SHOW FRONTENDS", METADATA_TIMEOUT, &ignored);
     int64_t last = 0;
 
-    for (size_t i = 0; rows && i < rows_count(rows); i++)
-        last = MAX(last, to_integer(rows_get(rows, i, "ReplayedJournalId")));
+    for (size_t i = 0; rows && i < rows_count(rows); i++) {
+        int64_t id = to_integer(rows_get(rows, i, "ReplayedJournalId"));
+        if (id < 0)
+            return 0;
+        last = MAX(last, id);
+    }
     return last;
 }
