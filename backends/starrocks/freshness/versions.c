@@ -58,7 +58,7 @@ static struct table_version *read_version(struct table *table, struct connection
                                           struct error *err)
 {
     struct table_version *known = table->last.version;
-    bool large = known && known->source.partition_count > MANY_PARTITIONS;
+    bool large = known && !known->source.external && known->source.partition_count > MANY_PARTITIONS;
     int64_t journal = large ? table_version_read_journal(conn) : 0;
 
     if (journal && journal == table->journal)
