@@ -140,9 +140,15 @@ def start_relay(tmp_path_factory, starrocks):
 
 
 @pytest.fixture(scope="module")
-def turnout(tmp_path_factory, starrocks, kylin):
+def module_settings():
+    """A module defines its own to change the settings of `turnout` and `router`."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def turnout(tmp_path_factory, starrocks, kylin, module_settings):
     with _turnouts(tmp_path_factory, starrocks, kylin) as start:
-        yield start()
+        yield start(module_settings)
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ struct source_version {
     /* The version is Iceberg's. StarRocks' journal does not show its changes, they have no times,
      * and a compaction is one too. */
     bool external;
-    uint64_t schema; /* stands for its columns */
+    bool under_ranger; /* its external catalog is, which ALTER CATALOG can change at any time */
+    uint64_t schema;   /* stands for its columns */
     const char *partition_key;
     const struct source_partition *partitions; /* by id */
     size_t partition_count;

@@ -106,6 +106,7 @@ bool changes_spare(const struct source_model *model, const struct freshness_need
     if (c.fact && !find_format(&c, source))
         c.format = (struct partition_format){0};
     if (now->versioned && now->schema == checked->schema &&
+        now->under_ranger == checked->under_ranger &&
         (!now->partition_count || g_strcmp0(now->partition_key, checked->partition_key) == 0) &&
         !has_lost(&c, checked, now) && !has_lost(&c, now, checked))
         return true;

@@ -92,6 +92,8 @@ static void remember(struct client *c, const struct history_entry *entry)
         verdict_miss(&last->verdict, REASON_WITHHELD, "%s", reason_summary(REASON_WITHHELD));
         return;
     }
+    if (!cmd->probe.passed) /* Kylin may have been asked before the probe could run */
+        return;
     last->model = g_strdup(entry->model);
     last->index = entry->index;
     last->evidence_age = entry->evidence_age_us;

@@ -64,6 +64,7 @@ struct command {
         struct buf key, definitions;
         int64_t began_at;
         uint32_t statement_id;
+        bool beside_kylin;
         bool passed; /* for this very statement; the definitions may be at hand before */
     } probe;
     struct {

@@ -5,9 +5,6 @@
 #include "router/execute/blacklist_check.h"
 #include "router/execute/probe.h"
 
-/* How long an answer that is otherwise ready waits for the versions. */
-#define PATIENCE (5 * US_PER_SECOND)
-
 static struct versions *versions_of(const struct channel *ch)
 {
     return monitor_versions(ch->shared->parts.monitor);
@@ -41,13 +38,13 @@ static void judge(struct channel *ch, const struct plan_read *read, size_t table
                   const struct versions_reading *reading)
 {
     struct command *cmd = &ch->command;
+    const char *trouble = reading->version ? reading->version->refusal : reading->err.text;
 
     command_note_evidence(cmd, reading->began_at);
-    if (!reading->version)
+    if (trouble)
         command_fail(cmd, REASON_FRESHNESS_UNKNOWN,
                      "the tables of model %s cannot be confirmed: %s", read->source->model->name,
-                     freshness_may_name(&read->need, table) ? reading->err.text
-                                                            : "turnout's log says why");
+                     freshness_may_name(&read->need, table) ? trouble : "a reading has failed");
     else if (changes_spare(read->source, &read->need, table, &reading->version->source,
                            &cmd->route.facts.failure))
         return;
@@ -136,7 +133,7 @@ static bool await_versions(struct channel *ch, int64_t from)
 
     if (!cmd->confirm.waiter.wake) {
         cmd->confirm.waiter = (struct versions_waiter){.wake = channel_wake, .arg = ch};
-        cmd->confirm.deadline = now + PATIENCE;
+        cmd->confirm.deadline = now + VERSIONS_PATIENCE;
     }
     if (confirm_tables(ch, from, true)) {
         route_learn(&cmd->route, FACT_VERSIONS);
@@ -145,7 +142,7 @@ static bool await_versions(struct channel *ch, int64_t from)
     if (now >= cmd->confirm.deadline)
         return !command_fail(cmd, REASON_FRESHNESS_UNKNOWN,
                              "StarRocks did not give the tables' versions within %d s",
-                             (int)(PATIENCE / US_PER_SECOND));
+                             (int)(VERSIONS_PATIENCE / US_PER_SECOND));
     channel_run_after(ch, cmd->confirm.deadline - now);
     return false;
 }

@@ -56,7 +56,8 @@ static bool check_reply(struct channel *ch)
 
 static void conclude(struct command *cmd, bool passed)
 {
-    cmd->probe_us += clock_steady_us() - cmd->probe.began_at;
+    if (!cmd->probe.beside_kylin) /* the phases of a record do not overlap */
+        cmd->probe_us += clock_steady_us() - cmd->probe.began_at;
     cmd->probe.passed = passed;
     if (passed)
         route_learn(&cmd->route, FACT_PROBE);
@@ -121,10 +122,14 @@ static void on_synced(struct channel *ch)
 static void start_probe(struct channel *ch)
 {
     ch->command.probe.began_at = clock_steady_us();
-    if (ch->command.route.facts.session->starrocks)
-        channel_query(ch, "SYNC", on_synced);
-    else
+    ch->command.probe.beside_kylin = ch->command.on_kylin;
+    if (!ch->command.route.facts.session->starrocks)
         send_probe(ch);
+    else if (frontend_sync_hangs(ch->link.frontend))
+        command_fail(&ch->command, REASON_FRESHNESS_UNKNOWN,
+                     "the connection's frontend does not catch up with StarRocks' leader");
+    else
+        channel_query(ch, "SYNC", on_synced);
 }
 
 /* False unless the user has passed it before. */

@@ -7,5 +7,6 @@
  * who has passed before, they are those of that time, and the probe is left for later. */
 bool probe_fetch(struct channel *ch);
 
-/* Once the route has that fact. If this returns false, it has started the probe. */
+/* Once the route has that fact. If this returns false, it has started the probe, or
+ * reported a failure. */
 bool probe_has_passed(struct channel *ch);

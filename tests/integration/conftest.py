@@ -2,7 +2,7 @@
 
 import pytest
 
-from integration.turnout import Turnout, default_settings
+from integration.turnout import Turnout, default_settings, merge
 
 # Each is the name of a fixture with a host and a port, the `ssb` data and the usual accounts.
 BACKENDS = ["starrocks", "mariadb", "mysql"]
@@ -13,8 +13,9 @@ def backend(request):
     return request.getfixturevalue(request.param)
 
 
-def _serve(tmp_path_factory, backend, kylin=None):
-    turnout = Turnout(tmp_path_factory.mktemp("turnout"), default_settings(backend, kylin))
+def _serve(tmp_path_factory, backend, kylin=None, changes=None):
+    settings = merge(default_settings(backend, kylin), changes or {})
+    turnout = Turnout(tmp_path_factory.mktemp("turnout"), settings)
     try:
         turnout.start()
         yield turnout.wait_for_kylin() if kylin else turnout
@@ -29,6 +30,6 @@ def relay(tmp_path_factory, backend):
 
 
 @pytest.fixture(scope="module")
-def router(tmp_path_factory, backend, kylin):
+def router(tmp_path_factory, backend, kylin, module_settings):
     """turnout in front of `backend` and Kylin."""
-    yield from _serve(tmp_path_factory, backend, kylin)
+    yield from _serve(tmp_path_factory, backend, kylin, changes=module_settings)

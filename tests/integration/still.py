@@ -13,7 +13,7 @@ from integration.turnout import Settings, merge
 
 # The first check serves throughout.
 UNHURRIED = {
-    "freshness": {"interval": "5m", "max_staleness": "30m"},
+    "freshness": {"interval": "5m"},
     "kylin": {"catalog_refresh": "5m"},
 }
 

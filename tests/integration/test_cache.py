@@ -24,7 +24,7 @@ from integration.harness import (
     wait_until_routed,
 )
 from integration.raw_client import RawClient
-from integration.turnout import merge
+from integration.turnout import UNVERSIONED, merge
 
 CACHE = {"cache": {"max_size": "16MB", "coalesce": True, "settle_time": "0s"}, "workers": 4}
 INTERRUPTED = 1317
@@ -183,7 +183,7 @@ def test_an_answer_dies_with_a_write_a_rebuild_or_a_stale_check(scene):
     fill(sql, other)
     query(admin, f"UPDATE sales SET amount = amount + 1 WHERE {in_year(1995)}")
     assert source_of(scene, sql) == "starrocks"
-    assert first_from_kylin(other) == "kylin"
+    assert first_from_kylin(other) == "cache"  # its own rows and segments are as they were
     scene.box.refresh_segments("sales")
     assert first_from_kylin(sql) == "kylin"
 
@@ -227,8 +227,11 @@ def test_a_trusted_model_is_cached_only_while_its_segments_are_known(scene):
 def test_kylin_is_asked_again_after_a_time(shared_scene, bare_kylin, setting):
     scene = shared_scene
     sql = chart(scene)
+    mode = "trust" if setting == "settle_time" else "strict"
+    models = [{"project": scene.name, "name": "sales", "freshness": mode}]
     for seconds in (2, 20):  # a loaded machine may not get as far as one hit in the first
-        turnout = scene.box.start_turnout(merge(CACHE, {"cache": {setting: f"{seconds}s"}}))
+        changes = {"cache": {setting: f"{seconds}s"}, "models": models}
+        turnout = scene.box.start_turnout(merge(CACHE, changes))
         with scene.box.connect(turnout) as client:
 
             def is_hit():
@@ -294,7 +297,7 @@ def right_rows(endpoint, sql):
 
 
 def test_200_clients_on_four_workers_make_one_request(shared_scene, bare_kylin, mariadb):
-    frontends = {"starrocks": {"frontends": [f"{mariadb.host}:{mariadb.port}"]}}
+    frontends = {"starrocks": {"frontends": [f"{mariadb.host}:{mariadb.port}"]}} | UNVERSIONED
     turnout = shared_scene.box.start_turnout(merge(CACHE, frontends))
     sql = chart(shared_scene)
     with shared_scene.box.connect(turnout) as client:

@@ -72,6 +72,9 @@ def test_the_next_answer_has_a_change_to_the_table(scene, change, cache):
     route = answer(scene, sql)
     assert (route.engine, route.reason) == ("starrocks", "source_changed")
     assert scene.kylin_is_wrong(sql)
+    wait_for(lambda: "just changed" not in scene.route(sql).detail, "the check")
+    wait_for(lambda: scene.route(sql).reason != "freshness_unknown", "its scans")
+    assert answer(scene, sql).engine == "starrocks"
 
 
 def test_a_change_elsewhere_costs_nothing_and_a_failure_hastens_the_check(scene):
@@ -217,6 +220,18 @@ def test_an_answer_that_cannot_be_confirmed_is_starrocks(scene, starrocks, fault
     sql = start(scene, total(), CACHED)
     starrocks.set_fault(fault, match="SHOW PARTITIONS")
     assert answer(scene, sql).reason == "freshness_unknown"
+    assert ("too slow" in answer(scene, sql).detail) == (fault == "hang")
+    starrocks.clear_faults()
+    wait_for(lambda: answer(scene, sql).engine == "kylin", "Kylin again")
+
+
+def test_no_client_is_made_to_wait_for_a_leader_that_hangs(scene, starrocks):
+    sql = start(scene, total(), {"starrocks": {"health_interval": "50ms"}})
+    starrocks.set_fault("hang", match="^SYNC")
+    wait_for(lambda: "does not catch up" in scene.turnout.log_file.read_text(), "the health check")
+    starrocks.clear_log()
+    assert "leader" in answer(scene, sql).detail
+    assert "SYNC" not in starrocks.statements("demo")
     starrocks.clear_faults()
     wait_for(lambda: answer(scene, sql).engine == "kylin", "Kylin again")
 
@@ -249,6 +264,20 @@ def test_a_followers_journal_does_not_stand_in_for_the_leaders(scene, starrocks)
     assert answer(scene, sql).engine == "kylin"
     scene.raise_amounts(1996)
     assert answer(scene, sql).reason == "source_changed"
+
+
+def test_a_journal_that_always_moves_is_seldom_read(scene, starrocks):
+    sql = start_with_many_partitions(scene)
+    starrocks.clear_log()
+    for shop in range(10):
+        scene.execute("INSERT INTO shops VALUES (%s, 'Rome')", (10 + shop,))
+        assert answer(scene, sql).engine == "kylin"
+    assert len(own_statements(starrocks, "SHOW FRONTENDS")) < 5
+    for _ in range(10):
+        assert answer(scene, sql).engine == "kylin"
+    starrocks.clear_log()
+    assert answer(scene, sql).engine == "kylin"
+    assert not own_statements(starrocks, "SHOW PARTITIONS")
 
 
 def test_allowed_staleness_skips_the_versions_until_a_write_passes_through(scene):

@@ -19,6 +19,7 @@ from integration.gateway import gateway
 from integration.harness import address, connect, free_port, query
 from integration.offline import Offline
 from integration.tls_front import tls_front
+from integration.turnout import UNVERSIONED
 
 RELAY = {"kylin": None, "databases": None, "freshness": None, "shadow": None, "split": None}
 SPLITTING = {"split": {"max_rows": 100}}
@@ -115,7 +116,7 @@ def test_the_report_for_a_person(shared_scene, tmp_path, starrocks, bare_kylin):
 
 
 def test_mariadb_as_the_backend(shared_scene, doctor, mariadb):
-    found = doctor(shared_scene, frontends(mariadb))
+    found = doctor(shared_scene, frontends(mariadb) | UNVERSIONED)
     assert found.problems == []
     found.expect("ok", "starrocks_version", "MariaDB")
     assert {"answer", "functions"} <= found.having("ok")

@@ -15,6 +15,7 @@ from integration.freshness import (
     total,
 )
 from integration.harness import last_route, query, wait_for
+from integration.turnout import UNVERSIONED
 
 CHANGES = {
     "update": f"UPDATE sales SET amount = amount + 1 WHERE {in_year(1998)}",
@@ -259,9 +260,7 @@ def test_a_write_through_turnout_counts_at_once(scene):
     scene.assert_on_kylin(total(in_year(1995)))
 
 
-def test_a_write_counts_from_its_start(scene, starrocks):
-    scene.partition().define(SALES)
-    scene.start()
+def route_during_a_write(scene, starrocks, meanwhile=lambda: None):
     scene.assert_on_kylin(total())
     starrocks.set_fault("hang", "^UPDATE sales")
     writer = threading.Thread(
@@ -269,23 +268,45 @@ def test_a_write_counts_from_its_start(scene, starrocks):
     )
     writer.start()
     wait_for(lambda: CHANGES["update"] in str(starrocks.connections()), "the write")
+    meanwhile()
     route = scene.route(total())
     starrocks.clear_faults()
     writer.join()
+    return route
+
+
+def test_a_write_counts_from_its_start(scene, starrocks):
+    """Its rows can be visible before its reply has come."""
+    scene.partition().define(SALES)
+    scene.start({"freshness": {"interval": "1h", "max_staleness": "3h"}})
+    route = route_during_a_write(scene, starrocks, lambda: scene.raise_amounts(1996))
+    assert route.reason == "source_changed"
+
+
+def test_a_running_write_keeps_a_table_without_versions_off_kylin(scene, starrocks):
+    scene.execute("ALTER TABLE sales ENGINE = Aria")
+    scene.define(SALES)
+    scene.start(UNVERSIONED)
+    route = route_during_a_write(scene, starrocks)
     assert route.reason == "source_changed"
     assert "running" in route.detail
 
 
-def test_a_write_counts_until_its_commit(scene):
+@pytest.mark.parametrize("versioned", [True, False])
+def test_a_write_counts_until_its_commit(scene, mariadb, versioned):
     scene.partition().define(SALES)
-    scene.start({"freshness": {"interval": "1h", "max_staleness": "3h"}})
+    settings = {"freshness": {"interval": "1h", "max_staleness": "3h"}}
+    scene.start(settings, backend=None if versioned else mariadb)
     scene.assert_on_kylin(total())
     writer = scene.connect(scene.turnout, "admin")
     query(writer, "BEGIN")
     query(writer, CHANGES["insert"])
-    assert "not committed" in scene.route(total()).detail
+    if versioned:
+        assert scene.engine_of_right_answer(total().format(db=scene.name)) == "kylin"
+    else:
+        assert "not committed" in scene.route(total()).detail
     query(writer, "COMMIT")
-    assert scene.route(total()).reason == "source_changed"
+    assert scene.route(total()).engine == "starrocks"
     scene.assert_saved(total(), "source_changed", "1998-01-01")
 
 

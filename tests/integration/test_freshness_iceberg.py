@@ -132,3 +132,10 @@ def test_a_log_that_cannot_be_read_leaves_the_table_to_staleness(scene, starrock
     scene.assert_on_kylin(total())
     query(scene.client, "SET turnout_max_staleness = '0'")
     scene.assert_refused(total(), "unversioned")
+
+
+def test_a_catalog_that_is_put_under_ranger_is_off_kylin_at_once(scene, starrocks, start):
+    start(settings={"freshness": {"interval": "1h"}})
+    starrocks.add_catalog("lake", "iceberg", UNCACHED | {"ranger.plugin.hive.service.name": "x"})
+    assert scene.engine_of_right_answer(total().format(db=scene.database)) == "starrocks"
+    scene.assert_refused(total(), "access_control", "Ranger")

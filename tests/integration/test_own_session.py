@@ -2,6 +2,7 @@
 
 from integration.freshness import SALES, scene_fixture, star, total  # noqa: F401
 from integration.harness import connect, query
+from integration.turnout import UNVERSIONED
 
 
 def add_stale_view(scene, starrocks):
@@ -49,6 +50,9 @@ def test_a_table_of_another_engine_has_no_versions(scene):
     scene.execute("ALTER TABLE sales ENGINE = Aria")
     scene.define(SALES)
     scene.start()
+    scene.assert_refused(total(), "unversioned")
+    scene.turnout.stop()
+    scene.start(UNVERSIONED)
     scene.assert_on_kylin(total())
     scene.raise_amounts(1998)
     scene.assert_saved(total(), "source_changed", "1998-01-01")

@@ -16,7 +16,7 @@ from integration.harness import (
     wait_until_routed,
 )
 from integration.raw_client import QUERY, RawClient
-from integration.turnout import Turnout, default_settings, merge
+from integration.turnout import UNVERSIONED, Turnout, default_settings, merge
 
 TOTAL = "SELECT SUM(lo_revenue) FROM lineorder"
 BY_MODE = "SELECT lo_shipmode, SUM(lo_revenue) FROM lineorder WHERE lo_shipmode = '{}' GROUP BY 1"
@@ -284,7 +284,7 @@ def test_a_limit_on_partitions(client, direct, sql, engine):
 def test_a_limit_on_a_catalogs_partitions(start_turnout, direct, change):
     mapping = {"catalog": "hive", "database": "ssb", "kylin_project": "ssb"}
     sql = TOTAL.replace("lineorder", "hive.ssb.lineorder")
-    with start_turnout({"databases": [mapping]}).connect() as client:
+    with start_turnout({"databases": [mapping]} | UNVERSIONED).connect() as client:
         warm(client, direct, sql)
         for connection in client, direct:
             query(connection, f"SET {change}")
@@ -300,7 +300,9 @@ def test_a_probe_is_not_shared_across_variables(client, direct, starrocks, chang
 
 
 def test_a_limit_on_joined_rows_in_mariadb(start_turnout, mariadb):
-    turnout = start_turnout({"starrocks": {"frontends": [f"{mariadb.host}:{mariadb.port}"]}})
+    turnout = start_turnout(
+        {"starrocks": {"frontends": [f"{mariadb.host}:{mariadb.port}"]}} | UNVERSIONED
+    )
     with turnout.connect() as client:
         wait_until_routed(client, TOTAL)
         query(client, "SET max_join_size = 5")

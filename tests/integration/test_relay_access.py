@@ -1,4 +1,6 @@
-"""Kylin answers only those whom StarRocks would answer."""
+"""Kylin answers only those whom StarRocks would answer.
+
+Probes are reused here, which is the harder case. test_confirmations.py has the default."""
 
 import itertools
 
@@ -20,6 +22,11 @@ from integration.raw_client import RawClient
 
 COVERED = "SELECT COUNT(*) AS n FROM lineorder"
 _numbers = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def module_settings():
+    return {"starrocks": {"probe_lifetime": "1h"}}
 
 
 @pytest.fixture

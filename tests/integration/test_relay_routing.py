@@ -206,7 +206,8 @@ def test_session_is_read_only_when_needed(routed, starrocks):
     assert own_statements("SET sql_select_limit = 900", "SELECT COUNT(*) FROM part") == []
     assert "current_user()" in own_statements(COVERED)[0]
     assert not any(entry["backend"] for entry in starrocks.log() if entry["user"] == "demo")
-    assert own_statements(COVERED, UNCOVERED, "SHOW TABLES", COVERED) == []
+    added = own_statements(COVERED, UNCOVERED, "SHOW TABLES", COVERED)
+    assert [sql if sql == "SYNC" else sql[-7:] for sql in added] == ["SYNC", "LIMIT 0"] * 2
 
 
 @pytest.mark.parametrize(

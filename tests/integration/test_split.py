@@ -33,7 +33,7 @@ SALES = Model(
 CHANNELS = ["web", "it's", "a\\", "\\'); --", "", " ", "null", "?", "😀\n", "%_"]
 SETTINGS = {"split": {"max_rows": 5000, "retry_after": "0s"}, "freshness": {"interval": "200ms"}}
 # turnout hears of no change to the segments unless a split tells it to look.
-UNAWARE = {"kylin": {"catalog_refresh": "5m"}, "freshness": {"max_staleness": "30m"}}
+UNAWARE = {"kylin": {"catalog_refresh": "5m"}}
 
 TOTAL = "SELECT channel, SUM(amount) FROM sales GROUP BY channel"
 BY_CITY = "SELECT city, SUM(amount) FROM sales LEFT JOIN shops ON shop = shop_id GROUP BY 1"
@@ -310,15 +310,17 @@ def test_a_failure_at_starrocks_falls_back(served, starrocks, kind, match):
         ("http_500", "metadata", "kylin_error"),
     ],
 )
-def test_a_failure_at_kylin_falls_back(served, bare_kylin, kind, route, reason):
-    _, client, direct = served
+def test_a_failure_at_kylin_falls_back(box, bare_kylin, kind, route, reason):
+    """A new turnout knows no signature, so it has the segments listed."""
     # The catalog's loader lists segments too, with other parameters.
     listing = "/segments?project="
-    bare_kylin.set_fault(kind, route=route, matching="" if route == "query" else listing)
-    taken = assert_same_answer(client, direct, TOTAL)
-    assert (taken.engine, taken.reason) == ("starrocks", reason)
-    bare_kylin.clear_faults()
-    wait_for(lambda: assert_same_answer(client, direct, TOTAL).engine == "split", "a split")
+    with serving(box) as (_, client, direct):
+        wait_until_routed(client, TOTAL, "split")
+        bare_kylin.set_fault(kind, route=route, matching="" if route == "query" else listing)
+        taken = assert_same_answer(client, direct, TOTAL)
+        assert (taken.engine, taken.reason) == ("starrocks", reason)
+        bare_kylin.clear_faults()
+        wait_for(lambda: assert_same_answer(client, direct, TOTAL).engine == "split", "a split")
 
 
 @pytest.mark.parametrize("way", ["KILL", "API"])
@@ -452,18 +454,15 @@ def test_too_much_to_inline_is_remembered(box, bare_kylin, limit):
         assert assert_same_answer(client, direct, TOTAL).engine == "split"
 
 
-@pytest.mark.parametrize(("settle_time", "queries"), [("10m", 0), ("0s", 1)])
-def test_a_node_must_have_new_segments_before_it_is_asked(
-    sandbox, bare_kylin, settle_time, queries
-):
+def test_a_node_must_have_new_segments_before_it_is_asked(sandbox, bare_kylin):
     """A node that lags could answer without a segment, and list it a moment later."""
     fill(sandbox, 300)
-    with serving(sandbox, UNAWARE, {"cache": {"settle_time": settle_time}}) as (_, client, direct):
+    with serving(sandbox, UNAWARE) as (_, client, direct):
         wait_until_routed(client, TOTAL, "split")
         bare_kylin.drop_segments("sales", "1995-06-01", sandbox.name)
         bare_kylin.clear_requests()
         assert assert_same_answer(client, direct, TOTAL).reason == "segments_changed"
-        assert len(bare_kylin.queries()) == queries
+        assert not bare_kylin.queries()
 
 
 def test_segments_that_change_after_the_decision(sandbox, bare_kylin):
@@ -485,12 +484,12 @@ def test_segments_that_change_after_the_decision(sandbox, bare_kylin):
     def drop(containing):
         bare_kylin.drop_segments("sales", containing, sandbox.name)
 
-    assert answer_around(lambda: sandbox.build_segment("sales", tail), TOTAL) == "split_range"
-    drop("1999-01-01")
-    assert (
-        answer_around(lambda: sandbox.build_segment("sales", tail), BY_CITY) == "segments_changed"
-    )
-    drop("1999-01-01")
+    def build():
+        sandbox.build_segment("sales", tail)
+
+    for sql in TOTAL, BY_CITY:
+        assert answer_around(build, sql) == "segments_changed"
+        drop("1999-01-01")
     assert answer_around(lambda: drop("1995-06-01"), TOTAL) == "segments_changed"
 
     # What was dropped is now a hole, and a changed segment and a NULL date are StarRocks' too.

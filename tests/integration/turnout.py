@@ -48,7 +48,7 @@ class KylinAccount(Protocol):
 
 
 # Lets Kylin answer for tables without versions: those of MySQL, MariaDB and external catalogs.
-UNVERSIONED = {"freshness": {"max_staleness": "60s"}}
+UNVERSIONED = {"freshness": {"max_staleness": "10m"}}
 
 
 def default_settings(starrocks: Endpoint, kylin: KylinAccount | None = None) -> dict[str, Any]:

@@ -216,6 +216,8 @@ static void check_access(const struct tables *tables, const struct database *db,
     const struct reading *reading = &db->schedule->good;
     const char *why = reading->database_info->access_problem;
 
+    if (!why && view->table_info->version->source.under_ranger)
+        why = "its catalog has just been put under Ranger; use native access control";
     if (!why && view->view)
         why = "it is a view, which can show each user other rows; build the model on tables";
     if (!why && clock_steady_us() - reading->began_at > tables->config->lifetime)

@@ -11,6 +11,10 @@ enum {
     MAX_TABLES = 10000, /* past that, the least recently used are forgotten */
     /* Listing this many takes about as long as reading the journal's id. */
     MANY_PARTITIONS = 200,
+    /* In a busy cluster the id always moves. Once it has done so this often in a row, it is read
+     * for only two of every JOURNAL_CYCLE readings. */
+    JOURNAL_MOVES = 4,
+    JOURNAL_CYCLE = 16,
 };
 
 /* Counted: the cache has a reference, and so has each job. */
@@ -23,10 +27,13 @@ struct table {
     struct versions_reading last;
     int64_t reading_since; /* when the latest reading began, though it may not have ended */
     bool queued;           /* a later one waits for its turn */
+    int64_t awaited_since; /* while one runs or waits, when the last ended or the first was asked */
+    bool slow;             /* the last took too long */
     GQueue waiters;        /* only while a reading runs or waits */
 
     /* For the one job that runs. */
-    int64_t journal; /* the journal's id just before last.version was read; 0 if unknown */
+    int64_t journal;   /* the journal's id just before last.version was read; 0 if unknown */
+    unsigned listings; /* since the journal last spared one */
 };
 
 struct versions {
@@ -58,11 +65,16 @@ static struct table_version *read_version(struct table *table, struct connection
                                           struct error *err)
 {
     struct table_version *known = table->last.version;
-    bool large = known && !known->source.external && known->source.partition_count > MANY_PARTITIONS;
-    int64_t journal = large ? table_version_read_journal(conn) : 0;
+    bool large =
+        known && !known->source.external && known->source.partition_count > MANY_PARTITIONS;
+    bool busy = table->listings >= JOURNAL_MOVES && table->listings % JOURNAL_CYCLE > 1;
+    int64_t journal = large && !busy ? table_version_read_journal(conn) : 0;
 
-    if (journal && journal == table->journal)
+    if (journal && journal == table->journal) {
+        table->listings = 0;
         return table_version_ref(known);
+    }
+    table->listings += large;
     table->journal = journal;
     return table_version_read(conn, table->name, g_str_equal(table->name.catalog, DEFAULT_CATALOG),
                               err);
@@ -83,7 +95,10 @@ static void run_reading(void *data, struct connection *conn)
 
     g_mutex_lock(&versions->lock);
     struct table_version *old = table->last.version;
+    int64_t now = clock_steady_us();
     table->last = reading;
+    table->slow = now - reading.began_at > VERSIONS_PATIENCE;
+    table->awaited_since = table->queued ? now : 0;
     for (GList *link; (link = g_queue_pop_head_link(&table->waiters));) {
         struct versions_waiter *waiter = link->data;
         waiter->queue = NULL;
@@ -142,26 +157,31 @@ static void leave(struct versions_waiter *waiter)
         g_queue_unlink(g_steal_pointer(&waiter->queue), &waiter->link);
 }
 
-/* False if there is no room for another reading. */
-static bool await_reading(struct table *table, struct versions_question question)
+/* Returns why the reading is not worth waiting for, or NULL. */
+static const char *await_reading(struct table *table, struct versions_question question)
 {
     bool running = table->reading_since > table->last.began_at;
+    int64_t now = clock_steady_us();
 
     if (!table->queued && !(running && table->reading_since >= question.since)) {
         struct job *job = workers_submit(table->versions->readers, table->key, run_reading,
                                          g_atomic_rc_box_acquire(table), unref_table);
         if (!job)
-            return false;
+            return "too many tables wait to be read";
         table->queued = true;
         job_release(job);
     }
+    if (!table->awaited_since)
+        table->awaited_since = now;
+    if (table->slow || now - table->awaited_since > VERSIONS_PATIENCE)
+        return "StarRocks is too slow to give the versions";
     if (question.waiter) {
         leave(question.waiter);
         question.waiter->link = (GList){.data = question.waiter};
         question.waiter->queue = &table->waiters;
         g_queue_push_tail_link(&table->waiters, &question.waiter->link);
     }
-    return true;
+    return NULL;
 }
 
 bool versions_get(struct versions *versions, struct versions_question question,
@@ -173,15 +193,16 @@ bool versions_get(struct versions *versions, struct versions_question question,
     bool known = last->began_at &&
                  last->began_at >= (last->version ? question.since : question.failed_since);
 
+    const char *trouble = known ? NULL : await_reading(table, question);
     if (known) {
         *reading = *last;
         reading->version = last->version ? table_version_ref(last->version) : NULL;
-    } else if (!await_reading(table, question)) {
-        *reading = (struct versions_reading){.err = {"too many tables wait to be read"}};
-        known = true;
+    } else if (trouble) {
+        *reading = (struct versions_reading){0};
+        error_set(&reading->err, "%s", trouble);
     }
     g_mutex_unlock(&versions->lock);
-    return known;
+    return known || trouble;
 }
 
 void versions_stop_waiting(struct versions *versions, struct versions_waiter *waiter)

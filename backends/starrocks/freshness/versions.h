@@ -5,6 +5,8 @@
 
 #include "backends/starrocks/metadata/table_version.h"
 
+#define VERSIONS_PATIENCE (5 * US_PER_SECOND) /* for a reading, of an answer that is ready */
+
 struct versions;
 
 /* Borrows config, and connects when first needed. NULL if out of threads or file descriptors. */
@@ -34,7 +36,8 @@ struct versions_reading {
     struct error err;
 };
 
-/* False if there is no such reading yet. One is then on its way. */
+/* False if there is no such reading yet. One is then on its way. While a table's readings take
+ * longer than VERSIONS_PATIENCE, the result is a failure at once. */
 bool versions_get(struct versions *versions, struct versions_question question,
                   struct versions_reading *reading);
 void versions_stop_waiting(struct versions *versions, struct versions_waiter *waiter);

@@ -63,6 +63,13 @@ static bool read_cluster_access(struct database_info *info, struct connection *c
     return true;
 }
 
+bool is_catalog_under_ranger(const char *definition)
+{
+    return g_regex_match_simple(
+        "ranger\\.plugin\\.|catalog\\.access\\.control\"\\s*=\\s*\"(?!native\")", definition,
+        G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static bool read_catalog_access(struct database_info *info, struct connection *conn,
                                 const char *catalog, struct error *err)
 {
@@ -82,9 +89,7 @@ static bool read_catalog_access(struct database_info *info, struct connection *c
         info->access_problem = g_strdup_printf(
             "turnout's account cannot read the catalog's properties; grant it USAGE ON CATALOG %s",
             catalog);
-    else if (g_regex_match_simple(
-                 "ranger\\.plugin\\.|catalog\\.access\\.control\"\\s*=\\s*\"(?!native\")",
-                 definition, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+    else if (is_catalog_under_ranger(definition))
         info->access_problem = g_strdup_printf(
             "catalog %s is under Ranger or other outside access control, whose row filters and "
             "masks Kylin would bypass; use native access control",

@@ -34,6 +34,9 @@ void database_info_free(struct database_info *database_info); /* accepts NULL */
 /* Whether this error, for SELECT current_version(), shows a server to be MySQL or MariaDB. */
 bool is_mysql_version_refusal(unsigned code);
 
+/* Whether this text of SHOW CREATE CATALOG names any access control but StarRocks' own. */
+bool is_catalog_under_ranger(const char *definition);
+
 /* Ignores case, as Kylin does. NULL if there is none. */
 const struct database_table *database_info_find(const struct database_info *database_info,
                                                 const char *name);

@@ -67,13 +67,14 @@ static uint64_t hash_entry(const struct rows *log, size_t row)
 }
 
 enum iceberg_reading iceberg_version_read(struct connection *conn, struct table_name name,
-                                          int64_t *version, struct error *err)
+                                          int64_t *version, bool *under_ranger, struct error *err)
 {
     rows_auto_t *catalog = read_catalog(conn, name.catalog, err);
     if (!catalog)
         return failure(conn);
     if (!is_uncached_iceberg(rows_at(catalog, 0, 1)))
         return ICEBERG_NO_VERSION;
+    *under_ranger = is_catalog_under_ranger(rows_at(catalog, 0, 1));
 
     rows_auto_t *log = read_log(conn, name, err);
     if (!log)

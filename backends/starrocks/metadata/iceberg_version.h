@@ -17,4 +17,4 @@ enum iceberg_reading {
 
 /* Takes any table of an external catalog. Versions are equal or not, and have no order. */
 enum iceberg_reading iceberg_version_read(struct connection *conn, struct table_name name,
-                                          int64_t *version, struct error *err);
+                                          int64_t *version, bool *under_ranger, struct error *err);

@@ -77,13 +77,16 @@ static bool read_external(struct table_version *version, struct connection *conn
                           struct table_name name, struct error *err)
 {
     struct source_partition whole = {.id = 1};
-    enum iceberg_reading reading = iceberg_version_read(conn, name, &whole.version, err);
+    bool under_ranger = false;
+    enum iceberg_reading reading =
+        iceberg_version_read(conn, name, &whole.version, &under_ranger, err);
 
     if (reading == ICEBERG_REFUSED)
         version->refusal = g_strdup(err->text);
     if (reading == ICEBERG_VERSION)
         version->source = (struct source_version){.versioned = true,
                                                   .external = true,
+                                                  .under_ranger = under_ranger,
                                                   .partition_key = "",
                                                   .partitions = g_memdup2(&whole, sizeof whole),
                                                   .partition_count = 1};

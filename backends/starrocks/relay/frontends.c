@@ -10,11 +10,13 @@
 #include <glib.h>
 #include <netdb.h>
 #include <openssl/ssl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define SYNC_PATIENCE (2 * US_PER_SECOND)
 #define LAST_KILLS_TIME (10 * US_PER_SECOND) /* when turnout stops */
 
 /* Between the clients that try a frontend which refuses logins. It doubles with each. */
@@ -34,6 +36,7 @@ struct frontend {
     struct blacklist_reader *blacklist; /* likewise */
     struct killer *killer;              /* likewise */
     struct background checks;
+    atomic_bool syncs_matter, sync_hangs;
 
     /* Under the set's lock. */
     struct frontend_addresses addresses;
@@ -141,6 +144,29 @@ void frontend_report_login(struct frontend *frontend, enum frontend_login login,
         log_info("StarRocks frontend %s accepts logins again", frontend->name);
 }
 
+/* A refusal is no trouble here, since it comes at once. */
+static void check_sync(struct frontend *frontend)
+{
+    struct error err;
+    bool hangs = !connection_execute(frontend->connection, "SYNC", SYNC_PATIENCE, &err) &&
+                 !connection_was_refused(frontend->connection);
+
+    if (atomic_exchange(&frontend->sync_hangs, hangs) == hangs)
+        return;
+    if (hangs)
+        log_warning("frontend %s does not catch up with its leader, so Kylin is not used: %s",
+                    frontend->name, err.text);
+    else
+        log_info("frontend %s catches up with its leader again", frontend->name);
+}
+
+bool frontend_sync_hangs(struct frontend *frontend)
+{
+    if (!frontend->syncs_matter)
+        frontend->syncs_matter = true;
+    return frontend->sync_hangs;
+}
+
 /* A query on a lasting connection leaves no aborted login in the server's log. But a fault in
  * turnout's own account is not the frontend's, so the greeting has the last word. */
 static void check_health(struct frontend *frontend)
@@ -153,11 +179,14 @@ static void check_health(struct frontend *frontend)
     if (frontend->connection && connection_execute(frontend->connection, "SELECT 1",
                                                    frontend->config.connect_timeout, &err))
         trouble = NULL;
+    bool answers = !trouble;
     /* No other thread writes the addresses. */
     for (size_t i = 0; trouble && i < frontend->addresses.count; i++)
         trouble = greeting_check(&frontend->addresses.items[i], frontend->config.proxy_header,
                                  frontend->config.connect_timeout, set->stop_fd);
     frontend_report(frontend, trouble);
+    if (answers && frontend->syncs_matter)
+        check_sync(frontend);
 }
 
 static bool is_listed(struct frontend *frontend)

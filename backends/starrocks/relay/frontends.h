@@ -96,6 +96,10 @@ const char *frontend_name(const struct frontend *frontend); /* host:port */
 void frontend_kill(struct frontend *frontend, uint32_t id, bool query, killer_done *done,
                    void *arg);
 
+/* Whether SYNC would wait for a leader that does not answer. Nothing can end such a wait but the
+ * session's query_timeout. The health checks try it from the first call on. */
+bool frontend_sync_hangs(struct frontend *frontend);
+
 /* The last reading of its SQL blacklist, if that began at this steady time or later; else NULL. The
  * caller calls blacklist_unref(). */
 struct blacklist *frontend_blacklist(struct frontend *frontend, int64_t not_before);

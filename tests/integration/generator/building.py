@@ -24,7 +24,7 @@ from integration.sandbox import Sandbox
 TAIL = Segment(str(END_DAY), str(END_DAY + timedelta(30)))
 SETTINGS = {
     "split": {"max_rows": 5000, "retry_after": "0s"},
-    "freshness": {"interval": "1s", "max_staleness": "30m"},
+    "freshness": {"interval": "1s"},
     "kylin": {"catalog_refresh": "1s"},
 }
 

@@ -30,7 +30,7 @@ SESSION_DEFAULTS = {"time_zone": "'+00:00'", "sql_select_limit": "DEFAULT"}
 # Nothing changes while a world is queried, so the first check can serve throughout.
 SETTINGS = {
     "split": {"max_rows": 5000, "retry_after": "0s"},
-    "freshness": {"interval": "5m", "max_staleness": "30m"},
+    "freshness": {"interval": "1h"},
     "kylin": {"catalog_refresh": "5m"},
 }
 
