@@ -104,6 +104,7 @@ def test_a_refused_write_leaves_the_model_on_kylin(scene, where):
     ]:
         with pytest.raises(pymysql.MySQLError):
             query(client, sql.format(db=scene.database))
+        client.ping()  # the error is forwarded a moment before turnout has judged it
         assert scene.route(total()).engine == "kylin", sql
 
 
