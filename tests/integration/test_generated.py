@@ -73,4 +73,3 @@ def test_split_queries_get_them_while_segments_are_built(run_worlds):
     tally = run_worlds(run_building_world, SPLITS)
     assert tally.routes["split", "split_range"] >= SPLITS / 5
     assert tally.routes["split", "split_finish"] > 0
-    assert tally.unchecked < SPLITS / 10

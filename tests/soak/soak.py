@@ -20,7 +20,6 @@ from integration.raw_client import INIT_DB, RawClient, Reply
 from soak.crowd import QUESTIONS, Crowd, Question
 
 MINUTES = int(os.environ.get("TURNOUT_TEST_MINUTES", "30"))
-MAX_STALENESS = 20
 # A client learns of a crash some time after it, and a frontend is tried again some time later.
 AFTERMATH = 10
 # Memory is judged only in a run that outlasts the filling of caches.
@@ -55,7 +54,7 @@ class Soak:
 
     def learn_truth(self, since: float) -> None:
         if self.truths:
-            self.truths[-1][0].end = time.monotonic() + MAX_STALENESS
+            self.truths[-1][0].end = time.monotonic()
         with RawClient(self.starrocks).log_in() as direct:
             direct.command(INIT_DB, self.scene.name)
             replies = {question: question.ask(direct) for question in QUESTIONS}
@@ -150,10 +149,10 @@ def test_soak(scene: Scene, starrocks: StarRocksServer, certificate: tuple[Path,
         {
             "clients": {"tls": tls},
             "kylin": {"catalog_refresh": "2s"},
-            "freshness": {"interval": "2s", "max_staleness": f"{MAX_STALENESS}s"},
+            "freshness": {"interval": "2s"},
             "split": {"max_rows": 20_000},
             "shadow": {"one_in": 50, "self_check": None},
-            "cache": {"max_size": "512KB", "coalesce": True, "settle_time": "2s"},
+            "cache": {"max_size": "512KB", "coalesce": True},
         }
     )
     idle = descriptors(turnout.pid)

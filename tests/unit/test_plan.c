@@ -312,6 +312,8 @@ static void test_mysql_gets_only_what_means_the_same_there(void **state)
         {BY("IF(qty > 1, 'a', 'A')"), REASON_UNSUPPORTED_FUNCTION, NULL},
         {COUNT_WHERE "'a' = 'A'", REASON_UNSUPPORTED_FUNCTION, NULL},
         {COUNT_WHERE "qty > 1--1\n", REASON_PARSE_ERROR, NULL},
+        {BY("qty * 2"), REASON_COVERED, NULL},
+        {BY("qty * 9000000000000"), REASON_UNSUPPORTED_TYPE, "overflow"},
     };
     struct session_state session = support_session("s");
 

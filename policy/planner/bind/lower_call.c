@@ -1,6 +1,7 @@
 #include "policy/planner/bind/lower_call.h"
 
 #include "policy/planner/bind/aggregate.h"
+#include "policy/planner/bind/bounds.h"
 #include "policy/planner/bind/date.h"
 #include "policy/planner/bind/number.h"
 #include "policy/planner/bind/text.h"
@@ -216,8 +217,12 @@ const struct expr *lower_call(const struct operands *o, const struct node *call)
         return result;
     expr_list args = lower_arguments(o, call);
     result = function_call(o->an, &o->context->functions, call->text, args, call->distinct);
-    if (!o->context->session->starrocks)
-        refuse_collated(o->an, result, args);
+    if (o->context->session->starrocks)
+        return result;
+    refuse_collated(o->an, result, args);
+    if (!op_is_aggregate(result->op) && bounds_may_wrap(o->an, result))
+        analysis_fail(o->an, FAULT_TYPE,
+                      "the result could overflow a BIGINT, which is an error in MySQL");
     return result;
 }
 

@@ -3,9 +3,7 @@
 The source rows stand still meanwhile, so that StarRocks' answer is the same whenever it is asked.
 """
 
-import math
 import threading
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,8 +31,6 @@ class BuildingWorld(World):
     def __init__(self, seed: str, database: str) -> None:
         super().__init__(seed, database)
         self._dice = dice = Dice(f"{seed}/builds")
-        # When a segment that turnout may count on was last missing.
-        self._missing_until = 0.0
         column = self.partition.partition(".")[2]
         days: list[date | None] = [END_DAY + timedelta(dice.pick(0, 29, 30, 400)) for _ in range(4)]
         days += [dice.choice([FIRST_DAY, *CUTS]) - timedelta(dice.pick(0, 1))] * dice.chance(0.4)
@@ -57,11 +53,6 @@ class BuildingWorld(World):
             call(Kind.INT, "INSTR", column, "'e'", size=20, samples=[0, 2, 5]),
         )
 
-    def is_checked(self, engine: str | None, since: float) -> bool:
-        """Only a split confirms its segments. Kylin alone can omit one that has just been dropped,
-        as docs/freshness.md says."""
-        return engine != "kylin" or since > self._missing_until
-
     def _change(self, kylin: KylinServer, model: Model, stop: threading.Event) -> None:
         dice = self._dice
         segments = [*model.segments, TAIL]
@@ -72,11 +63,9 @@ class BuildingWorld(World):
             segment = hole
         kylin.build_segment(model.name, segment, self.database)
         if dice.chance(0.3):
-            self._missing_until = math.inf
             kylin.drop_segments(model.name, segment.start, self.database)
             stop.wait(dice.uniform(0, 1.5))
             kylin.build_segment(model.name, segment, self.database)
-            self._missing_until = time.monotonic()
 
     @contextmanager
     def building(self, kylin: KylinServer) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """Runs generated queries through turnout and straight on StarRocks, and counts the outcomes."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -40,7 +39,6 @@ class Tally:
     routes: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Kylin's answers that had rows: two empty answers agree too easily.
     with_rows: int = 0
-    unchecked: int = 0
     differences: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     # Queries that StarRocks itself refused.
@@ -63,7 +61,7 @@ class Tally:
         lines = [f"{n:7}  {engine:9}  {reason}" for (engine, reason), n in sorted(routes.items())]
         lines += [
             f"{self.routes.total()} queries, {len(self.differences)} differences, "
-            f"{len(self.invalid)} refused by StarRocks, {self.unchecked} not compared",
+            f"{len(self.invalid)} refused by StarRocks",
             f"{self.by_kylin} answered by Kylin, {self.with_rows} of them with rows",
             f"{len(self.refusals)} of {self.covered} queries that were planned for Kylin fell back",
         ]
@@ -148,7 +146,6 @@ def run_queries(box: Sandbox, turnout: Turnout, world: World, seed: str, count: 
     with box.connect(turnout) as client, box.connect() as direct:
         for query_seed in (f"{seed}/{number}" for number in range(count)):
             case = Writer(Dice(query_seed), world).query()
-            sent = time.monotonic()
             try:
                 actual = _answer(client, case)
                 route = last_route(client)
@@ -163,9 +160,7 @@ def run_queries(box: Sandbox, turnout: Turnout, world: World, seed: str, count: 
             tally.routes[str(route.engine), str(route.reason)] += 1
             if route.engine != "starrocks" and isinstance(actual, Result) and actual.rows:
                 tally.with_rows += 1
-            if not world.is_checked(route.engine, sent):
-                tally.unchecked += 1
-            elif difference := _difference(case, actual, expected):
+            if difference := _difference(case, actual, expected):
                 tally.differences.append(_report(query_seed, world, case, route, difference))
             if route.reason in REFUSALS + SPLIT_SETBACKS:
                 planned = explain_route(client, case.sql)

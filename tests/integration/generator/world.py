@@ -68,10 +68,6 @@ class World:
         """What a query sees of one of an index's dimensions."""
         return column
 
-    def is_checked(self, _engine: str | None, _since: float) -> bool:
-        """Whether this engine's answer, to a query sent at that time, has to be right."""
-        return True
-
     def describe(self, model: str | None) -> str:
         models = [*self.rivals, *(design.model for design in self.designs)]
         facts = f"sold as {self.stored_date or 'a DATE'}, {len(self.late_rows)} late rows"
