@@ -1,5 +1,8 @@
-/* The MySQL error codes that turnout sends in its own name. Drivers act on them. */
+/* The MySQL error codes that turnout sends in its own name, on which drivers act, and those of
+ * StarRocks that it acts on itself. */
 #pragma once
+
+#include <stdbool.h>
 
 enum client_error {
     ERROR_TOO_MANY_CONNECTIONS = 1040,
@@ -26,3 +29,9 @@ enum client_error {
     ERROR_TIME_LIMIT = 3024,
     ERROR_TLS_REQUIRED = 3159,
 };
+
+/* StarRocks' code for a missing privilege, or the one that it uses under Ranger. */
+static inline bool error_code_is_no_privilege(unsigned code)
+{
+    return code == 5203 || code == 5204;
+}

@@ -21,8 +21,6 @@ enum {
     OWN_ID_MASK = 0x0fffffff,
     /* From the client's proof to a refusal: longer than the questions of the host check take. */
     REFUSAL_DELAY_MS = 250,
-    STARROCKS_NO_PRIVILEGE = 5203,
-    STARROCKS_NO_PRIVILEGE_IN_RANGER = 5204,
     SHA2_FAST_PATH = 3,
     SHA2_FULL_PATH = 4,
     /* These change the form of replies, so a new link must have what the client negotiated. */
@@ -457,8 +455,7 @@ static void refuse_database(struct client *c)
 
     if (!wire_reply_done(reply)) {
         disconnect_lost_link(c);
-    } else if (reply->error.code == STARROCKS_NO_PRIVILEGE ||
-               reply->error.code == STARROCKS_NO_PRIVILEGE_IN_RANGER) {
+    } else if (error_code_is_no_privilege(reply->error.code)) {
         /* To a login that names such a database, StarRocks only hangs up. */
         disconnect_because(c, ERROR_CONNECTION_LOST, "StarRocks has ended the login: %s",
                            reply->error.message);

@@ -26,6 +26,7 @@ struct combination {
     struct buf sql;               /* for StarRocks, as far as the parts so far go */
     struct buf ranges;            /* for the history */
     size_t rows, cells;           /* inlined so far */
+    bool denied;                  /* for want of a privilege, which says nothing of other users */
 
     /* If the client's statement is a prepared one, so is this. */
     bool prepared;
@@ -84,7 +85,7 @@ void combine_abandon(struct channel *ch)
 
     if (!cmd->combination)
         return;
-    if (!cmd->route.facts.cancelled &&
+    if (!cmd->route.facts.cancelled && !cmd->combination->denied &&
         (reason == REASON_SPLIT_TOO_LARGE || reason == REASON_SPLIT_FAILED))
         split_backoff_add(&ch->shared->split_backoff, command_shape(cmd),
                           clock_steady_us() + limits_of(ch)->retry_after, reason);
@@ -102,12 +103,18 @@ static void fail(struct channel *ch, const char *what, const char *cause)
     combine_abandon(ch);
 }
 
+static void note_denial(struct combination *k, const struct wire_reply *reply)
+{
+    k->denied = reply->failed && error_code_is_no_privilege(reply->error.code);
+}
+
 static void on_prepared(struct channel *ch)
 {
     struct combination *k = ch->command.combination;
     const struct split *split = ch->command.route.facts.plan->split;
     const struct wire_reply *reply = &ch->link.reply;
 
+    note_denial(k, reply);
     k->prepared = !reply->failed;
     k->statement_id = reply->statement_id;
     if (reply->failed || reply->parameter_count != split->parameter_count) {
@@ -309,6 +316,7 @@ static void on_types(struct channel *ch)
     struct wire_result result;
 
     cmd->probe_us += clock_steady_us() - cmd->phase_start;
+    note_denial(cmd->combination, reply);
     if (cmd->route.facts.cancelled || !channel_result(ch, &result)) {
         fail(ch, "StarRocks did not describe the partial aggregates",
              reply->failed ? reply->error.message : "its reply is no result");
@@ -520,6 +528,7 @@ enum link_progress combine_hold(struct channel *ch, combine_observer *observer)
         return LINK_WAITING;
     }
 
+    note_denial(k, &k->scout);
     if (k->scout.failed && was_killed(cmd, &k->scout.error))
         cmd->engine = HISTORY_ENGINE_SPLIT;
     else if (k->scout.failed)

@@ -454,6 +454,15 @@ def test_too_much_to_inline_is_remembered(box, bare_kylin, limit):
         assert assert_same_answer(client, direct, TOTAL).engine == "split"
 
 
+def test_a_revoke_during_a_split_stops_no_later_one(box, starrocks):
+    with serving(box, {"split": {"retry_after": "1h"}}) as (_, client, direct):
+        wait_until_routed(client, TOTAL, "split")
+        for code, then in (5203, "split"), (1064, "starrocks"):
+            starrocks.set_fault("error", "turnout_parts", times=1, code=code)
+            assert assert_same_answer(client, direct, TOTAL).reason == "split_failed"
+            assert assert_same_answer(client, direct, TOTAL).engine == then
+
+
 def test_a_node_must_have_new_segments_before_it_is_asked(sandbox, bare_kylin):
     """A node that lags could answer without a segment, and list it a moment later."""
     fill(sandbox, 300)
