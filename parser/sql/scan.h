@@ -130,7 +130,7 @@ struct scan {
     /* Of the text so far. */
     size_t count;
     unsigned effects;
-    bool has_query, reads_tables;
+    bool has_query, reads_tables, after_redefinition;
 
     /* Of the statement at hand. */
     enum use_kind kind;

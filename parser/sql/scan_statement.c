@@ -250,6 +250,7 @@ static void scan_nested(struct scan *w, const char *sql, size_t len, struct stat
     scan_text(&inner);
     if (!inner.deferred)
         w->effects |= inner.effects & (STATEMENT_WRITES | STATEMENT_WRITES_ANY);
+    w->after_redefinition = inner.after_redefinition;
     w->nested_bytes = inner.nested_bytes + inner.tokens.reread;
     w->tokens.ambiguous |= inner.tokens.ambiguous || inner.tokens.doubtful.len;
     if (!scan_same_place(inner.place, place))
@@ -383,6 +384,9 @@ static void scan_statement(struct scan *w)
         enter_explained(w, first, ahead);
     else if (token_is_among(first, " deallocate drop ") && tokens_take(&ahead, "prepare"))
         scan_add_prepared(w, ahead.next, NULL, 0);
+
+    /* It may open a loop, in which a later statement runs before an earlier one. */
+    w->after_redefinition |= w->tokens.dialect.mysql && w->kind == USE_OTHER;
 
     /* A SET reads its queries before it takes effect, and a hint or a label changes the place for
      * its own statement only. */

@@ -47,7 +47,8 @@ struct reader {
     bool in_place;   /* no job or task of its own has a database, in which its tables would be */
     bool creates, alters, of_database, of_all_tables, of_dictionary, is_workload, has_from,
         has_target;
-    size_t excess; /* the open brackets past MAX_DEPTH */
+    bool redefines; /* it may make a name stand for another view */
+    size_t excess;  /* the open brackets past MAX_DEPTH */
     uint32_t result_width, compared_width;
     const char *filter;
 };
@@ -363,11 +364,30 @@ static void take_from(struct reader *r)
     level->listing = r->has_from = true;
 }
 
+/* Whether the word makes the statement one that can put a view under a name. */
+static bool is_redefining(const struct reader *r, struct token t)
+{
+    struct token next = r->w->tokens.next;
+
+    if (r->w->deferred || r->level != r->levels ||
+        (r->w->kind != USE_DDL && r->w->kind != USE_OTHER))
+        return false;
+    if (token_is(t, "view"))
+        return !token_is_among(r->previous, " drop materialized ");
+    if (token_is_among(t, " rename recover "))
+        return !token_is_among(next, " column index key partition rollup ");
+    return (token_is(t, "swap") && token_is(next, "with")) ||
+           (token_is(t, "catalog") && token_is_among(r->previous, " alter external ")) ||
+           (token_is(t, "refresh") && token_is(next, "external")) ||
+           (r->w->kind == USE_OTHER && token_is_among(t, " restore call "));
+}
+
 /* The words that lead to a table in statements about objects. */
 static void take_structural_word(struct reader *r, struct token t)
 {
     enum use_kind kind = r->w->kind;
 
+    r->redefines |= is_redefining(r, t);
     if (r->w->writing == WRITING_LATER &&
         token_is_among(t, " create alter drop rename truncate load merge ")) {
         r->w->writing = WRITING_NAMED;
@@ -546,6 +566,20 @@ static void take_token(struct reader *r, struct token t)
         take_word(r, t);
 }
 
+/* Only DDL on a table names all that it redefines. The server may fold a letter outside ASCII. */
+static void mark_redefined(struct scan *w)
+{
+    for (size_t i = w->first_use; i < w->out->use_count; i++) {
+        struct statement_use *use = &w->out->uses[i];
+        if (use->kind != w->kind || use->selected)
+            continue;
+        use->redefined =
+            use->kind == USE_DDL && use->table && *use->table && g_str_is_ascii(use->table);
+        w->out->redefines_any |= !use->redefined;
+    }
+    w->after_redefinition = true;
+}
+
 static void finish(struct reader *r, const char *end)
 {
     struct scan *w = r->w;
@@ -565,9 +599,10 @@ static void finish(struct reader *r, const char *end)
     }
     for (size_t i = w->first_use; i < out->use_count; i++) {
         struct statement_use *use = &out->uses[i];
-        bool chatter =
-            use->kind == USE_SHOW || use->kind == USE_SESSION || use->kind == USE_TRANSACTION ||
-            (use->kind == USE_QUERY && (!use->named || statement_is_system(use->database)));
+        bool chatter = use->kind == USE_SHOW || use->kind == USE_SESSION ||
+                       use->kind == USE_TRANSACTION ||
+                       (use->kind == USE_QUERY &&
+                        (!use->named || statement_is_system(use, w->tokens.dialect.mysql)));
         use->is_workload = use->opaque || (!w->deferred && (use->is_workload || !chatter));
         /* StarRocks reads no column that the statement has no use for. */
         use->width = MIN(use->width, MAX(r->result_width, r->compared_width));
@@ -575,6 +610,8 @@ static void finish(struct reader *r, const char *end)
         use->filter = r->filter;
         use->filter_len = r->filter ? (size_t)(end - r->filter) : 0;
     }
+    if (r->redefines)
+        mark_redefined(w);
 }
 
 void scan_tables(struct scan *w)

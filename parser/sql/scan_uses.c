@@ -82,6 +82,7 @@ struct statement_use *scan_add_use(struct scan *w, enum use_kind kind,
     *use = (struct statement_use){.kind = kind,
                                   .named = left > 0,
                                   .deferred = w->deferred,
+                                  .after_redefinition = w->after_redefinition,
                                   .current_catalog = w->place.catalog,
                                   .fingerprint = w->fingerprint,
                                   .bare_fingerprint = w->bare_fingerprint,
@@ -106,6 +107,7 @@ static bool are_alike(const struct statement_use *a, const struct statement_use 
            a->partitioned == b->partitioned && (a->width != UINT32_MAX || a->filter == b->filter) &&
            !g_strcmp0(a->table, b->table) && !g_strcmp0(a->database, b->database) &&
            !g_strcmp0(a->catalog, b->catalog) && a->selected == b->selected &&
+           a->redefined == b->redefined && a->after_redefinition == b->after_redefinition &&
            a->least_width == b->least_width && !g_strcmp0(a->current_catalog, b->current_catalog);
 }
 

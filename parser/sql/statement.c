@@ -1,6 +1,7 @@
 #include "parser/sql/statement.h"
 
 #include "common/arena.h"
+#include "parser/sql/definition.h"
 #include "parser/sql/fingerprint.h"
 #include "parser/sql/mask.h"
 #include "parser/sql/scan.h"
@@ -133,10 +134,15 @@ uint64_t statement_fingerprint(struct statement *statement)
     return statement->fingerprint;
 }
 
-bool statement_is_system(const char *database)
+bool statement_is_system(const struct statement_use *use, bool mysql)
 {
-    return database && (!g_ascii_strcasecmp(database, "information_schema") ||
-                        !g_ascii_strcasecmp(database, "performance_schema"));
+    if (!use->database)
+        return false;
+    /* In StarRocks' own catalog, a database can be renamed to any other spelling. */
+    if (!mysql && !definition_is_external(use->catalog))
+        return !strcmp(use->database, "information_schema");
+    return !g_ascii_strcasecmp(use->database, "information_schema") ||
+           (mysql && !strcmp(use->database, "performance_schema"));
 }
 
 bool statement_filters_on(const struct statement_use *use, const char *column)

@@ -104,6 +104,8 @@ struct statement_use {
     bool written;     /* rows may change: the table's, or if that is NULL, any in its place */
     bool sure_catalog, sure_database; /* the text or a certain place gives them, and no guess */
     bool selected;                    /* the table is only read, whatever the kind */
+    bool redefined;                   /* the statement may make the name stand for another view */
+    bool after_redefinition;          /* of some name, by another statement of the text */
     const char *current_catalog;      /* the connection's, at that point of the text */
     const struct statement_use *view; /* that it lies beneath; NULL if the text names it */
     /* Of its statement, with and without hints, if the request asked for them. */
@@ -180,6 +182,7 @@ struct statement {
     bool searched, hides_temporary; /* private */
 
     unsigned effects;
+    bool redefines_any;             /* names besides those of its `redefined` uses */
     bool moves;                     /* it may change the connection's catalog or database */
     struct statement_place entered; /* as USE and SET CATALOG name it; NULL where they do not */
     const char *temporary_table;    /* one that it creates, or NULL */
@@ -202,8 +205,8 @@ size_t statement_size(const struct statement *statement); /* the memory that it 
 /* Of the whole text. It costs a pass of its own, which most statements are spared. */
 uint64_t statement_fingerprint(struct statement *statement);
 
-/* Whether it is one of the server's own databases, which drivers read. Accepts NULL. */
-bool statement_is_system(const char *database);
+/* Whether its database is one that drivers read, under a name that no user can give to another. */
+bool statement_is_system(const struct statement_use *use, bool mysql);
 
 /* Whether the use's statement, or one that reads it through a view, has this column in a WHERE. */
 bool statement_filters_on(const struct statement_use *use, const char *column);

@@ -23,7 +23,7 @@ enum route_fact {
     FACT_SCOPE,         /* the statement is scanned for the catalog and database in use */
     FACT_SOURCES,       /* sources, as of now */
     FACT_VIEWS,         /* views, from readings that began after the statement arrived */
-    FACT_RECENT_VIEWS,  /* views, where what was a table a short while ago is taken for one */
+    FACT_RECENT_VIEWS,  /* views, from the last reading of each name, however old */
     FACT_QUEUE_PLACE,   /* only places[route->queue] */
     FACT_LIMITS,        /* the limits of route->rules are being enforced */
     FACT_SESSION,       /* session, ascii_only, prepared_otherwise */
@@ -121,6 +121,7 @@ struct route_facts {
         const struct statement_use *use;
         bool granted; /* the client may read that table */
     } access;
+    bool lacks_leader; /* the client's frontend could not catch up before views were read there */
 };
 
 /* The worst that one guard has found. */

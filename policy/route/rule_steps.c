@@ -65,6 +65,9 @@ bool step_describe_doubt(const struct route *r, const struct statement_use *use,
         error_set(text, "the current catalog or database is not known");
     else if (doubt == DOUBT_CHANGED)
         error_set(text, "another statement of the text may change that, so send them one by one");
+    else if (doubt == DOUBT_UNREADABLE && r->facts.lacks_leader)
+        error_set(text, "a definition cannot be read while the connection's frontend does not "
+                        "catch up with StarRocks' leader");
     else if (doubt == DOUBT_UNREADABLE)
         error_set(text, "a definition cannot be read; turnout's account (starrocks.user) needs %s",
                   r->in.session.mysql ? "GRANT SELECT, SHOW VIEW ON *.*"
@@ -75,6 +78,12 @@ bool step_describe_doubt(const struct route *r, const struct statement_use *use,
     error_set(text, "turnout cannot tell what %.128s reads: %s", name ? name : "a name",
               text->text);
     return true;
+}
+
+bool step_doubts_text(const struct route *r, const struct statement_use *use)
+{
+    return expansion_doubt_of(&r->facts.views, use) == DOUBT_CHANGED &&
+           expansion_is_redefined(r->in.statement, expansion_root(use));
 }
 
 /* That a rule holds for a view says something of it, so only who may read the view is told. */
@@ -88,7 +97,7 @@ enum route_fact step_refuse_by_rule(struct route *r)
     const struct statement_use *use = &route_statement(r)->uses[r->rules.refused_use];
     const struct statement_use *root = expansion_root(use);
 
-    if (use->view && root->catalog && root->database && root->table) {
+    if (use->view && root->catalog && root->database && root->table && !step_doubts_text(r, use)) {
         /* In a transaction StarRocks answers no question. */
         if (r->in.session.in_transaction && !r->in.session.mysql)
             return step_refuse(r, REASON_REFUSED,

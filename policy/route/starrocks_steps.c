@@ -175,13 +175,15 @@ enum route_fact step_apply_guards(struct route *r)
 
     if (!finding)
         return FACT_NONE;
-    if (!knows_access(r, finding))
+    bool may_tell = step_doubts_text(r, use_of(r, finding->use));
+    if (!may_tell && !knows_access(r, finding))
         return FACT_ACCESS;
+    may_tell = may_tell || r->facts.access.granted;
     if (finding->action == GUARD_WARN) {
-        r->warning = r->facts.access.granted ? finding : NULL;
+        r->warning = may_tell ? finding : NULL;
         return FACT_NONE;
     }
-    if (!r->facts.access.granted)
+    if (!may_tell)
         return runs ? deny(r) : FACT_NONE;
     route_describe_finding(r, finding, &text);
     return step_refuse(r, REASON_GUARD_REFUSED, "refused by a guard: %s", text.text);

@@ -28,6 +28,10 @@ bool step_guards_would_pass(const struct route *r);
 bool step_describe_doubt(const struct route *r, const struct statement_use *use,
                          struct error *text);
 
+/* Whether the use is an unknown table only because the text redefines the name above it. To say so
+ * reveals nothing, and StarRocks cannot be asked about a name that may not exist yet. */
+bool step_doubts_text(const struct route *r, const struct statement_use *use);
+
 /* Whether it is known if the client may read what the text names: the table, or the view above it.
  * If not, FACT_ACCESS will be about that. */
 static inline bool step_knows_access(struct route *r, const struct statement_use *use)

@@ -15,36 +15,28 @@ struct walk {
     size_t mentions;
 };
 
-/* Whether a name may stand for something else by the time that a later statement reads it. */
-static bool renames_first(const struct statement *statement)
+/* Databases are not compared, since a new name may be looked up beside the old one. */
+bool expansion_is_redefined(const struct statement *statement, const struct statement_use *use)
 {
-    return statement->count > 1 && statement->effects & STATEMENT_RENAMES;
-}
-
-/* A database takes its views along. */
-static bool renames_database_first(const struct statement *statement)
-{
-    for (size_t i = 0; renames_first(statement) && i < statement->use_count; i++) {
-        const struct statement_use *use = &statement->uses[i];
-        if (use->kind == USE_DDL && use->named && !use->table)
+    if (!use->after_redefinition || statement->count < 2 || !use->table)
+        return false;
+    for (size_t i = 0; !statement->redefines_any && i < statement->use_count; i++)
+        if (statement->uses[i].redefined &&
+            !g_ascii_strcasecmp(statement->uses[i].table, use->table))
             return true;
-    }
-    return false;
+    return statement->redefines_any;
 }
 
-bool expansion_follows(const struct statement *statement, const struct statement_use *use,
-                       bool mysql)
+bool expansion_follows(const struct statement_use *use, bool mysql)
 {
     if (!use->named || use->opaque || (use->table && !*use->table) ||
-        (use->database && (!*use->database || statement_is_system(use->database))))
+        (use->database && (!*use->database || statement_is_system(use, mysql))))
         return false;
     if (use->selected || use->kind == USE_QUERY || use->kind == USE_UPDATE ||
         use->kind == USE_DELETE)
         return true;
-    /* MySQL can write through a view, and rename one for the next statement to read. */
-    return mysql && use->table &&
-           (use->kind == USE_INSERT || use->kind == USE_LOAD ||
-            (use->kind == USE_DDL && renames_first(statement)));
+    /* MySQL can write through a view. */
+    return mysql && use->table && (use->kind == USE_INSERT || use->kind == USE_LOAD);
 }
 
 const struct statement_use *expansion_root(const struct statement_use *use)
@@ -220,15 +212,15 @@ void expansion_make(struct expansion *expansion, const struct expansion_request 
     const struct statement *named = request->statement;
     struct walk w = {.request = request};
     struct statement *out = &w.out.statement;
-    bool changes = renames_database_first(named);
 
     for (size_t i = 0; i < expansion_of(&w.out, named)->use_count; i++) {
         const struct statement_use *use = &expansion_of(&w.out, named)->uses[i];
-        if (!expansion_follows(named, use, request->mysql))
+        if (!expansion_follows(use, request->mysql))
             continue;
+        bool changes = request->wary && expansion_is_redefined(named, use);
         enum expansion_doubt why = visit(&w, i, use);
         if (request->wary && (why || changes))
-            doubt(&w, i, why ? why : DOUBT_CHANGED);
+            doubt(&w, i, changes ? DOUBT_CHANGED : why);
     }
     for (size_t i = 0; i < w.out.named_count; i++)
         if (w.out.doubts[i])

@@ -51,8 +51,10 @@ static inline const struct statement *expansion_of(const struct expansion *expan
 }
 
 /* Whether this use of the text would reach the tables beneath its name, if that were a view. */
-bool expansion_follows(const struct statement *statement, const struct statement_use *use,
-                       bool mysql);
+bool expansion_follows(const struct statement_use *use, bool mysql);
+
+/* Whether an earlier statement of the text may make the use's name stand for another view. */
+bool expansion_is_redefined(const struct statement *statement, const struct statement_use *use);
 
 /* The use that the text names: this one, or the outermost view above it. */
 const struct statement_use *expansion_root(const struct statement_use *use);

@@ -20,7 +20,7 @@ static void look_up_table(const struct simulation *s, const struct statement_use
     g_autoptr(GAsyncQueue) woken = g_async_queue_new();
     struct table_waiter waiter = {.wake = wake, .arg = woken};
 
-    while (!table_cache_get(tables, use, facts, &waiter))
+    while (!table_cache_get(tables, NULL, use, facts, &waiter))
         g_async_queue_timeout_pop(woken, TABLE_CACHE_PATIENCE_MS * US_PER_MS / 4);
     table_cache_stop_waiting(tables, &waiter);
 }

@@ -169,7 +169,7 @@ static bool reads_a_table(const struct statement *statement)
 static bool may_read_a_view(const struct statement *statement)
 {
     for (size_t i = 0; i < statement->use_count; i++)
-        if (expansion_follows(statement, &statement->uses[i], false))
+        if (expansion_follows(&statement->uses[i], false))
             return true;
     return false;
 }

@@ -81,7 +81,7 @@ struct command {
         int64_t deadline;
         GHashTable *told;           /* struct definition by name, from the client's connection */
         struct statement_use asked; /* there, now */
-        bool synced;
+        bool tried_sync;
     } views;
     struct {
         uint64_t shape;

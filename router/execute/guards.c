@@ -26,7 +26,8 @@ static bool look_up(struct channel *ch, struct table_waiter *waiter)
         if (!route->facts.tables)
             route->facts.tables = g_new0(struct route_table, statement->use_count);
         struct route_table *table = &route->facts.tables[i];
-        table->settled = table_cache_get(cache_of(ch), &statement->uses[i], &table->facts, waiter);
+        table->settled =
+            table_cache_get(cache_of(ch), ch->user, &statement->uses[i], &table->facts, waiter);
         settled &= table->settled;
     }
     return settled;

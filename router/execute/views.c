@@ -61,6 +61,7 @@ static void expand(struct walk *w)
     struct route_facts *facts = &cmd->route.facts;
 
     w->pass.cache = runtime_of(w->ch)->tables;
+    w->pass.user = w->ch->user;
     w->pass.since = cmd->arrived;
     g_clear_pointer(&facts->tables, g_free);
     facts->access.use = NULL;
@@ -142,17 +143,31 @@ static void on_answer(struct channel *ch)
     note_answer(ch, read_answer(ch, &ch->command.views.asked));
 }
 
+/* In a transaction SYNC is refused, whatever the leader's state. */
 static void on_synced(struct channel *ch)
 {
-    ch->command.views.synced = !ch->link.reply.failed;
-    if (!ch->command.views.synced)
-        note_answer(ch, (struct definition){0});
+    ch->command.route.facts.lacks_leader =
+        ch->link.reply.failed && !ch->command.route.in.session.in_transaction;
+}
+
+/* A frontend runs these by its own copy of the definitions, and sends others to the leader. */
+static bool stays_on_frontend(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->use_count; i++) {
+        enum use_kind kind = statement->uses[i].kind;
+        if (kind != USE_QUERY && kind != USE_SESSION && kind != USE_SHOW)
+            return false;
+    }
+    return true;
 }
 
 bool views_fetch(struct channel *ch)
 {
     struct command *cmd = &ch->command;
     struct walk w = {.ch = ch, .pass.exact = true};
+    /* Asked every time, so that the health checks are watching before the answer matters. */
+    bool sync_hangs =
+        !ch->session.mysql && ch->link.frontend && frontend_sync_hangs(ch->link.frontend);
 
     if (!await(&w))
         return false;
@@ -160,12 +175,20 @@ bool views_fetch(struct channel *ch)
         route_learn(&cmd->route, FACT_VIEWS);
         return true;
     }
+    if (!ch->session.mysql && !cmd->views.tried_sync) {
+        cmd->views.tried_sync = true;
+        if (!sync_hangs) {
+            channel_query(ch, "SYNC", on_synced);
+            return true;
+        }
+        cmd->route.facts.lacks_leader = true;
+    }
     g_autofree char *question = question_about(ch, &w.unread);
     cmd->views.asked = w.unread; /* its names last until the next pass */
-    if (cmd->views.synced || ch->session.mysql)
-        channel_query(ch, question, on_answer);
+    if (cmd->route.facts.lacks_leader && !stays_on_frontend(&cmd->statement))
+        note_answer(ch, (struct definition){0});
     else
-        channel_query(ch, "SYNC", on_synced);
+        channel_query(ch, question, on_answer);
     return true;
 }
 
@@ -212,7 +235,7 @@ uint64_t views_record(struct channel *ch, const struct history_entry *entry)
     whole.beneath = beneath.data;
     if (!lacks_views(ch) || is_strict(ch))
         return history_record(ch->shared->parts.history, &whole);
-    held_records_add(runtime_of(ch)->held, &whole, ch->session.mysql, ch->command.arrived);
+    held_records_add(runtime_of(ch)->held, &whole, ch->session.mysql);
     return 0;
 }
 

@@ -13,7 +13,8 @@ struct held_record {
     struct record *record;
     GArray *uses; /* the names to look up */
     GStringChunk *text;
-    int64_t arrived, deadline;
+    const char *user;
+    int64_t deadline;
 };
 
 static void release(struct held_records *held, struct held_record *job, const char *beneath)
@@ -32,8 +33,8 @@ static bool complete(void *arg, void *context)
     struct expansion expansion = {0};
     buf_auto_t beneath = {.limit = HISTORY_SQL_LIMIT};
 
-    table_cache_expand((struct table_pass){.cache = held->tables, .since = job->arrived},
-                       &statement, job->deadline, &expansion);
+    table_cache_expand((struct table_pass){.cache = held->tables, .user = job->user}, &statement,
+                       job->deadline, &expansion);
     expansion_list_beneath(&expansion, &beneath);
     expansion_clear(&expansion);
     release(held, job, beneath.data);
@@ -66,18 +67,18 @@ static const char *keep(struct held_record *job, const char *text)
     return text ? g_string_chunk_insert(job->text, text) : NULL;
 }
 
-void held_records_add(struct held_records *held, const struct history_entry *entry, bool mysql,
-                      int64_t arrived)
+void held_records_add(struct held_records *held, const struct history_entry *entry, bool mysql)
 {
     const struct statement *statement = entry->statement;
     struct held_record *job = g_new(struct held_record, 1);
 
     *job = (struct held_record){
         history_hold(held->history, entry), g_array_new(false, false, sizeof *statement->uses),
-        g_string_chunk_new(256), arrived, clock_steady_us() + TABLE_CACHE_PATIENCE_MS * US_PER_MS};
+        g_string_chunk_new(256), NULL, clock_steady_us() + TABLE_CACHE_PATIENCE_MS * US_PER_MS};
+    job->user = keep(job, entry->user);
     for (size_t i = 0; i < statement->use_count; i++) {
         const struct statement_use *use = &statement->uses[i];
-        if (!expansion_follows(statement, use, mysql))
+        if (!expansion_follows(use, mysql))
             continue;
         struct statement_use name = {.named = true,
                                      .selected = true,

@@ -16,7 +16,6 @@ struct held_records *held_records_start(struct history *history, struct table_ca
                                         struct error *err);
 void held_records_stop(struct held_records *held); /* stores what it holds; accepts NULL */
 
-/* From any thread, in place of history_record(), for an entry with a statement that arrived at this
- * steady time. The record is held for TABLE_CACHE_PATIENCE_MS at most. */
-void held_records_add(struct held_records *held, const struct history_entry *entry, bool mysql,
-                      int64_t arrived);
+/* From any thread, in place of history_record(), for an entry with a statement. The record is
+ * held for TABLE_CACHE_PATIENCE_MS at most. */
+void held_records_add(struct held_records *held, const struct history_entry *entry, bool mysql);

@@ -145,7 +145,7 @@ def test_queues_limits_and_exemptions_go_by_the_table_beneath(relay, client, sta
 def test_guards_meet_the_table_beneath_and_do_not_name_it(relay, starrocks):
     starrocks.add_catalog("paimon", "paimon")
     enforce(relay)
-    with connect(starrocks, "admin") as admin, ExitStack() as stack:
+    with relay.connect("admin") as admin, ExitStack() as stack:
         reader = stack.enter_context(relay.connect("reader"))
         query(admin, "CREATE VIEW reports.lake AS SELECT p_name FROM ssb.part")
         query(admin, "GRANT SELECT ON VIEW reports.lake TO USER reader")
@@ -231,7 +231,7 @@ def test_a_failed_look_up_skips_no_refusal(relay, client, starrocks):
 
 
 def test_a_reading_is_synced_shared_and_newer_than_the_statement(start_relay, starrocks):
-    turnout = start_relay()
+    turnout = start_relay({"starrocks": {"health_interval": "1m"}})  # which sends SYNC too
     enforce(turnout, NO)
     sql = "SELECT COUNT(*) FROM reports.copy"
     starrocks.set_fault("hang", "SHOW CREATE")
@@ -263,6 +263,58 @@ def test_a_table_is_not_waited_for_unless_a_rule_could_restrict(relay, client, s
     query(client, sql)
     assert relay.history(f"search={last_route(client).query_id}")[0]["queue_us"] is None
     assert look_ups(starrocks, "demo") == []
+
+
+@on_starrocks
+def test_a_text_cannot_bring_in_a_view_and_read_it(relay, client):
+    for rules, guards in [([NO], NO_GUARDS), ([], {"wide": {"action": "refuse"}})]:
+        enforce(relay, *rules, guards=guards)
+        code, message = error_of(client, "RECOVER TABLE reports.v; SELECT * FROM reports.v")
+        assert (code, "send them one by one" in message) == (POLICY, True)
+
+
+@pytest.mark.parametrize("fault", ["error", "hang"])
+def test_without_a_leader_reads_are_judged_on_their_own_frontend(start_relay, starrocks, fault):
+    turnout = start_relay({"starrocks": {"health_interval": "50ms"}})
+    enforce(turnout, NO)
+    days = "SELECT COUNT(*) FROM reports.days"
+    with turnout.connect() as client:
+        query(client, "SELECT COUNT(*) FROM part")
+        starrocks.set_fault(fault, "^SYNC")
+        if fault == "hang":
+            wait_for(lambda: "does not catch up" in turnout.log_file.read_text(), "the check")
+        starrocks.clear_log()
+        assert query(client, days).value == "2557"
+        assert ("SYNC" in look_ups(starrocks, "demo")) == (fault == "error")
+        code, message = error_of(client, f"INSERT INTO reports.copy {days}")
+        assert (code, "leader" in message, "GRANT" in message) == (POLICY, True, False)
+        assert error_of(client, "SELECT * FROM reports.inner_v") == REFUSED
+
+
+def test_the_default_guards_read_a_name_once_and_need_no_leader(start_relay, starrocks):
+    turnout = start_relay()
+    starrocks.clear_log()
+    with turnout.connect() as client:
+        for again in (False, True):
+            if again:
+                starrocks.set_fault("hang", "SHOW CREATE")
+            assert error_of(client, "SELECT * FROM reports.absent")[0] != POLICY
+            query(client, "SELECT COUNT(*) FROM reports.days")
+        assert turnout.history(f"search={last_route(client).query_id}")[0]["queue_us"] is None
+        assert tables_of(turnout, client) == "reports.days,ssb.dates"
+    assert "SYNC" not in look_ups(starrocks, ssb.SERVICE[0])
+
+
+def test_one_users_look_ups_do_not_hold_up_anothers(start_relay, starrocks):
+    turnout = start_relay()
+    starrocks.set_fault("hang", "SHOW CREATE .*absent")
+    absent = ", ".join(f"reports.absent{number}" for number in range(8))
+    with ExitStack() as stack, turnout.connect("reader") as reader:
+        start(stack, turnout, f"SELECT 1 FROM {absent}, reports.days")
+        wait_for(lambda: count_running(starrocks, "absent") >= 2, "the user's readings")
+        query(reader, "SELECT COUNT(*) FROM reports.days")
+        assert tables_of(turnout, reader) == "reports.days,ssb.dates"
+        starrocks.clear_faults()
 
 
 @pytest.mark.parametrize("durability", ["relaxed", "strict"])

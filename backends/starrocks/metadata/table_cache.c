@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    READERS = 2,      /* of each kind */
+    READERS = 3,      /* of each kind */
+    LANES = 2,        /* the readers that one user can occupy */
+    UNCHANGED = 1,    /* a time before any change that turnout knows of */
     MAX_LACKING = 16, /* of one pass, so that a text with many names holds up no other */
     MAX_SQL = 8 * STATEMENT_MAX_NAME,
     VIEW_WEIGHT = 4,
@@ -19,10 +21,8 @@ static const int64_t retry_after = 5 * US_PER_SECOND, timeout = 30 * US_PER_SECO
                      patience = TABLE_CACHE_PATIENCE_MS * US_PER_MS,
                      warning_interval = US_PER_MINUTE;
 
-/* A name in use is read again in the background after its lifetime. A table of StarRocks' own
- * catalog is not believed past its maximum age. */
-static const int64_t lifetime = 5 * US_PER_SECOND, external_lifetime = 5 * US_PER_MINUTE,
-                     max_age = US_PER_MINUTE;
+/* A name in use is read again in the background after its lifetime. */
+static const int64_t lifetime = 5 * US_PER_SECOND, external_table_lifetime = 5 * US_PER_MINUTE;
 
 enum outcome {
     ANSWERED,
@@ -42,13 +42,32 @@ struct entry {
     int64_t read_at;      /* that reading saw every change made before this */
     int64_t changed_at, expires_at;
 
-    bool pending;             /* a reader has it or will take it */
+    enum {
+        IDLE,
+        QUEUED,
+        READING
+    } state;
     int64_t asked_at, wanted; /* the second is the latest read_at that anybody needs */
     GQueue waiters;
 };
 
+/* One user's pending look-ups, of one kind. It exists while there are any. */
+struct asker {
+    char *user;
+    GHashTable *queued; /* the set of entries for which it has a request waiting */
+    unsigned load[LANES];
+};
+
+/* Several users can each have one for an entry. The first whose turn comes reads it. */
+struct request {
+    struct entry *entry;
+    struct asker *asker;
+    size_t lane;
+};
+
 struct table_cache {
     struct workers *readers[2]; /* the second has external catalogs, whose metastores can be slow */
+    GHashTable *askers[2];      /* by user */
     GMutex lock;
     bool stopping;
     struct lru *entries; /* by key */
@@ -127,8 +146,11 @@ static bool read_definition(struct connection *connection, const struct entry *e
 
     buf_adds(&sql, "SHOW CREATE TABLE ");
     table_name_add(&sql, &entry->name, r->source.mysql);
+    /* A reading that has no change to catch up with does not depend on the leader. */
     rows_auto_t *rows =
-        connection_query_since(connection, buf_text(&sql), &r->read_at, timeout, &r->err);
+        r->read_at == UNCHANGED
+            ? connection_query(connection, buf_text(&sql), timeout, &r->err)
+            : connection_query_since(connection, buf_text(&sql), &r->read_at, timeout, &r->err);
     const char *text = rows ? rows_at(rows, 0, 1) : NULL;
 
     if (!rows)
@@ -166,14 +188,14 @@ static void weigh(struct entry *entry)
                 view ? VIEW_WEIGHT + strlen(view->text) / BYTES_PER_WEIGHT : 1);
 }
 
-static void look_up(void *arg, struct connection *connection)
+/* Called, and returns, with the lock held. */
+static void look_up(struct entry *entry, struct connection *connection)
 {
-    struct entry *entry = arg;
     struct table_cache *cache = entry->cache;
     struct reading r = {.facts = first_guess(&entry->name),
                         .source.place = {entry->name.catalog, entry->name.database}};
 
-    g_mutex_lock(&cache->lock);
+    entry->state = READING;
     r.read_at = entry->wanted;
     g_mutex_unlock(&cache->lock);
     bool ok = connection_open(connection, &r.err);
@@ -196,16 +218,91 @@ static void look_up(void *arg, struct connection *connection)
         entry->facts = r.facts;
     entry->known |= ok;
     entry->read_at = r.read_at;
-    entry->expires_at = clock_steady_us() + (!ok                  ? retry_after
-                                             : is_external(entry) ? external_lifetime
-                                                                  : lifetime);
-    entry->pending = false;
+    bool lasts = is_external(entry) && r.definition.kind == DEFINITION_TABLE;
+    entry->expires_at = clock_steady_us() + (!ok     ? retry_after
+                                             : lasts ? external_table_lifetime
+                                                     : lifetime);
+    entry->state = IDLE;
     for (GList *node; (node = g_queue_pop_head_link(&entry->waiters));) {
         struct table_waiter *waiter = node->data;
         waiter->queue = NULL;
         waiter->wake(waiter->arg);
     }
+}
+
+static void free_asker(void *arg)
+{
+    struct asker *asker = arg;
+
+    g_hash_table_unref(asker->queued);
+    g_free(asker->user);
+    g_free(asker);
+}
+
+static void free_request(void *arg)
+{
+    struct request *request = arg;
+
+    entry_unref(request->entry);
+    g_free(request);
+}
+
+static void drop_if_idle(GHashTable *askers, const struct asker *asker)
+{
+    if (!asker->load[0] && !asker->load[1])
+        g_hash_table_remove(askers, asker->user);
+}
+
+static void serve(void *arg, struct connection *connection)
+{
+    const struct request *request = arg;
+    struct entry *entry = request->entry;
+    struct table_cache *cache = entry->cache;
+
+    g_mutex_lock(&cache->lock);
+    g_hash_table_remove(request->asker->queued, entry);
+    if (entry->state == QUEUED)
+        look_up(entry, connection);
+    request->asker->load[request->lane]--;
+    drop_if_idle(cache->askers[is_external(entry)], request->asker);
     g_mutex_unlock(&cache->lock);
+}
+
+/* Queues the entry in the shorter of the user's lanes. False if there is no room. */
+static bool submit(struct entry *entry, struct asker *asker)
+{
+    if (g_hash_table_size(asker->queued) >= TABLE_CACHE_MAX_PENDING)
+        return false;
+    size_t lane = asker->load[1] < asker->load[0];
+    g_autofree char *name = g_strdup_printf("%zu %s", lane, asker->user);
+    struct request request = {g_atomic_rc_box_acquire(entry), asker, lane};
+    struct job *job = workers_submit(entry->cache->readers[is_external(entry)], name, serve,
+                                     g_memdup2(&request, sizeof request), free_request);
+
+    if (!job)
+        return false;
+    job_release(job);
+    asker->load[lane]++;
+    g_hash_table_add(asker->queued, entry);
+    return true;
+}
+
+/* Has the entry read no later than in this user's turn. */
+static void ask(struct entry *entry, const char *user, int64_t now)
+{
+    GHashTable *askers = entry->cache->askers[is_external(entry)];
+    struct asker *asker = g_hash_table_lookup(askers, user);
+
+    if (!asker) {
+        asker = g_new(struct asker, 1);
+        *asker = (struct asker){.user = g_strdup(user), .queued = g_hash_table_new(NULL, NULL)};
+        g_hash_table_insert(askers, asker->user, asker);
+    }
+    if (g_hash_table_contains(asker->queued, entry) ? entry->state == IDLE : submit(entry, asker)) {
+        entry->state = QUEUED;
+        entry->asked_at = now;
+    }
+    drop_if_idle(askers, asker);
 }
 
 struct table_cache *table_cache_start(const struct connection_config *config, struct error *err)
@@ -215,8 +312,9 @@ struct table_cache *table_cache_start(const struct connection_config *config, st
     g_mutex_init(&cache->lock);
     cache->entries = lru_new(TABLE_CACHE_MAX_TABLES, entry_unref);
     for (size_t i = 0; i < COUNT_OF(cache->readers); i++) {
+        cache->askers[i] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_asker);
         cache->readers[i] =
-            workers_start(config, READERS, READERS + TABLE_CACHE_MAX_PENDING, NULL, NULL);
+            workers_start(config, READERS, (size_t)LANES * TABLE_CACHE_MAX_USERS, NULL, NULL);
         if (!cache->readers[i]) {
             error_set(err, "cannot start the guards: out of threads or file descriptors");
             table_cache_stop(cache);
@@ -240,8 +338,10 @@ void table_cache_stop(struct table_cache *cache)
     g_mutex_lock(&cache->lock);
     cache->stopping = true;
     g_mutex_unlock(&cache->lock);
-    for (size_t i = 0; i < COUNT_OF(cache->readers); i++)
+    for (size_t i = 0; i < COUNT_OF(cache->readers); i++) {
         workers_stop(cache->readers[i]);
+        g_clear_pointer(&cache->askers[i], g_hash_table_unref);
+    }
     lru_free(cache->entries);
     g_mutex_clear(&cache->lock);
     g_free(cache);
@@ -265,27 +365,24 @@ static struct entry *lock_entry(struct table_cache *cache, const struct statemen
                                      .database = g_strdup(use->database),
                                      .table = g_strdup(use->table)},
                             .facts = first_guess(use),
-                            .changed_at = 1};
+                            .changed_at = UNCHANGED};
     lru_put(cache->entries, entry->key, key.len, entry, 1);
     return entry;
 }
 
 /* Has the name read, if its last reading is from before `needed` or has expired. Returns whether a
  * reading is under way that is still worth waiting for. */
-static bool refresh(struct entry *entry, int64_t needed)
+static bool refresh(struct entry *entry, const char *user, int64_t needed)
 {
     int64_t now = clock_steady_us();
     bool stale = entry->read_at < needed && entry->outcome != UNREACHED;
 
-    if (!entry->pending && (stale || now >= entry->expires_at)) {
-        struct job *job = workers_submit(entry->cache->readers[is_external(entry)], entry->key,
-                                         look_up, g_atomic_rc_box_acquire(entry), entry_unref);
-        entry->pending = job;
-        entry->asked_at = entry->wanted = now;
-        job_release(job);
-    }
+    if (entry->state == IDLE)
+        entry->wanted = needed;
+    if (entry->state != READING && (stale || now >= entry->expires_at))
+        ask(entry, user ? user : "", now);
     entry->wanted = MAX(entry->wanted, needed);
-    return entry->pending && now - entry->asked_at < patience;
+    return entry->state != IDLE && now - entry->asked_at < patience;
 }
 
 static void enlist(struct entry *entry, struct table_waiter *waiter)
@@ -297,30 +394,18 @@ static void enlist(struct entry *entry, struct table_waiter *waiter)
     g_queue_push_tail_link(waiter->queue, &waiter->node);
 }
 
-bool table_cache_get(struct table_cache *cache, const struct statement_use *use,
+bool table_cache_get(struct table_cache *cache, const char *user, const struct statement_use *use,
                      struct table_facts *facts, struct table_waiter *waiter)
 {
     struct entry *entry = lock_entry(cache, use, true);
-    bool waits = entry && refresh(entry, entry->changed_at) &&
-                 (!entry->known || entry->read_at < entry->changed_at);
+    bool waits =
+        entry && refresh(entry, user, entry->changed_at) && entry->read_at < entry->changed_at;
 
     if (waits)
         enlist(entry, waiter);
     *facts = entry ? entry->facts : first_guess(use);
     g_mutex_unlock(&cache->lock);
     return !waits;
-}
-
-/* The time from which a reading is good enough. */
-static int64_t needed_by(const struct table_pass *pass, const struct entry *entry)
-{
-    bool holds_rows = entry->definition.kind == DEFINITION_TABLE;
-
-    if (pass->exact || (entry->outcome == ANSWERED && !holds_rows))
-        return MAX(entry->changed_at, pass->since);
-    if (entry->outcome == ANSWERED && !is_external(entry))
-        return MAX(entry->changed_at, pass->since - max_age);
-    return entry->changed_at;
 }
 
 struct definition table_cache_define(void *arg, const struct statement_use *use)
@@ -331,9 +416,9 @@ struct definition table_cache_define(void *arg, const struct statement_use *use)
     struct definition definition = {0};
 
     if (entry) {
-        int64_t needed = needed_by(pass, entry);
+        int64_t needed = pass->exact ? MAX(entry->changed_at, pass->since) : entry->changed_at;
         bool current = entry->read_at >= needed;
-        bool coming = may_ask && refresh(entry, needed) && !current;
+        bool coming = may_ask && refresh(entry, pass->user, needed) && !current;
         pass->lacking += coming;
         if (coming && !pass->impatient)
             enlist(entry, pass->waiter);

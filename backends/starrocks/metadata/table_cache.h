@@ -1,7 +1,7 @@
 /* What a name stands for, and what the guards need to know of a table, asked of StarRocks in the
- * background as turnout's own account. Statements that wait for the same name share one reading.
- * Every function is safe from any thread, and only table_cache_stop() and table_cache_expand()
- * wait. */
+ * background as turnout's own account. Statements that wait for the same name share one reading,
+ * and users take turns. Every function is safe from any thread, and only table_cache_stop() and
+ * table_cache_expand() wait. */
 #pragma once
 
 #include "backends/starrocks/metadata/connection.h"
@@ -12,7 +12,8 @@
 
 enum {
     TABLE_CACHE_MAX_TABLES = 10000, /* past that, the least recently used are forgotten */
-    TABLE_CACHE_MAX_PENDING = 1024,
+    TABLE_CACHE_MAX_PENDING = 256,  /* look-ups of one user */
+    TABLE_CACHE_MAX_USERS = 1024,   /* with look-ups pending */
     TABLE_CACHE_PATIENCE_MS = 3000,
 };
 
@@ -28,9 +29,10 @@ struct table_waiter {
 /* One pass over the names of a statement. */
 struct table_pass {
     struct table_cache *cache;
-    int64_t since; /* the steady time of the statement's arrival */
-    /* Every name needs a reading that began since then. Otherwise only views and missing names do,
-     * and an older reading stands in for one that fails. */
+    const char *user; /* whose turn its look-ups take; NULL for turnout's own */
+    int64_t since;    /* the steady time of the statement's arrival */
+    /* Every name needs a reading that began since then. Otherwise the last one will do, unless
+     * table_cache_forget() came after it. */
     bool exact;
     bool impatient;              /* it waits for nothing more */
     struct table_waiter *waiter; /* may be NULL */
@@ -47,7 +49,7 @@ void table_cache_reconnect(struct table_cache *cache, const struct connection_co
 /* Fills the facts with the best that is known, which may be only a suspicion. Returns false if
  * better is on its way and worth waiting for; the waiter, if any, is then woken. A look-up is worth
  * waiting for during its first TABLE_CACHE_PATIENCE_MS. */
-bool table_cache_get(struct table_cache *cache, const struct statement_use *use,
+bool table_cache_get(struct table_cache *cache, const char *user, const struct statement_use *use,
                      struct table_facts *facts, struct table_waiter *waiter);
 
 /* The look_up of an expansion, with a struct table_pass. If table_pass_waits() afterwards, the
