@@ -483,6 +483,7 @@ static bool load_tables(struct load *load)
                                        "last_modified",
                                        "last_snapshot_path",
                                        "snapshot_last_modified",
+                                       "snapshot_partition_col",
                                        NULL};
     bool ok = true;
 

@@ -17,7 +17,8 @@ enum {
 struct catalog_table {
     const char *alias, *database, *name;
     bool has_snapshot;
-    int64_t snapshot_at; /* Unix time of its last refresh; 0 if unknown */
+    bool snapshot_partitioned; /* then a refresh may have built only some of it */
+    int64_t snapshot_at;       /* Unix time of its last refresh; 0 if unknown */
     int64_t modified_at; /* of Kylin's record of the table, likewise; set only with a snapshot */
 
     /* The join, for all but the fact table. */

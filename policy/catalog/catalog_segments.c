@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A segment whose last build ended later than this after its creation is taken to have had two. */
-#define LONGEST_BUILD (6 * US_PER_HOUR)
-
 /* The patterns that Kylin offers. Text in any of them sorts in time order. */
 static const struct {
     const char *pattern;
@@ -215,8 +212,7 @@ static void read_segment(struct draft *d, const struct partition_format *format,
     segment->source_rows =
         json_is_integer(rows) && json_integer_value(rows) >= 0 ? json_integer_value(rows) : -1;
     bool warning = strcmp(member_text(entry, "status"), "WARNING") == 0;
-    segment->recounted = warning || indexes_defined_at > segment->created_at ||
-                         segment->built_at - segment->created_at > LONGEST_BUILD;
+    segment->recounted = warning || indexes_defined_at > segment->created_at;
     /* Only a merge sets timeRange. A merge also hands on the WARNING of any of its parts. */
     segment->may_be_merged = warning || json_is_object(json_object_get(entry, "timeRange"));
     read_range(d, format, entry, segment);

@@ -99,6 +99,7 @@ static void name_table(struct draft *d, struct catalog_table *table, const char 
     if (!*member_text(entry, "last_snapshot_path"))
         return;
     table->has_snapshot = true;
+    table->snapshot_partitioned = *member_text(entry, "snapshot_partition_col");
     table->snapshot_at = draft_millis(member_integer(entry, "snapshot_last_modified"));
     table->modified_at = draft_millis(member_integer(entry, "last_modified"));
 }

@@ -29,7 +29,7 @@ struct writes {
     struct lru *idle;     /* the entries that have no holder and are not watched */
     struct entry any;     /* all writes */
     int64_t forgotten_at; /* the newest end among the entries that were dropped */
-    void (*settled)(void *context);
+    void (*notify)(void *context);
     void *context;
 };
 
@@ -145,7 +145,8 @@ static void hold(struct writes *writes, struct writes_held **holder, struct name
     }
     struct entry *entry = claim(writes, held->count < WRITES_MAX_HELD ? name : (struct name){0});
     held->entries[held->count++] = entry;
-    entry->holders++;
+    if (!entry->holders++ && writes->notify)
+        writes->notify(writes->context);
     pthread_mutex_unlock(&writes->lock);
 }
 
@@ -199,8 +200,8 @@ static void shorten(struct writes *writes, struct writes_held **holder, size_t k
         release(&writes->any, ended_at);
         g_clear_pointer(holder, g_free);
     }
-    if (written && writes->settled)
-        writes->settled(writes->context);
+    if (written && writes->notify)
+        writes->notify(writes->context);
     pthread_mutex_unlock(&writes->lock);
 }
 
@@ -262,10 +263,10 @@ void writes_watch(struct writes *writes, const char *catalog, const char *databa
     pthread_mutex_unlock(&writes->lock);
 }
 
-void writes_listen(struct writes *writes, void (*settled)(void *context), void *context)
+void writes_listen(struct writes *writes, void (*notify)(void *context), void *context)
 {
     pthread_mutex_lock(&writes->lock);
-    writes->settled = settled;
+    writes->notify = notify;
     writes->context = context;
     pthread_mutex_unlock(&writes->lock);
 }

@@ -45,5 +45,6 @@ struct writes_status writes_status(const struct writes *writes, const char *cata
 void writes_watch(struct writes *writes, const char *catalog, const char *database,
                   const char *table);
 
-/* Has settled(context) called after each write. It must not block or call back. NULL stops it. */
-void writes_listen(struct writes *writes, void (*settled)(void *context), void *context);
+/* Has notify(context) called when a table begins to be written, and after each write. It must not
+ * block or call back. NULL stops it. */
+void writes_listen(struct writes *writes, void (*notify)(void *context), void *context);

@@ -94,6 +94,21 @@ def test_other_columns_leave_the_model_on_kylin(scene, when, changes, settings):
     scene.assert_on_kylin(total())
 
 
+@pytest.mark.parametrize("when", ["down", "before"])
+def test_a_column_that_only_the_snapshot_holds(scene, when):
+    alter(scene, ["ADD COLUMN opened DATE DEFAULT '1990-01-01'"], "shops")
+    scene.partition().define(star("INNER", ["sold", "shop"]))
+    scene.kylin.take_snapshot(f"{scene.name}.shops", scene.name)
+    joined = "SELECT SUM(amount) FROM {db}.sales JOIN {db}.shops ON shop = shop_id"
+    with moment(scene, when, by_city("INNER"), {"freshness": {"snapshot_time": "0s"}}):
+        if when == "before":
+            alter(scene, ["DROP COLUMN opened", "ADD COLUMN opened DATE"], "shops")
+        else:
+            alter(scene, ["MODIFY COLUMN opened DATETIME"], "shops")
+    scene.assert_refused(by_city("INNER"), "source_changed", "refresh the snapshot")
+    scene.assert_on_kylin(joined)
+
+
 def test_a_new_column_of_a_table_without_versions(scene):
     scene.define(SALES)
     scene.start({"freshness": {"max_staleness": "60s"}}, catalog="hive")

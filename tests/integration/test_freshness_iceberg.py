@@ -79,6 +79,17 @@ def test_a_compaction_needs_no_refresh(scene, starrocks, start, definition):
     scene.assert_on_kylin(total())
 
 
+@pytest.mark.parametrize("crash", [False, True], ids=["stop", "crash"])
+def test_a_restart_needs_no_refresh_and_hides_no_commit(scene, start, crash):
+    start(star("INNER"), by_city("INNER"), {"freshness": {"max_checksum_values": 0}})
+    with scene.down(crash):
+        pass
+    scene.assert_on_kylin(by_city("INNER"))
+    with scene.down(crash):
+        scene.raise_amounts(1998)
+    scene.assert_saved(by_city("INNER"), "source_changed")
+
+
 def test_a_column_dropped_and_added_again(scene, start):
     start(settings={"freshness": {"interval": "1h"}})
     scene.execute("ALTER TABLE sales DROP COLUMN amount")

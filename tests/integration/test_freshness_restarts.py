@@ -15,6 +15,7 @@ from integration.freshness import (
 from integration.harness import query, wait_for
 from integration.test_freshness_monitor import scans
 from integration.test_takeover import succeed, wait_for_ready  # noqa: F401
+from integration.turnout import merge
 
 STALE = {"freshness": {"max_staleness": "60s"}}
 COUNTS_ONLY = {"freshness": {"max_staleness": "60s", "max_checksum_values": 0}}
@@ -68,6 +69,21 @@ def test_a_write_that_only_turnout_saw_survives_a_takeover(scene, mariadb, succe
     scene.box.refresh_segments("sales")
     scene.assert_on_kylin(by_city("INNER"))
     assert stored(scene).read_bytes() != before
+
+
+def test_a_write_that_is_open_at_a_crash(scene, mariadb):
+    scene.define(SALES)
+    scene.start(merge(COUNTS_ONLY, {"freshness": {"interval": "30s"}}), backend=mariadb)
+    scene.assert_on_kylin(total())
+    writer = scene.box.connect(scene.turnout, "admin", autocommit=False)
+    query(writer, "UPDATE sales SET amount = 1 WHERE id = 0")
+    wait_for(lambda: '"being_written":true' in stored(scene).read_text(), "the note", 20)
+    with scene.down(crash=True):
+        writer.close()
+        scene.execute("UPDATE sales SET amount = 1 WHERE id = 0")  # as if it had been committed
+    scene.assert_saved(total(), "source_changed")
+    scene.box.refresh_segments("sales")
+    scene.assert_on_kylin(total())
 
 
 def test_a_table_swapped_for_an_older_one_while_turnout_is_down(scene):

@@ -75,7 +75,7 @@ static void test_format_1_is_read_whole(void **state)
     assert_int_equal(json_array_size(before), 14);
     assert_int_equal(json_array_size(after), 14);
     json_array_foreach (before, i, record) {
-        bool found = false;
+        bool found = json_object_get(record, "kylin_ahead") != NULL; /* has the time of writing */
         json_array_foreach (after, k, other)
             found |= json_equal(record, other);
         if (!found)
@@ -97,9 +97,76 @@ static void test_times_follow_a_clock_that_was_set_meanwhile(void **state)
     assert_true(read_and_store(state, US_PER_HOUR, &problem));
     json_auto_t *records = read_records(scratch_path(state, FINDINGS_FILE_NAME));
     struct segment_memory memory = stored_segment(records);
-    assert_int_equal(memory.begun_at, 1798698993042000 - US_PER_HOUR);
-    assert_int_equal(memory.built_at, 1798698993078000); /* Kylin's own */
+    assert_int_equal(memory.begun_at, 1698698993042000 - US_PER_HOUR);
+    assert_int_equal(memory.built_at, 1698698993078000); /* Kylin's own */
     assert_int_equal(memory.matched_at, 0);
+}
+
+static void test_no_time_is_restored_into_the_future(void **state)
+{
+    struct error problem;
+
+    copy_fixture(state);
+    assert_true(read_and_store(state, -36500 * US_PER_DAY, &problem));
+    json_auto_t *records = read_records(scratch_path(state, FINDINGS_FILE_NAME));
+    struct segment_memory memory = stored_segment(records);
+    assert_true(memory.cleared_at < clock_calm_us() && memory.joins_cleared_at < clock_calm_us());
+    assert_int_equal(memory.cleared_at - memory.begun_at, 1698698996284093 - 1698698993042000);
+}
+
+static void take_written_at(struct table_name name, const struct table_info *info, void *written_at)
+{
+    (void)name;
+    *(int64_t *)written_at = info->written_at;
+}
+
+/* When a process that started now would take the one stored table to have been written. */
+static int64_t restored_write(void **state, const struct monitor_config *config)
+{
+    struct tables *tables = tables_new(config, NULL, NULL);
+    struct findings *findings = findings_new(*state, 1, tables, NULL);
+    int64_t written_at = -1;
+
+    findings_begin_round(findings, 0);
+    tables_each_reading(tables, take_written_at, &written_at);
+    findings_free(findings);
+    tables_free(tables);
+    return written_at;
+}
+
+static void test_a_write_is_stored_with_no_check_of_a_model(void **state)
+{
+    const struct monitor_config config = {.mappings = &(struct monitor_mapping){.database = "d"},
+                                          .mapping_count = 1};
+    struct writes *writes = writes_new();
+    struct tables *tables = tables_new(&config, NULL, writes);
+    struct scans *scans = scans_new(NULL, 1, 1, 1);
+    struct findings *findings = findings_new(*state, 1, tables, scans);
+    struct table_info *info = g_new0(struct table_info, 1);
+    struct writes_held *held = NULL;
+
+    info->text = g_string_chunk_new(1);
+    tables_restore(tables, (struct table_name){DEFAULT_CATALOG, "d", "t"}, info);
+    findings_begin_round(findings, 0);
+    findings_set_writing(findings, true);
+    writes_note(writes, &held, NULL);
+    findings_end_round(findings, false);
+    int64_t crashed_at = clock_calm_us();
+    assert_true(restored_write(state, &config) >= crashed_at);
+
+    writes_withdraw(writes, &held);
+    findings_end_round(findings, false);
+    assert_int_equal(restored_write(state, &config), 0);
+
+    writes_note(writes, &held, NULL);
+    writes_settle(writes, &held);
+    findings_set_writing(findings, false);
+    int64_t stopped_at = clock_calm_us();
+    assert_in_range(restored_write(state, &config), crashed_at, stopped_at);
+    findings_free(findings);
+    scans_free(scans);
+    tables_free(tables);
+    writes_free(writes);
 }
 
 static void assert_refused(void **state, const char *text, const char *cause)
@@ -159,6 +226,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(test_format_1_is_read_whole),
         scratch_test(test_times_follow_a_clock_that_was_set_meanwhile),
+        scratch_test(test_no_time_is_restored_into_the_future),
+        scratch_test(test_a_write_is_stored_with_no_check_of_a_model),
         scratch_test(test_a_damaged_or_newer_file_is_a_problem_and_stays),
         scratch_test(test_a_record_that_lacks_a_member_is_damage),
         scratch_test(test_a_file_past_the_limit_is_not_written),

@@ -128,9 +128,11 @@ static void test_only_what_changed_is_fetched_again(void **state)
 
     set("tables", 0, "last_snapshot_path", json_string("x"));
     set("tables", 0, "snapshot_last_modified", json_integer(4));
+    set("tables", 0, "snapshot_partition_col", json_string("DAY"));
     json_array_remove(list("models"), 1);
     load();
     assert_true(model(0)->tables[0].snapshot_at == 4000 && catalog_model_count(catalog) == 1);
+    assert_true(model(0)->tables[0].snapshot_partitioned);
     catalog_model_unref(m);
     catalog_model_unref(n);
 }

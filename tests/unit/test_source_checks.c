@@ -125,6 +125,119 @@ static void test_changes_are_dated_by_comparing_inspections(void **state)
     assert_int_equal(after.dropped_at, 200);
 }
 
+#define DAYS(from, to) "[types: [DATE]; keys: [" from "]; ..types: [DATE]; keys: [" to "]; )"
+#define INTS(from, to) "[types: [INT]; keys: [" from "]; ..types: [INT]; keys: [" to "]; )"
+
+static void test_a_partition_with_other_bounds_may_have_been_swapped_in(void **state)
+{
+    static const struct {
+        const char *name, *gone, *come;
+        int64_t index_id, want;
+    } cases[] = {
+        {"finer", DAYS("1995-01-01", "1996-01-01"), DAYS("1995-03-01", "1995-04-01"), 0, 200},
+        {"the next", DAYS("1995-01-01", "1996-01-01"), DAYS("1996-01-01", "1997-01-01"), 7, 150},
+        {"another table", DAYS("1995-01-01", "1996-01-01"), DAYS("1996-01-01", "1997-01-01"), 8,
+         200},
+        {"newly partitioned", NULL, DAYS("1996-01-01", "1997-01-01"), 0, 200},
+        {"numbers", INTS("1", "100"), INTS("20", "30"), 0, 200},
+        {"lists", "[[\"a\",\"b\"]]", "[[\"b\"]]", 0, 200},
+    };
+    (void)state;
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct table_info_partition old = {1, 2, cases[i].gone, 10},
+                                    new = {2, 2, cases[i].come, 150};
+        struct table_info before = {
+            .began_unix = 100, .index_id = 7, .partitions = &old, .partition_count = 1};
+        struct table_info after = {.ended_unix = 200,
+                                   .index_id = cases[i].index_id,
+                                   .partitions = &new,
+                                   .partition_count = 1};
+        table_changes_follow(&after, &before);
+        if (new.changed_at != cases[i].want)
+            fail_msg("case: %s", cases[i].name);
+    }
+}
+
+/* The memory of a segment that appears now, some time after a catalog that lacked it; or with none.
+ */
+static struct segment_memory first_look(int64_t created_ago, int64_t unbuilt_ago)
+{
+    int64_t now = clock_calm_us();
+    struct catalog_segment segment = {
+        .id = "s", .range = {0, 1}, .created_at = now - created_ago, .built_at = now};
+    struct catalog_model model = {.segments = &segment};
+    struct check c = {
+        .model = &model,
+        .input = &(struct check_input){0},
+        .state = &(struct freshness_state){.confirmed_at = clock_steady_us() - unbuilt_ago},
+        .memory = check_memory_new()};
+
+    if (unbuilt_ago)
+        check_succession(&c);
+    model.segment_count = 1;
+    check_succession(&c);
+    struct segment_memory memory =
+        *(struct segment_memory *)g_hash_table_lookup(c.memory->segments, "s");
+    check_memory_free(c.memory);
+    return memory;
+}
+
+static void test_a_long_build_is_doubted_only_if_it_was_not_watched(void **state)
+{
+    (void)state;
+    assert_false(first_look(5 * US_PER_HOUR, 0).built_late);
+    assert_true(first_look(9 * US_PER_HOUR, 0).built_late);
+    assert_false(first_look(9 * US_PER_HOUR, US_PER_MINUTE).built_late);
+    assert_true(first_look(9 * US_PER_HOUR, 8 * US_PER_HOUR).built_late);
+}
+
+static void test_a_segment_from_the_future_holds_no_later_change(void **state)
+{
+    int64_t cleared_at = first_look(-US_PER_HOUR, 0).cleared_at;
+    (void)state;
+
+    assert_true(cleared_at <= clock_calm_us());
+}
+
+static void assert_snapshot_fault(struct catalog_table join, int64_t changed_at, const char *detail)
+{
+    const struct catalog_table joins[] = {{0}, join};
+    const struct check_table tables[] = {
+        {0},
+        {.source = &(struct source_table){.database = "d", .name = "t"},
+         .table_info = &(struct table_info){0}}};
+    struct check c = {
+        .model =
+            &(struct catalog_model){.name = "m",
+                                    .project = &(struct catalog_project){.manual_snapshots = true},
+                                    .tables = joins,
+                                    .table_count = 2},
+        .tables = tables,
+        .input = &(struct check_input){0},
+        .lookups[1].slice.changed_at = changed_at,
+        .memory = check_memory_new()};
+
+    check_snapshot(&c, 1, &(struct lookup_memory){0});
+    assert_int_equal(c.memory->faults->len, detail != NULL);
+    if (detail)
+        assert_non_null(
+            strstr(g_array_index(c.memory->faults, struct freshness_fault, 0).detail, detail));
+    check_memory_free(c.memory);
+}
+
+static void test_snapshots_whose_time_proves_nothing(void **state)
+{
+    int64_t now = clock_calm_us();
+    struct catalog_table join = {.has_snapshot = true, .snapshot_at = now + US_PER_DAY};
+    (void)state;
+
+    assert_snapshot_fault(join, now - US_PER_HOUR, NULL);
+    assert_snapshot_fault(join, now + US_PER_HOUR, "has changed");
+    join.snapshot_partitioned = true;
+    assert_snapshot_fault(join, now - US_PER_HOUR, "without a partition column");
+}
+
 /* Each letter is a column. A capital has another type than a small letter. */
 static void make_columns(struct table_info *info, const char *letters, char names[][2])
 {
@@ -258,6 +371,10 @@ int main(void)
         cmocka_unit_test(test_bounds_are_spelled_as_kylin_builds_them),
         cmocka_unit_test(test_partition_bounds_are_never_too_narrow),
         cmocka_unit_test(test_changes_are_dated_by_comparing_inspections),
+        cmocka_unit_test(test_a_partition_with_other_bounds_may_have_been_swapped_in),
+        cmocka_unit_test(test_a_long_build_is_doubted_only_if_it_was_not_watched),
+        cmocka_unit_test(test_a_segment_from_the_future_holds_no_later_change),
+        cmocka_unit_test(test_snapshots_whose_time_proves_nothing),
         cmocka_unit_test(test_which_columns_may_hold_other_values),
         cmocka_unit_test(test_a_swapped_table_is_dated_by_its_load),
         cmocka_unit_test(test_a_build_or_scan_waits_for_a_later_reading),

@@ -340,6 +340,7 @@ static void test_write_is_active_until_every_writer_settles(void **state)
     note(writes, &a, sql, false);
     note(writes, &a, sql, false);
     note(writes, &b, sql, false);
+    assert_int_equal(calls, 1);
     assert_int_equal(writes_status(writes, "default_catalog", "ssb", "SALES").ended_at, 0);
     writes_settle(writes, &a);
     assert_null(a);
@@ -350,7 +351,7 @@ static void test_write_is_active_until_every_writer_settles(void **state)
     assert_false(writes_status(writes, "default_catalog", "ssb", "SALES").active);
     assert_int_not_equal(writes_status(writes, "default_catalog", "ssb", "SALES").ended_at, 0);
     assert_int_equal(writes_status(writes, "default_catalog", "ssb", "other").ended_at, 0);
-    assert_int_equal(calls, 2);
+    assert_int_equal(calls, 3);
     writes_free(writes);
 }
 

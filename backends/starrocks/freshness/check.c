@@ -142,7 +142,7 @@ struct slice check_slice(const struct check *c, int table, struct range range)
     slice.stamp = check_mix(slice.stamp, (uint64_t)table_info->index_id);
     if (!table_info->versioned) {
         int64_t written_at = writes_to(c, table).ended_at;
-        int64_t written = check_unix(written_at);
+        int64_t written = written_at ? check_unix(written_at) : table_info->written_at;
         return (struct slice){.stamp = check_mix(slice.stamp, (uint64_t)written_at),
                               .changed_at = MAX(slice.changed_at, written),
                               .inexact = true};
@@ -353,6 +353,7 @@ bool check_model(const struct check_input *input, struct check_memory *memory,
     if (!model->segment_count) {
         check_fault(&c, (struct place){.range = RANGE_ALL}, REASON_RANGE_NOT_BUILT,
                     "model %s has no built segment", model->name);
+        memory->followed_at = check_unix(state->confirmed_at);
     } else if (find_partition_format(&c)) {
         check_columns(&c);
         check_succession(&c);

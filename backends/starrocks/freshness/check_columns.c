@@ -125,11 +125,14 @@ void check_columns(struct check *c)
         changes->changed_at = MAX(changes->changed_at, source->changed_at);
         changes->changed_at = MAX(changes->changed_at, renamed);
         changes->added_at = MAX(changes->added_at, added);
+        int64_t *stored_at = &c->stored_changed_at[model->columns[i].table];
+        if (memory->stored[i] && MAX(source->changed_at, renamed) > *stored_at)
+            *stored_at = MAX(source->changed_at, renamed);
     }
 }
 
-bool check_find_emptied(struct check *c, int64_t since, uint64_t stamp, struct place place,
-                        const struct table_info_column **found)
+bool check_find_emptied(struct check *c, int64_t since, bool stored_only, uint64_t stamp,
+                        struct place place, const struct table_info_column **found)
 {
     int table = place.which;
 
@@ -141,9 +144,11 @@ bool check_find_emptied(struct check *c, int64_t since, uint64_t stamp, struct p
     for (int i = 0; i < (int)c->model->column_count; i++) {
         const struct table_info_column *source =
             c->model->columns[i].table == table ? check_used_column(c, i) : NULL;
-        if (source && added_at(c, table, source) >= since)
+        if (source && (!stored_only || c->memory->stored[i]) && added_at(c, table, source) >= since)
             g_ptr_array_add(columns, (void *)source);
     }
+    if (!columns->len)
+        return true;
     check_sql_defaults(c, table, columns, place.range);
     const struct rows *rows =
         check_scan(c, BIT(table), (struct scan_request){.stamp = stamp}, place).rows;

@@ -25,8 +25,10 @@ struct column_changes {
 };
 
 struct lookup {
-    struct slice slice;
-    uint64_t contents;     /* of a table with versions, by its checksum; 0 without one */
+    struct slice slice; /* for the snapshot, which has every column */
+    int64_t emptied_at; /* when one that holds only its default may have been added anew */
+    struct column_changes stored; /* those two times for the segments, by the columns in them */
+    uint64_t contents;            /* of a table with versions, by its checksum; 0 without one */
     int64_t watched_since; /* a partition can have gone unnoticed before this; 0 if none can */
 };
 
@@ -49,6 +51,7 @@ struct check {
     uint64_t flattened, filtering, repeating;
     struct lookup lookups[CATALOG_MAX_MODEL_TABLES];
     struct column_changes columns[CATALOG_MAX_MODEL_TABLES];
+    int64_t stored_changed_at[CATALOG_MAX_MODEL_TABLES]; /* of those that indexes rest on */
 };
 
 /* A fault's place. An unbounded range includes the rows with no partition value. */
@@ -96,15 +99,16 @@ struct scan_answer check_scan_early(struct check *c, uint64_t tables, struct sca
                                     struct place place);
 
 /* check_columns.c */
-void check_columns(struct check *c); /* fills c->columns and c->memory->stored */
+void check_columns(struct check *c); /* fills c's times of columns, and c->memory->stored */
 
 /* The source's column behind one of the model's, if an index or a snapshot may hold it; or NULL. */
 const struct table_info_column *check_used_column(const struct check *c, int column);
 
-/* Looks for a used column that may have been added anew since a time, and has its default in all
- * rows at place. Gives that or NULL; or returns false, with a fault, while there is no answer. */
-bool check_find_emptied(struct check *c, int64_t since, uint64_t stamp, struct place place,
-                        const struct table_info_column **found);
+/* Looks for a used column, or only a stored one, that may have been added anew since a time, and
+ * has its default in all rows at place. Gives that or NULL; or returns false, with a fault, while
+ * there is no answer. */
+bool check_find_emptied(struct check *c, int64_t since, bool stored_only, uint64_t stamp,
+                        struct place place, const struct table_info_column **found);
 
 /* check_sql.c: each fills c->sql, which fails if the source lacks a column that it needs. Some
  * then return false. */

@@ -85,10 +85,12 @@ static bool read_versioned(struct check *c, int table, struct lookup_memory *mem
         memory->checksummed = !memory->checksummed;
         rows = scan_contents(c, table, memory).rows;
     }
-    if (!check_find_emptied(c, 1, lookup->slice.stamp, place, &emptied) || !rows)
+    if (!check_find_emptied(c, 1, false, lookup->slice.stamp, place, &emptied) || !rows)
         return false;
-    if (emptied)
-        lookup->slice.changed_at = MAX(lookup->slice.changed_at, emptied->added_at);
+    lookup->emptied_at = emptied ? emptied->added_at : 0;
+    if (emptied && !check_find_emptied(c, 1, true, lookup->slice.stamp, place, &emptied))
+        return false;
+    lookup->stored.added_at = emptied ? emptied->added_at : 0;
     if (memory->checksummed)
         lookup->contents = check_mix(contents_of(rows), check_sql_checksum_stamp(c, table));
     return true;
@@ -119,7 +121,7 @@ static bool read_unversioned(struct check *c, int table, struct lookup_memory *m
     }
     slice->stamp =
         check_mix(check_mix(slice->stamp, memory->contents), (uint64_t)memory->changed_at);
-    slice->changed_at = memory->changed_at;
+    c->lookups[table].stored.changed_at = slice->changed_at = memory->changed_at;
     return true;
 }
 
@@ -168,6 +170,9 @@ static bool check_lookup(struct check *c, int table)
     bool read = true;
     if (table_info->versioned) {
         int64_t changed_at = MAX(table_info->dropped_at, memory->changed_at);
+        changed_at = MAX(changed_at, table_info->replaced_at);
+        changed_at = MAX(changed_at, lookup->slice.loaded_at);
+        lookup->stored.changed_at = MAX(changed_at, c->stored_changed_at[table]);
         lookup->slice.changed_at = MAX(lookup->slice.changed_at, changed_at);
         if (!check_versions_span(c, table, RANGE_ALL))
             lookup->watched_since = table_info->first_read_at;

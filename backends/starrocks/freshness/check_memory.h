@@ -25,6 +25,7 @@ struct segment_memory {
     uint64_t parts;         /* stands for the sub-partitions that are built */
     int64_t source_rows;    /* Kylin's count, as first seen with those */
     bool recounted;         /* that may not be the count of the rows in its indexes */
+    bool built_late;        /* its last build ended so late that it may have been a second one */
     bool may_be_merged;     /* as first seen, like the count */
     bool unseen_merge;      /* it may have been merged from segments that we never saw */
     bool current;           /* it is in the catalog */
@@ -55,6 +56,7 @@ struct lookup_memory {
 
     int64_t snapshot_at;        /* Kylin's time of the end of its snapshot */
     int64_t snapshot_begun_at;  /* that holds every change from before this */
+    int64_t snapshot_seen_at;   /* it had ended by then, whatever Kylin's clock says */
     int64_t snapshot_known_at;  /* steady time at which we learnt of it */
     uint64_t snapshot_contents; /* 0 if they are unknown */
 };
@@ -63,6 +65,7 @@ struct check_memory {
     GHashTable *segments; /* by id */
     GHashTable *lookups;  /* by table and alias */
     int64_t listed_until; /* a segment that we have not seen began after this; 0 at first */
+    int64_t followed_at;  /* no segment that we have not seen was built by then; 0 at first */
     int64_t confirmed_at; /* when Kylin last confirmed the definition that was checked */
 
     /* For each of the columns of the model that was loaded at this time: do its indexes rest on it?

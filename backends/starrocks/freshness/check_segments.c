@@ -114,7 +114,7 @@ static void report_change(struct check *c, const struct segment *s, enum freshne
 {
     struct place place = {s->place.range, scope, table, false};
     const struct segment_memory *memory = s->memory;
-    int64_t changed_at = table ? c->lookups[table].slice.changed_at : s->slice.changed_at;
+    int64_t changed_at = table ? c->lookups[table].stored.changed_at : s->slice.changed_at;
 
     if (memory->unseen_merge && changed_at >= (table ? memory->joined_at : memory->begun_at) &&
         changed_at < s->kylin->created_at - c->input->margin) {
@@ -177,7 +177,17 @@ static bool is_joined_as_built(const struct check *c, const struct segment *s, i
 
     if (lookup->contents && lookup->contents == s->memory->joined[table])
         return true;
-    return lookup->slice.changed_at < s->memory->joined_at && !may_have_lost_partition(c, s, table);
+    return MAX(lookup->stored.changed_at, lookup->stored.added_at) < s->memory->joined_at &&
+           !may_have_lost_partition(c, s, table);
+}
+
+static void report_emptied(struct check *c, const struct segment *s, enum freshness_scope scope,
+                           int table)
+{
+    check_fault(c, (struct place){s->place.range, scope, table, false}, REASON_SOURCE_CHANGED,
+                "a column of table %s may have been dropped and added again since Kylin built "
+                "the segment of model %s %s; refresh that segment",
+                check_name(c, table), c->model->name, s->when);
 }
 
 /* False if a lookup table's change spoils the segment for every query. */
@@ -186,18 +196,19 @@ static bool check_joined(struct check *c, struct segment *s)
     for (int i = 1; i < (int)c->model->table_count; i++) {
         if (!(c->flattened & BIT(i)) || is_joined_as_built(c, s, i))
             continue;
-        if (c->filtering & BIT(i)) {
-            report_change(c, s, FRESHNESS_ANY_QUERY, i);
-            return false;
-        }
-        if (c->lookups[i].slice.changed_at >= s->memory->joined_at)
-            report_change(c, s, FRESHNESS_JOINS, i);
+        enum freshness_scope scope = c->filtering & BIT(i) ? FRESHNESS_ANY_QUERY : FRESHNESS_JOINS;
+        if (c->lookups[i].stored.changed_at >= s->memory->joined_at)
+            report_change(c, s, scope, i);
+        else if (c->lookups[i].stored.added_at >= s->memory->joined_at)
+            report_emptied(c, s, scope, i);
         else
             check_fault(c, (struct place){s->place.range, FRESHNESS_JOINS, i, false},
                         REASON_SOURCE_CHANGED,
                         "table %s may have lost a partition between the build of the segment of "
                         "model %s %s and turnout's first look; refresh that segment",
                         check_name(c, i), c->model->name, s->when);
+        if (scope == FRESHNESS_ANY_QUERY)
+            return false;
         s->changed_left = i;
     }
     return true;
@@ -236,13 +247,11 @@ static bool check_emptied(struct check *c, const struct segment *s)
 {
     const struct table_info_column *emptied;
 
-    if (!check_find_emptied(c, MAX(s->memory->cleared_at, 1), s->slice.stamp, s->place, &emptied))
+    if (!check_find_emptied(c, MAX(s->memory->cleared_at, 1), true, s->slice.stamp, s->place,
+                            &emptied))
         return false;
     if (emptied)
-        check_fault(c, s->place, REASON_SOURCE_CHANGED,
-                    "a column of table %s may have been dropped and added again since Kylin built "
-                    "the segment of model %s %s; refresh that segment",
-                    check_name(c, 0), c->model->name, s->when);
+        report_emptied(c, s, FRESHNESS_ANY_QUERY, 0);
     return !emptied;
 }
 
@@ -370,6 +379,14 @@ static void check_strictly(struct check *c, struct segment *s, int64_t *checksum
         check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN,
                     "model %s has gained indexes since its segment %s was built, so Kylin's count "
                     "of its rows may be newer than the rows; refresh that segment",
+                    c->model->name, s->when);
+        return;
+    }
+    if (s->memory->built_late && needs_count(c, s)) {
+        check_fault(c, s->place, REASON_FRESHNESS_UNKNOWN,
+                    "the segment of model %s %s was last built hours after its creation, so "
+                    "Kylin's count of its rows may be newer than the rows; refresh that segment "
+                    "while turnout runs",
                     c->model->name, s->when);
         return;
     }

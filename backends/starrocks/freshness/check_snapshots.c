@@ -45,6 +45,7 @@ static void follow(const struct check *c, const struct catalog_table *table,
         start = memory->snapshot_at;
     memory->snapshot_at = table->snapshot_at;
     memory->snapshot_begun_at = start ? start - c->input->margin : 0;
+    memory->snapshot_seen_at = clock_calm_us();
     memory->snapshot_known_at = c->model->loaded_at;
     memory->snapshot_contents = 0;
 }
@@ -59,11 +60,20 @@ void check_snapshot(struct check *c, int table, struct lookup_memory *memory)
     if (!join->has_snapshot)
         return;
     follow(c, join, memory);
+    if (join->snapshot_partitioned) {
+        check_fault(c, place, REASON_FRESHNESS_UNKNOWN,
+                    "the snapshot of table %s that model %s reads is partitioned, so Kylin may "
+                    "have refreshed only a part; build it again without a partition column",
+                    name, model);
+        return;
+    }
     if (lookup->contents && lookup->contents == memory->snapshot_contents)
         return;
 
-    int64_t ended_at = join->snapshot_at - c->input->margin;
+    /* Kylin's clock may have been set back since. */
+    int64_t ended_at = MIN(join->snapshot_at - c->input->margin, memory->snapshot_seen_at);
     int64_t begun_at = MAX(memory->snapshot_begun_at, ended_at - c->input->snapshot_time);
+    begun_at = MIN(begun_at, memory->snapshot_seen_at);
     if (!join->snapshot_at)
         check_fault(c, place, REASON_FRESHNESS_UNKNOWN,
                     "Kylin does not say when it took the snapshot of table %s that model %s reads; "
@@ -78,6 +88,11 @@ void check_snapshot(struct check *c, int table, struct lookup_memory *memory)
         check_fault(c, place, REASON_SOURCE_CHANGED,
                     "table %s may have changed while Kylin took the snapshot that model %s reads; "
                     "refresh the snapshot again, or lower freshness.snapshot_time",
+                    name, model);
+    else if (lookup->emptied_at >= begun_at)
+        check_fault(c, place, REASON_SOURCE_CHANGED,
+                    "a column of table %s may have been dropped and added again since Kylin took "
+                    "the snapshot that model %s reads; refresh the snapshot",
                     name, model);
     else if (lookup->watched_since >= begun_at)
         check_fault(c, place, REASON_SOURCE_CHANGED,

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+/* A segment whose last build ended this long after it was last known to be unbuilt may have had
+ * two. */
+#define LONGEST_BUILD (6 * US_PER_HOUR)
+
 /* A merge makes a segment with a new creation time out of old rows, and Kylin keeps no time of its
  * parts. A refresh may miss a change made while it ran, which only the segment that it replaces has
  * seen. */
@@ -26,6 +30,7 @@ static void inherit(struct check *c, struct segment_memory *successor)
                   (uint64_t)MAX(old->range.start, successor->range.start);
         merged.changed |= old->changed;
         merged.recounted |= old->recounted;
+        merged.built_late |= old->built_late;
         merged.may_be_merged |= old->may_be_merged;
         last = old;
         count++;
@@ -78,6 +83,7 @@ static void follow_count(struct check *c, struct segment_memory *memory,
         memory->proved = false;
         memory->cleared_at = memory->begun_at;
         memory->recounted |= segment->recounted;
+        memory->built_late |= segment->built_at - segment->created_at > LONGEST_BUILD;
         memory->may_be_merged |= segment->may_be_merged;
     } else {
         memory->changed |= memory->source_rows != segment->source_rows;
@@ -121,22 +127,27 @@ void check_succession(struct check *c)
         const struct catalog_segment *segment = &model->segments[i];
         if (g_hash_table_contains(c->memory->segments, segment->id))
             continue;
-        int64_t begun_at = segment->created_at - c->input->margin;
+        /* Kylin's clock may have been set back since. */
+        int64_t now = clock_calm_us(), begun_at = MIN(segment->created_at - c->input->margin, now);
+        int64_t unbuilt_at = MAX(segment->created_at, c->memory->followed_at + c->input->margin);
         memory = g_new(struct segment_memory, 1);
-        *memory = (struct segment_memory){.range = segment->range,
-                                          .begun_at = begun_at,
-                                          .joined_at = begun_at,
-                                          .cleared_at = begun_at,
-                                          .known_at = clock_steady_us(),
-                                          .built_at = segment->built_at,
-                                          .build_known_at = model->loaded_at,
-                                          .parts = parts_of(c, segment),
-                                          .source_rows = segment->source_rows,
-                                          .recounted = segment->recounted,
-                                          .may_be_merged = segment->may_be_merged};
+        *memory =
+            (struct segment_memory){.range = segment->range,
+                                    .begun_at = begun_at,
+                                    .joined_at = begun_at,
+                                    .cleared_at = begun_at,
+                                    .known_at = clock_steady_us(),
+                                    .built_at = segment->built_at,
+                                    .build_known_at = model->loaded_at,
+                                    .parts = parts_of(c, segment),
+                                    .source_rows = segment->source_rows,
+                                    .recounted = segment->recounted,
+                                    .built_late = segment->built_at - unbuilt_at > LONGEST_BUILD,
+                                    .may_be_merged = segment->may_be_merged};
         inherit(c, memory);
         g_hash_table_insert(c->memory->segments, g_strdup(segment->id), memory);
     }
     g_hash_table_foreach_remove(c->memory->segments, is_gone, NULL);
     c->memory->listed_until = model->listed_until - c->input->margin;
+    c->memory->followed_at = check_unix(c->state->confirmed_at);
 }

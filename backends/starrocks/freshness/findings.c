@@ -11,6 +11,10 @@
 /* Kylin's clock is known to the second, so a smaller difference tells of no change to ours. */
 #define LEAST_SHIFT (2 * US_PER_SECOND)
 
+/* A table is stored as being written for this long after a write, so that a stream of writes does
+ * not have the file written for each. */
+#define WRITE_LINGER (5 * US_PER_SECOND)
+
 struct model_findings {
     struct check_memory *memory;
     int64_t seen_at;               /* Unix time at which it was last in the catalog */
@@ -24,6 +28,7 @@ struct findings {
     struct scans *scans;
     GHashTable *models; /* by project and model */
     int64_t kylin_ahead;
+    uint64_t writes, saved_writes; /* from tables_note_writes(), now and in the file */
     bool read, writing, unwritable;
     bool has_settled;
     int64_t due_at; /* steady time of the next reading, or of the next writing at the latest */
@@ -131,16 +136,24 @@ static bool read_part_of_model(struct reader *reader, json_t *record)
     return findings_records_read_lookup(record, reader->shift, lookup);
 }
 
+/* Kylin's clock may be the one that was set, or both may have been. Either way nothing in the file
+ * has happened later than now. */
+static bool read_clocks(struct reader *reader, const json_t *record)
+{
+    int64_t shift = member_integer(record, "kylin_ahead") - reader->findings->kylin_ahead;
+    int64_t written_at = member_integer(record, "written_at"), age = clock_calm_us() - written_at;
+
+    reader->shift = MIN(ABS(shift) > LEAST_SHIFT ? shift : 0, age);
+    return written_at > 0;
+}
+
 static bool read_record(json_t *record, void *context)
 {
     struct reader *reader = context;
     struct scan_record scan;
 
-    if (json_object_get(record, "kylin_ahead")) {
-        int64_t shift = member_integer(record, "kylin_ahead") - reader->findings->kylin_ahead;
-        reader->shift = ABS(shift) > LEAST_SHIFT ? shift : 0;
-        return true;
-    }
+    if (json_object_get(record, "kylin_ahead"))
+        return read_clocks(reader, record);
     if (json_object_get(record, "table"))
         return read_table(reader, record);
     if (json_object_get(record, "model")) {
@@ -259,7 +272,8 @@ static void save(struct findings *findings)
     struct error err;
     const char *key;
 
-    findings_file_add(&text, json_pack("{sI}", "kylin_ahead", (json_int_t)findings->kylin_ahead));
+    findings_file_add(&text, json_pack("{sI sI}", "kylin_ahead", (json_int_t)findings->kylin_ahead,
+                                       "written_at", (json_int_t)clock_calm_us()));
     tables_each_reading(findings->tables, write_table, &text);
     for (g_hash_table_iter_init(&each, findings->models);
          g_hash_table_iter_next(&each, (void **)&key, (void **)&model);)
@@ -269,8 +283,10 @@ static void save(struct findings *findings)
     findings->unwritable = !findings_file_write(findings->path, &text, &err);
     findings->due_at =
         clock_steady_us() + (findings->unwritable ? findings->interval : SAVE_PERIOD);
-    if (!findings->unwritable)
+    if (!findings->unwritable) {
         mark_saved(findings);
+        findings->saved_writes = findings->writes;
+    }
     set_problem(findings, findings->unwritable ? err.text : "",
                 "; models with new findings stay off Kylin until it can be written");
 }
@@ -281,6 +297,12 @@ static gboolean is_unsaved(void *key, void *value, void *unused)
 
     (void)key, (void)unused;
     return model->digest != model->saved_digest;
+}
+
+static bool has_news(const struct findings *findings)
+{
+    return findings->writes != findings->saved_writes ||
+           g_hash_table_find(findings->models, is_unsaved, NULL);
 }
 
 static gboolean is_long_gone(void *key, void *model, void *unused)
@@ -300,7 +322,8 @@ bool findings_end_round(struct findings *findings, bool settled)
     findings->has_settled |= settled;
     g_hash_table_foreach_remove(findings->models, is_long_gone, NULL);
 
-    bool new = first_settled || g_hash_table_find(findings->models, is_unsaved, NULL);
+    findings->writes = tables_note_writes(findings->tables, WRITE_LINGER);
+    bool new = first_settled || has_news(findings);
     if (findings->writing && ((new && !was_unwritable) || findings->due_at <= clock_steady_us()))
         save(findings);
     return findings->unwritable == was_unwritable;
@@ -308,12 +331,14 @@ bool findings_end_round(struct findings *findings, bool settled)
 
 void findings_set_writing(struct findings *findings, bool writing)
 {
-    if (findings->path && findings->read && (writing || findings->writing))
+    if (findings->path && findings->read && (writing || findings->writing)) {
+        findings->writes = tables_note_writes(findings->tables, 0);
         save(findings);
+    }
     findings->writing = writing && findings->path;
 }
 
 bool findings_are_unsaved(const struct findings *findings)
 {
-    return findings->unwritable && g_hash_table_find(findings->models, is_unsaved, NULL);
+    return findings->unwritable && has_news(findings);
 }

@@ -26,6 +26,7 @@ struct member {
 #define OWNER struct check_memory
 static const struct member model_members[] = {
     MEMBER("listed_until", listed_until, TIME, true),
+    MEMBER("followed_at", followed_at, TIME, true),
     MEMBER("confirmed_at", confirmed_at, TIME, true),
     {0},
 };
@@ -43,6 +44,7 @@ static const struct member segment_members[] = {
     MEMBER("parts", parts, NUMBER, false),
     MEMBER("source_rows", source_rows, NUMBER, false),
     MEMBER("recounted", recounted, FLAG, false),
+    MEMBER("built_late", built_late, FLAG, false),
     MEMBER("may_be_merged", may_be_merged, FLAG, false),
     MEMBER("unseen_merge", unseen_merge, FLAG, false),
     MEMBER("changed", changed, FLAG, false),
@@ -68,6 +70,7 @@ static const struct member lookup_members[] = {
     MEMBER("contents", contents, NUMBER, false),
     MEMBER("snapshot_at", snapshot_at, NUMBER, false),
     MEMBER("snapshot_begun_at", snapshot_begun_at, TIME, false),
+    MEMBER("snapshot_seen_at", snapshot_seen_at, TIME, false),
     MEMBER("snapshot_contents", snapshot_contents, NUMBER, false),
     {0},
 };
@@ -82,6 +85,9 @@ static const struct member table_members[] = {
     MEMBER("versioned", versioned, FLAG, false),
     MEMBER("replaced_at", replaced_at, TIME, false),
     MEMBER("dropped_at", dropped_at, TIME, false),
+    MEMBER("view", view, FLAG, false),
+    MEMBER("written_at", written_at, TIME, false),
+    MEMBER("being_written", being_written, FLAG, false),
     {0},
 };
 #undef OWNER

@@ -3,6 +3,8 @@
 #include "backends/starrocks/metadata/table_changes.h"
 #include "common/log.h"
 
+#include <xxhash.h>
+
 /* The least time between two readings of a table, however often it is written. */
 #define MIN_PAUSE (50 * US_PER_MS)
 
@@ -21,9 +23,10 @@ struct schedule {
     bool asked, wanted;
     int64_t asked_at;
     struct job *job;
-    int64_t tried_at;    /* when the last reading began */
-    char *error;         /* why it failed, or NULL */
-    struct reading good; /* the last that did not */
+    int64_t tried_at;       /* when the last reading began */
+    char *error;            /* why it failed, or NULL */
+    struct reading good;    /* the last that did not */
+    int64_t write_ended_at; /* steady time of the last write that is noted in that */
 };
 
 struct database {
@@ -284,6 +287,43 @@ bool tables_ask(struct tables *tables, const char *project, const struct catalog
     return true;
 }
 
+static uint64_t note_writes(const struct tables *tables, const struct database *db, const char *key,
+                            struct schedule *table, int64_t linger)
+{
+    struct table_info *info = table->good.table_info;
+    const char *name = table->good.target.name ? table->good.target.name : key;
+
+    if (!info || info->versioned)
+        return 0;
+    struct writes_status status =
+        writes_status(tables->writes, db->catalog, db->name, info->view ? NULL : name);
+    int64_t age = clock_steady_us() - status.ended_at;
+    if (status.ended_at > table->write_ended_at) {
+        table->write_ended_at = status.ended_at;
+        info->written_at = clock_calm_us() - age;
+    }
+    info->being_written = status.active || (status.ended_at && age < linger);
+
+    uint64_t state = info->being_written ? 1 : (uint64_t)info->written_at;
+    return state ? XXH3_64bits_withSeed(key, strlen(key), state + g_str_hash(db->name)) : 0;
+}
+
+uint64_t tables_note_writes(struct tables *tables, int64_t linger)
+{
+    uint64_t digest = 0;
+
+    for (guint i = 0; i < tables->databases->len; i++) {
+        const struct database *db = tables->databases->pdata[i];
+        struct schedule *table;
+        GHashTableIter each;
+        const char *key;
+        for (g_hash_table_iter_init(&each, db->tables);
+             g_hash_table_iter_next(&each, (void **)&key, (void **)&table);)
+            digest += note_writes(tables, db, key, table, linger);
+    }
+    return digest;
+}
+
 void tables_each_reading(const struct tables *tables,
                          void (*take)(struct table_name name, const struct table_info *table_info,
                                       void *context),
@@ -315,7 +355,9 @@ void tables_restore(struct tables *tables, struct table_name name, struct table_
         g_clear_pointer(&table->job, job_discard);
         clear_reading(&table->good);
         table->good = (struct reading){.table_info = table_info};
-        table->tried_at = 0;
+        if (table_info->being_written)
+            table_info->written_at = clock_calm_us();
+        table->tried_at = table->write_ended_at = 0;
         table->asked_at = clock_steady_us() - (clock_calm_us() - table_info->began_unix);
         db->schedule->asked_at = clock_steady_us();
         return;

@@ -35,14 +35,18 @@ void tables_free(struct tables *tables); /* accepts NULL */
 bool tables_ask(struct tables *tables, const char *project, const struct catalog_table *table,
                 struct table_view *view);
 
+/* Notes the writes through turnout in the last reading of each table without versions. One counts
+ * as running for `linger` after its end. The result differs whenever the notes must be stored. */
+uint64_t tables_note_writes(struct tables *tables, int64_t linger);
+
 /* Passes on the last reading of each table, under its folded name. */
 void tables_each_reading(const struct tables *tables,
                          void (*take)(struct table_name name, const struct table_info *table_info,
                                       void *context),
                          void *context);
 
-/* Takes over a reading that an earlier process made, to compare the next with. Call it between
- * rounds. */
+/* Takes over a reading that an earlier process made, to compare the next with. A write that was
+ * running then is taken to end now. Call it between rounds. */
 void tables_restore(struct tables *tables, struct table_name name, struct table_info *table_info);
 
 /* Starts the readings that are due, and forgets what has long not been asked for. Returns the

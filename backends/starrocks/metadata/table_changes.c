@@ -1,5 +1,7 @@
 #include "backends/starrocks/metadata/table_changes.h"
 
+#include "policy/catalog/partition_format.h"
+
 /* Between readings this far apart, a partition can be loaded aside, a build can read the old one,
  * and the new one can be swapped in. */
 #define LONG_GAP US_PER_MINUTE
@@ -23,11 +25,48 @@ static GHashTable *places_only_in(const struct table_info *info, const struct ta
     return places;
 }
 
+/* Unbounded unless its bounds can be read as times. */
+static struct range range_of(const char *place)
+{
+    struct partition_format format;
+
+    partition_format_init(&format, SQL_TYPE_DATETIME, NULL);
+    return *place ? partition_format_read_bounds(&format, place) : RANGE_ALL;
+}
+
+static GArray *ranges_of(GHashTable *places)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(struct range));
+    GHashTableIter each;
+    const char *place;
+
+    for (g_hash_table_iter_init(&each, places);
+         g_hash_table_iter_next(&each, (void **)&place, NULL);) {
+        struct range range = range_of(place);
+        g_array_append_val(ranges, range);
+    }
+    return ranges;
+}
+
+static bool may_overlap(const struct table_info_partition *partition, const GArray *ranges)
+{
+    struct range range = range_of(place_of(partition));
+
+    for (guint i = 0; i < ranges->len; i++) {
+        struct range other = g_array_index(ranges, struct range, i);
+        if (range.start < other.end && other.start < range.end)
+            return true;
+    }
+    return false;
+}
+
 /* Returns whether any has changed. A partition tells when it was loaded, but not when it was put in
  * its place. */
 static bool follow_partitions(struct table_info *info, const struct table_info *before)
 {
     g_autoptr(GHashTable) left = places_only_in(before, info);
+    g_autoptr(GArray) vacated = ranges_of(left);
+    bool other_index = info->index_id && before->index_id && info->index_id != before->index_id;
     bool long_gap = !before->began_at || info->ended_unix - before->began_unix > LONG_GAP;
     bool changed = g_hash_table_size(left) > 0;
 
@@ -39,7 +78,9 @@ static bool follow_partitions(struct table_info *info, const struct table_info *
             continue;
         }
         bool replaces = !old && g_hash_table_remove(left, place_of(partition));
-        if (partition->changed_at < before->began_unix || (replaces && long_gap))
+        bool swapped_in =
+            !old && long_gap && (replaces || other_index || may_overlap(partition, vacated));
+        if (partition->changed_at < before->began_unix || swapped_in)
             partition->changed_at = info->ended_unix;
         changed = true;
     }
@@ -171,6 +212,7 @@ static void follow_columns(struct table_info *info, const struct table_info *bef
 void table_changes_follow(struct table_info *info, const struct table_info *before)
 {
     info->first_read_at = before->first_read_at;
+    info->written_at = before->written_at;
     info->replaced_at =
         info->versioned == before->versioned ? before->replaced_at : info->ended_unix;
     info->unrest = follow_partitions(info, before) ? MIN(before->unrest, INT_MAX - 1) + 1 : 0;

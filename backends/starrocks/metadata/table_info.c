@@ -246,6 +246,7 @@ struct table_info *table_info_read(struct connection *conn, const struct table_i
         table_info_free(info);
         return NULL;
     }
+    info->view = target->view;
     info->has_clock = native;
     info->clock_ahead = clock.ahead;
     info->first_read_at = info->ended_unix = clock_calm_us();

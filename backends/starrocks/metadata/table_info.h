@@ -48,6 +48,11 @@ struct table_info {
     size_t partition_count;
     int64_t dropped_at; /* when a partition last went with none to take its place */
 
+    /* Of writes through turnout to a table without versions; see tables_note_writes(). */
+    bool view; /* so every write counts */
+    bool being_written;
+    int64_t written_at;
+
     GStringChunk *text;
 };
 
