@@ -599,10 +599,12 @@ static void finish(struct reader *r, const char *end)
     }
     for (size_t i = w->first_use; i < out->use_count; i++) {
         struct statement_use *use = &out->uses[i];
+        /* Drivers spell information_schema in either case. */
+        bool metadata = statement_is_system(use, w->tokens.dialect.mysql) ||
+                        (use->database && !g_ascii_strcasecmp(use->database, "information_schema"));
         bool chatter = use->kind == USE_SHOW || use->kind == USE_SESSION ||
                        use->kind == USE_TRANSACTION ||
-                       (use->kind == USE_QUERY &&
-                        (!use->named || statement_is_system(use, w->tokens.dialect.mysql)));
+                       (use->kind == USE_QUERY && (!use->named || metadata));
         use->is_workload = use->opaque || (!w->deferred && (use->is_workload || !chatter));
         /* StarRocks reads no column that the statement has no use for. */
         use->width = MIN(use->width, MAX(r->result_width, r->compared_width));

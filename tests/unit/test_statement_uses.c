@@ -193,7 +193,7 @@ static void test_chatter_is_told_from_work(void **state)
         {"SET NAMES utf8mb4; SHOW VARIABLES; USE e; ROLLBACK; DESC t", false},
         {"SELECT * FROM information_schema.tables", false},
         {"SELECT * FROM lake.INFORMATION_SCHEMA.tables", false},
-        {"SELECT * FROM default_catalog.INFORMATION_SCHEMA.tables", true},
+        {"SELECT * FROM default_catalog.INFORMATION_SCHEMA.tables", false},
         {"SELECT * FROM performance_schema.t", true},
         {"EXPLAIN SELECT * FROM t", false},
         {"PREPARE p FROM 'SELECT * FROM t'", false},
