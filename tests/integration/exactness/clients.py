@@ -80,7 +80,9 @@ class Crowd:
         if reply.error:
             outcome = ERRORS.get(reply.error, f"error {reply.error}")
         else:
-            self.definitions[query.template].add(tuple(reply.columns))
+            # StarRocks names a prepared statement's columns otherwise: sum(db.sales.amount).
+            label = f"{'prepared' if binary else 'text'}: {query.template}"
+            self.definitions[label].add(tuple(reply.columns))
         way = "cached" if fields["cached"] in ("1", "true", "yes") else str(fields["engine"])
         answer = Answer(
             query.text, user, states, outcome, way, str(fields["reason"]), circumstances
