@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 
+#include <assert.h>
 #include <glib.h>
 #include <stdatomic.h>
 
@@ -244,6 +245,7 @@ void memory_charge_move(struct memory_charge *charge, struct memory_account *acc
     struct memory_charge moved =
         memory_charge_on(use == MEMORY_CACHES ? &budget->caches : account, use);
 
+    assert(moved.account);
     moved.bytes = charge->bytes;
     moved.account->held += moved.bytes;
     budget->bytes[use] += moved.bytes;

@@ -104,11 +104,11 @@ struct model_health model_health_of(const struct source_model *source,
     health.gap_count = gaps->len;
     for (unsigned i = 0; i < gaps->len; i++)
         health.gaps[g_array_index(gaps, struct gap, i).kind]++;
-    health.state = model_problem_of(source)                 ? MODEL_UNUSABLE
-                   : model_needs_staleness(source, ruleset) ? MODEL_UNVERSIONED
-                   : overdue                                ? MODEL_UNCHECKED
-                   : health.gap_count || health.quarantined ? MODEL_PARTIAL
-                                                            : MODEL_READY;
+    health.state = model_problem_of(source)                          ? MODEL_UNUSABLE
+                   : state && model_needs_staleness(source, ruleset) ? MODEL_UNVERSIONED
+                   : overdue                                         ? MODEL_UNCHECKED
+                   : health.gap_count || health.quarantined          ? MODEL_PARTIAL
+                                                                     : MODEL_READY;
     return health;
 }
 
