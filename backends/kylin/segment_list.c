@@ -15,7 +15,8 @@ enum {
 
 struct kylin_segment_list {
     const struct catalog_model *model;
-    GHashTable *missing; /* its segments that have not been listed yet, by id */
+    GHashTable *segments;   /* the model's, by id */
+    GHashTable *listed_ids; /* of those that were listed, perhaps more than once */
     yajl_handle parser;
     size_t bytes;
     bool broken, has_others;
@@ -87,11 +88,13 @@ static int on_close(void *arg)
     struct kylin_segment_list *r = arg;
 
     if (is_at(r, DEPTH_SEGMENT, NULL)) {
-        const struct catalog_segment *segment = g_hash_table_lookup(r->missing, r->id);
+        const struct catalog_segment *segment = g_hash_table_lookup(r->segments, r->id);
+        bool built = strcmp(r->status, "NEW") != 0;
         r->listed++;
         /* A segment keeps its id when a sub-partition is built in it, or dropped. */
-        if (strcmp(r->status, "NEW") != 0 &&
-            !(segment && segment->source_rows == r->rows && g_hash_table_remove(r->missing, r->id)))
+        if (built && segment && segment->source_rows == r->rows)
+            g_hash_table_add(r->listed_ids, (void *)segment->id);
+        else if (built)
             r->has_others = true;
     }
     r->depth--;
@@ -114,9 +117,11 @@ struct kylin_segment_list *kylin_segment_list_new(const struct catalog_model *mo
     r->parser = yajl_alloc(&callbacks, memory_for_yajl(), r);
     r->model = model;
     r->total = -1;
-    r->missing = g_hash_table_new(g_str_hash, g_str_equal);
+    r->segments = g_hash_table_new(g_str_hash, g_str_equal);
+    r->listed_ids = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < model->segment_count; i++)
-        g_hash_table_insert(r->missing, (void *)model->segments[i].id, (void *)&model->segments[i]);
+        g_hash_table_insert(r->segments, (void *)model->segments[i].id,
+                            (void *)&model->segments[i]);
     return r;
 }
 
@@ -125,7 +130,8 @@ void kylin_segment_list_free(struct kylin_segment_list *r)
     if (!r)
         return;
     yajl_free(r->parser);
-    g_hash_table_destroy(r->missing);
+    g_hash_table_destroy(r->segments);
+    g_hash_table_destroy(r->listed_ids);
     g_free(r);
 }
 
@@ -144,7 +150,7 @@ bool kylin_segment_list_finish(struct kylin_segment_list *r, struct verdict *ver
     if (r->broken || yajl_complete_parse(r->parser) != yajl_status_ok || r->listed != r->total)
         return verdict_miss(verdict, REASON_KYLIN_BAD_REPLY,
                             "Kylin did not list all the segments of model %s", model);
-    if (g_hash_table_size(r->missing) || r->has_others)
+    if (g_hash_table_size(r->listed_ids) != r->model->segment_count || r->has_others)
         return verdict_miss(verdict, REASON_SEGMENTS_CHANGED,
                             "a segment of model %s was just built, refreshed or dropped, so "
                             "Kylin's rows may not be those that were checked",
