@@ -12,6 +12,7 @@ from integration.freshness import (
     total,
 )
 from integration.harness import address, free_port, last_route, query, wait_for
+from integration.turnout import UNVERSIONED
 
 SHORT = {"freshness": {"max_staleness": "2s"}}
 
@@ -71,7 +72,7 @@ def test_a_view_needs_vouching(scene, mariadb):
     scene.assert_saved(total(table="mine"), "access_control", "view")
 
     scene.execute("CREATE OR REPLACE VIEW mine AS SELECT * FROM sales")
-    scene.start({"vouched_tables": [f"default_catalog.{scene.name}.*"]})
+    scene.start({"vouched_tables": [f"default_catalog.{scene.name}.*"]} | UNVERSIONED)
     scene.assert_on_kylin(total(table="mine"))
     scene.raise_amounts(1998)
     scene.assert_saved(total(table="mine"), "source_changed")
@@ -219,6 +220,9 @@ def test_a_frontend_catches_up_before_every_reading(scene, starrocks, start_fron
     cut_off = start_frontend(number=2)
     cut_off.set_fault("error", "^SYNC")
     scene.start({"starrocks": {"frontends": [address(cut_off), address(starrocks)]}})
+    # The first client gets the first frontend, where no probe can be trusted.
+    scene.assert_refused(by_city("INNER"), "probe_failed")
+    scene.client = scene.connect(scene.turnout)
     scene.assert_on_kylin(by_city("INNER"))
 
     assert scans(starrocks)

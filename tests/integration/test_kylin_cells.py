@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from engines.kylin_models import Index, Model
+from engines.mariadb import MariaDB
 from integration.harness import address, assert_same_answer, last_route, query, wait_until_routed
+from integration.turnout import UNVERSIONED
 
 _random = random.Random(1)
 COLUMNS = {
@@ -48,7 +50,8 @@ def values(module_sandbox):
 @pytest.fixture(scope="module", params=["starrocks", "mariadb"])
 def connections(request, values):
     backend = request.getfixturevalue(request.param)
-    turnout = values.start_turnout({"starrocks": {"frontends": [address(backend)]}})
+    settings = {"starrocks": {"frontends": [address(backend)]}}
+    turnout = values.start_turnout(settings | (UNVERSIONED if isinstance(backend, MariaDB) else {}))
     with values.connect(turnout) as client, values.connect(backend) as direct:
         yield client, direct
 

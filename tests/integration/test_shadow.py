@@ -105,7 +105,7 @@ RIGHT_ANSWERS = [
 # These go to Kylin only in front of StarRocks.
 ROUNDED_AND_TIMED = [
     "SELECT shop, SUM(amount) / 7, AVG(amount) FROM sales GROUP BY 1",
-    "SELECT shop, SUM(amount) / 7 * 100, SUM(shop / 3) FROM sales GROUP BY 1",
+    "SELECT shop, SUM(amount) / 7 * 100, SUM(shop / 3.0) FROM sales GROUP BY 1",
     "SELECT NOW(), SUM(amount) FROM sales WHERE sold < CURDATE()",
     "SELECT NOW(0), SUM(amount) FROM sales WHERE sold < CURRENT_TIMESTAMP(6)",
 ]

@@ -214,7 +214,7 @@ static void test_a_wrong_quotient_is_no_rounding(void **state)
     static const char where[] = "SELECT COUNT(*) FROM sales WHERE shop / 3.0 < 0.668";
     static const char key[] = "SELECT shop / 3.0, COUNT(*) FROM sales GROUP BY 1";
     static const char decimals[] = BY_KIND("SUM(shop / 3.0)", "");
-    static const char doubles[] = BY_KIND("SUM(shop / 3)", "");
+    static const char doubles[] = BY_KIND("SUM(weight)", "");
     static const char mean[] = BY_KIND("SUM(weight) / COUNT(*)", "");
     static const char by_sum[] = BY_KIND("COUNT(*) / SUM(weight)", "");
     static const char of_sum[] = BY_KIND("FLOOR(SUM(weight) / 3)", "");
