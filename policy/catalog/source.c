@@ -148,6 +148,11 @@ const struct source_table *sources_add_table(struct sources *sources,
     return &table->public;
 }
 
+char *source_table_key(const struct source_table *table)
+{
+    return g_strjoin("\n", table->catalog, table->database, table->name, NULL);
+}
+
 static char *unread_key(const char *catalog, const char *database, const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);

@@ -49,6 +49,9 @@ struct source_table {
     size_t project_count;
 };
 
+/* Tells one table from every other, across snapshots. The caller calls g_free(). */
+char *source_table_key(const struct source_table *table);
+
 struct source_model {
     const struct catalog_model *model;
     const char *problem; /* why it cannot be used (model->problem, a missing table), or NULL */

@@ -44,7 +44,7 @@ struct monitor {
     GMutex lock; /* held only to read or set what follows */
     struct input input;
     struct sources *sources;
-    GHashTable *outdated; /* by table_key(): the steady time at which it was found so */
+    GHashTable *outdated; /* by source_table_key(): the steady time at which it was found so */
 };
 
 static void wake(void *context)
@@ -93,14 +93,9 @@ static struct monitor_model find_settings(const struct monitor_config *config,
                                   .max_staleness = config->max_staleness};
 }
 
-static char *table_key(const struct source_table *table)
-{
-    return g_strjoin("\n", table->catalog, table->database, table->name, NULL);
-}
-
 static bool is_outdated(struct monitor *monitor, const struct source_table *table, int64_t read_at)
 {
-    g_autofree char *key = table_key(table);
+    g_autofree char *key = source_table_key(table);
 
     g_mutex_lock(&monitor->lock);
     const int64_t *found_at = g_hash_table_lookup(monitor->outdated, key);
@@ -400,7 +395,7 @@ struct versions *monitor_versions(struct monitor *monitor)
 
 void monitor_recheck(struct monitor *monitor, const struct source_table *table)
 {
-    char *key = table_key(table);
+    char *key = source_table_key(table);
     int64_t now = clock_steady_us();
 
     g_mutex_lock(&monitor->lock);

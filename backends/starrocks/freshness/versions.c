@@ -137,7 +137,7 @@ void versions_reconnect(struct versions *versions, const struct connection_confi
 
 static struct table *find_table(struct versions *versions, const struct source_table *source)
 {
-    g_autofree char *key = g_strjoin("\n", source->catalog, source->database, source->name, NULL);
+    g_autofree char *key = source_table_key(source);
     struct table *table = lru_get(versions->tables, key, strlen(key));
 
     if (table)
