@@ -214,10 +214,10 @@ static void test_a_wrong_quotient_is_no_rounding(void **state)
     static const char where[] = "SELECT COUNT(*) FROM sales WHERE shop / 3.0 < 0.668";
     static const char key[] = "SELECT shop / 3.0, COUNT(*) FROM sales GROUP BY 1";
     static const char decimals[] = BY_KIND("SUM(shop / 3.0)", "");
-    static const char doubles[] = BY_KIND("SUM(weight)", "");
+    static const char doubles[] = BY_KIND("SUM(weight) / 3", "");
     static const char mean[] = BY_KIND("SUM(weight) / COUNT(*)", "");
     static const char by_sum[] = BY_KIND("COUNT(*) / SUM(weight)", "");
-    static const char of_sum[] = BY_KIND("FLOOR(SUM(weight) / 3)", "");
+    static const char of_sum[] = BY_KIND("IF(SUM(weight) / 3 >= 1, 1, 0)", "");
     static const struct compare_case cases[] = {
         {"too few digits", third, "a 0.670000", "a 0.666667", AGREEMENT_DIFFERENT},
         {"in a product", percent, "a 67.000000", "a 66.666700", AGREEMENT_DIFFERENT},
